@@ -1,0 +1,252 @@
+// The contract between the operators and the kernels: plain structs, and tables of functions.
+//
+// Kernels never validate, allocate or start a thread, and touch no byte that the arguments do not
+// name. The order in which one output is summed depends on nothing but the list of taps, so any
+// split of the pixels or channels gives the same bits.
+//
+// Nothing here may have a member function: it would be compiled once per instruction set under one
+// name, and the linker could hand everyone the AVX-512 copy.
+#ifndef PADLESS_KERNELS_ARGS_H_
+#define PADLESS_KERNELS_ARGS_H_
+
+#include <cstdint>
+
+namespace padless::kernels {
+
+// ---- Pixels
+
+struct Buffers {
+  const char* input;
+  char* output;
+  char* extra;  // A convolution's residual (only read) or a pool's indices; may be null.
+};
+
+// A pixel's byte offset in each buffer, and the input's row-major position, for indices.
+struct Offsets {
+  int64_t input;
+  int64_t output;
+  int64_t extra;
+  int64_t position;
+};
+
+inline constexpr int kBoxLevels = 4;  // The batch and three spatial axes.
+
+// The pixels of one pane as nested loops, innermost first. Every count is at least 1.
+struct PixelBox {
+  Offsets first;
+  int64_t counts[kBoxLevels];
+  Offsets steps[kBoxLevels];
+};
+
+// ---- Convolution
+
+// Taps that lie back to back in both the input and the packed weights.
+struct Segment {
+  int64_t input;  // Bytes from the pixel.
+  int64_t step;   // The first step of the panel's weights.
+  int64_t taps;
+};
+
+// The output channels that one register tile computes. Its weights are [step][vector][lane].
+struct Panel {
+  const char* weights;
+  int64_t input;      // Bytes from a tap's pixel to the first channel that the panel reads.
+  int64_t tap_bytes;  // Bytes that it reads from there.
+  int64_t channel;    // The first output channel.
+  int32_t width;      // Output channels.
+  int32_t vectors;    // Accumulators per pixel.
+};
+
+enum class Curve : int32_t { kNone, kLeakyRelu, kSigmoid, kSilu, kHardSwish, kGelu };
+
+// What happens to a sum on its way to the output. Arrays are indexed by output channel, and can be
+// read for kMaxLanes entries past the last.
+struct Epilogue {
+  const void* bias;  // float, or int32_t when quantized.
+  // The clamp. When quantized it is in output steps, before the zero point is added.
+  float min;
+  float max;
+  Curve curve;  // Applied in place of the clamp.
+  float slope;
+
+  int32_t output_zero_point;
+  const float* scales;         // Rounding::kFp32; otherwise null, and these two apply:
+  const int64_t* multipliers;  // round(f * 2^31), where the scale is f * 2^e
+  const int32_t* exponents;    // e
+};
+
+inline constexpr int kMaxLanes = 16;
+inline constexpr int kMaxVectors = 8;
+inline constexpr int kMaxTilePixels = 16;
+
+// For every pixel and panel: output = epilogue(bias + sum over the segments).
+struct ConvArgs {
+  Buffers buffers;
+  PixelBox pixels;
+  const Segment* segments;
+  int64_t segment_count;
+  const Panel* panels;
+  int64_t panel_count;
+  Epilogue epilogue;
+  int32_t flip;           // 8-bit inputs are XORed with this byte before they are multiplied.
+  const int32_t* spread;  // Product::kSpread: for each output channel, its input lane.
+};
+
+// How a step turns inputs into a vector to multiply, with L lanes to a vector.
+enum class Product : int32_t {
+  kBroadcast,  // One input channel goes to all lanes, which are output channels.
+  kDot,        // L input channels; each accumulator is one output channel, summed across lanes.
+  kDepthwise,  // L channels, each its own group.
+  // L channels in groups of G. Accumulator j holds what input lane i gives to the lane j places
+  // before it, cyclically within the group.
+  kGroupsOf2,
+  kGroupsOf4,
+  kGroupsOf8,
+  kSpread,         // Depthwise with a multiplier: each input goes to a few neighbouring lanes.
+  kByteDot,        // Four 8-bit input channels go to all lanes; see ByteDotKernel.
+  kByteDepthwise,  // As kDepthwise and kSpread, on unsigned bytes and int32_t weights.
+  kByteSpread,
+};
+inline constexpr int kProductCount = 10;
+
+struct ConvKernel {
+  void (*run)(const ConvArgs& args);
+  int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
+};
+
+struct ByteDotKernel {
+  ConvKernel kernel;
+  bool signed_inputs;  // What `flip` must turn the inputs into.
+  // A step's four weights per lane are dealt into this many vectors: weight k of lane l is element
+  // l * (4 / planes) + k / planes of vector k % planes. They are int8_t in one plane, else int16_t.
+  int planes;
+};
+
+// ---- Depthwise convolution with a sliding tile
+
+inline constexpr int64_t kSkippedColumn = -1;
+
+// Computes `outputs` neighbours along the last axis, for each pixel of `conv.pixels` (which covers
+// the other axes). Each segment is one row of the kernel. Weights are float even for 8-bit inputs.
+struct SlidingArgs {
+  ConvArgs conv;
+  int64_t outputs;
+  Offsets output_step;
+  // Byte offsets within a row: tap t of output o reads columns[o * stride + t]. The list goes on,
+  // with kSkippedColumn, for kMaxTilePixels more outputs.
+  const int64_t* columns;
+  int32_t input_zero_point;  // After the flip.
+};
+
+struct SlidingKernels {
+  // By [8-bit][(kernel width - 3) / 2][stride - 1].
+  void (*run[2][3][2])(const SlidingArgs& args);
+};
+
+// ---- Winograd
+
+// The interpolation points of F(4,3) are 0, ±kNear, ±kFar and infinity. They give half the error of
+// the textbook 1 and 2. Those of F(2,3) are 0, ±1 and infinity.
+inline constexpr float kWinogradNear = 0.625F;
+inline constexpr float kWinogradFar = 1.5F;
+
+struct WinogradInputArgs {
+  const char* const* pixels;  // The tile's inputs, row-major.
+  int64_t channels;
+  float* points;  // Point p of channel c goes to points[p * point_stride + c], in whole vectors.
+  int64_t point_stride;
+};
+
+struct WinogradOutputArgs {
+  const float* points;  // As above, with c counted from `channel`.
+  int64_t point_stride;
+  int64_t channel;
+  int64_t channels;  // At most 64 vectors.
+  Buffers buffers;
+  const Offsets* pixels;  // The tile's outputs, row-major. Only these are stored:
+  int first_row;
+  int end_row;
+  int columns;
+  Epilogue epilogue;
+};
+
+struct WinogradKernel {
+  void (*transform_input)(const WinogradInputArgs& args);
+  // Returns a bit for each vector of channels that it left unstored because a sum was not finite.
+  uint64_t (*transform_output)(const WinogradOutputArgs& args);
+};
+
+struct WinogradKernels {
+  WinogradKernel tile2;
+  WinogradKernel tile4;
+};
+
+// ---- Pooling
+
+// A grid of taps. Only `input` and `position` of the offsets count.
+struct Patch {
+  Offsets first;  // From the pixel.
+  int64_t rows;
+  Offsets row_step;
+  int64_t columns;
+  Offsets column_step;
+};
+
+// Reduces the patches, in order, for every pixel and channel.
+struct PoolArgs {
+  Buffers buffers;
+  PixelBox pixels;
+  const Patch* patches;
+  int64_t patch_count;
+  int64_t channels;
+  int64_t divisor;   // Averages; at least 1.
+  float p;           // kLp.
+  int32_t flip;      // XORed with a byte, makes it unsigned.
+  int32_t sum_bias;  // kByteAverage: added to the sum of the flipped bytes.
+};
+
+enum class Reduction : int32_t { kMax, kArgMax, kAverage, kL1, kL2, kLp, kByteMax, kByteAverage };
+inline constexpr int kReductionCount = 8;
+
+struct PoolKernels {
+  void (*reduce[kReductionCount])(const PoolArgs& args);
+  // sums[i] += scale * values[i]
+  void (*accumulate)(float* sums, const float* values, float scale, int64_t count);
+};
+
+// ---- Layout
+
+// output[column][row] = input[row][column]. Strides and the element size are in bytes.
+struct TransposeArgs {
+  const char* input;
+  int64_t input_stride;
+  char* output;
+  int64_t output_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t element_size;
+};
+
+struct LayoutKernels {
+  void (*transpose)(const TransposeArgs& args);
+};
+
+struct ConvKernels {
+  int lanes;
+  ConvKernel by_product[kProductCount];  // kByteDot is apart, as more instruction sets have one.
+};
+
+}  // namespace padless::kernels
+
+// Declares what the kernel sources define for one instruction set.
+#define PADLESS_DECLARE_KERNELS(isa)             \
+  namespace padless::kernels::isa {              \
+  extern const ConvKernels kConvKernels;         \
+  extern const ByteDotKernel kByteDotKernel;     \
+  extern const SlidingKernels kSlidingKernels;   \
+  extern const WinogradKernels kWinogradKernels; \
+  extern const PoolKernels kPoolKernels;         \
+  extern const LayoutKernels kLayoutKernels;     \
+  }
+
+#endif  // PADLESS_KERNELS_ARGS_H_

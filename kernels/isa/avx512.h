@@ -1,0 +1,60 @@
+// The part of simd.h for AVX-512, with or without VNNI.
+#ifndef PADLESS_KERNELS_ISA_AVX512_H_
+#define PADLESS_KERNELS_ISA_AVX512_H_
+
+// GCC 12 warns of the undefined vectors inside its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+#include <xsimd/xsimd.hpp>
+#pragma GCC diagnostic pop
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+using Arch = xsimd::avx512bw;
+using Arch128 = xsimd::sse2;
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/xsimd_vectors.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+inline constexpr int kRegisters = 32;
+
+PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+PADLESS_INLINE Floats Max(Floats a, Floats b) { return _mm512_max_ps(a, b); }
+PADLESS_INLINE Floats Min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) {
+  return _mm512_mask_mov_ps(marks, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), x);
+}
+PADLESS_INLINE Floats Permute(Floats x, Ints lanes) { return _mm512_permutexvar_ps(lanes, x); }
+PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm512_cvtps_epi32(x); }
+
+PADLESS_INLINE __mmask16 FirstLanes(int count) { return static_cast<__mmask16>((1 << count) - 1); }
+PADLESS_INLINE Floats LoadFirst(const void* from, int count) {
+  return _mm512_maskz_loadu_ps(FirstLanes(count), from);
+}
+PADLESS_INLINE void StoreFirst(void* to, Floats x, int count) {
+  _mm512_mask_storeu_ps(to, FirstLanes(count), x);
+}
+
+PADLESS_INLINE Ints WidenBytes(const void* from) {
+  return _mm512_cvtepu8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
+}
+PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
+  _mm_storeu_si128(static_cast<__m128i*>(to), _mm512_cvtepi32_epi8(x));
+}
+
+#if defined(PADLESS_HAS_VNNI)
+PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) { return _mm512_dpbusd_epi32(sum, x, w); }
+#else
+PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm512_madd_epi16(a, b); }
+PADLESS_INLINE Ints HighBytes(Ints x) { return _mm512_srli_epi16(x, 8); }
+#endif
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/x86_byte_dot.h"
+
+#endif  // PADLESS_KERNELS_ISA_AVX512_H_

@@ -1,0 +1,87 @@
+// The part of simd.h for AArch64's NEON, with or without the dot-product instructions.
+#ifndef PADLESS_KERNELS_ISA_NEON_H_
+#define PADLESS_KERNELS_ISA_NEON_H_
+
+#include <xsimd/xsimd.hpp>
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+using Arch = xsimd::neon64;
+using Arch128 = xsimd::neon64;
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/xsimd_vectors.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+inline constexpr int kRegisters = 32;
+
+PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+PADLESS_INLINE Floats Max(Floats a, Floats b) { return vmaxq_f32(a, b); }
+PADLESS_INLINE Floats Min(Floats a, Floats b) { return vminq_f32(a, b); }
+PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return vmaxq_f32(marks, x); }
+PADLESS_INLINE Ints RoundToInts(Floats x) { return vcvtnq_s32_f32(x); }
+
+PADLESS_INLINE Ints WidenBytes(const void* from) {
+  uint32_t bytes = 0;
+  __builtin_memcpy(&bytes, from, sizeof(bytes));
+  const uint16x8_t words = vmovl_u8(vreinterpret_u8_u32(vdup_n_u32(bytes)));
+  return vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(words)));
+}
+
+PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
+  const int16x4_t words = vmovn_s32(x);
+  const int32_t bytes =
+      vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(words, words))), 0);
+  __builtin_memcpy(to, &bytes, sizeof(bytes));
+}
+
+#if defined(PADLESS_HAS_SDOT)
+
+struct ByteDot {
+  static constexpr bool kSignedInputs = true;
+  static constexpr int kPlanes = 1;
+  using Inputs = int8x16_t;
+  using Weights = int8x16_t;
+
+  PADLESS_INLINE static Inputs Unpack(Ints quad) { return vreinterpretq_s8_s32(quad); }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) {
+    return vld1q_s8(reinterpret_cast<const int8_t*>(from));
+  }
+  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
+    return vdotq_s32(sum, x, w);
+  }
+};
+
+#else
+
+struct ByteDot {
+  static constexpr bool kSignedInputs = true;
+  static constexpr int kPlanes = 4;
+  using Inputs = int16x4_t;
+  struct Weights {
+    int16x8_t first_two;
+    int16x8_t last_two;
+  };
+
+  PADLESS_INLINE static Inputs Unpack(Ints quad) {
+    return vget_low_s16(vmovl_s8(vget_low_s8(vreinterpretq_s8_s32(quad))));
+  }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) {
+    const auto* words = reinterpret_cast<const int16_t*>(from);
+    return {vld1q_s16(words), vld1q_s16(words + 8)};
+  }
+  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
+    sum = vmlal_lane_s16(sum, vget_low_s16(w.first_two), x, 0);
+    sum = vmlal_high_lane_s16(sum, w.first_two, x, 1);
+    sum = vmlal_lane_s16(sum, vget_low_s16(w.last_two), x, 2);
+    return vmlal_high_lane_s16(sum, w.last_two, x, 3);
+  }
+};
+
+#endif
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/four_lanes.h"
+
+#endif  // PADLESS_KERNELS_ISA_NEON_H_

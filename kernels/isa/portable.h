@@ -1,0 +1,107 @@
+// All of simd.h for any little-endian CPU, on the compiler's generic vectors: xsimd 8.1 has no
+// architecture for a CPU that it does not know.
+#ifndef PADLESS_KERNELS_ISA_PORTABLE_H_
+#define PADLESS_KERNELS_ISA_PORTABLE_H_
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+template <class T>
+struct Generic {
+  using Vector [[gnu::vector_size(16)]] = T;
+};
+template <class T>
+using Vector128 = typename Generic<T>::Vector;
+using Floats = Vector128<float>;
+using Ints = Vector128<int32_t>;
+using Bytes = Vector128<uint8_t>;
+using Mask = Ints;
+
+inline constexpr int kLanes = 4;
+inline constexpr int kRegisters = 15;
+
+// The vector whose lane i is lane(i).
+template <class Vector, class Lane>
+PADLESS_INLINE Vector Generate(const Lane& lane) {
+  Vector x = {};
+  for (int i = 0; i < static_cast<int>(sizeof(x) / sizeof(x[0])); ++i) x[i] = lane(i);
+  return x;
+}
+
+template <class Vector = Floats>
+PADLESS_INLINE Vector Load(const void* from) {
+  Vector x;
+  __builtin_memcpy(&x, from, sizeof(x));
+  return x;
+}
+template <class Vector>
+PADLESS_INLINE void Store(void* to, Vector x) {
+  __builtin_memcpy(to, &x, sizeof(x));
+}
+template <class T>
+PADLESS_INLINE Vector128<T> Splat(T value) {
+  return Generate<Vector128<T>>([=](int) { return value; });
+}
+
+PADLESS_INLINE Floats Select(Mask mask, Floats yes, Floats no) { return mask ? yes : no; }
+PADLESS_INLINE Mask IsNan(Floats x) { return x != x; }  // NOLINT(misc-redundant-expression)
+PADLESS_INLINE bool Any(Mask mask) { return (mask[0] | mask[1] | mask[2] | mask[3]) != 0; }
+PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return a * b + c; }
+template <class Vector>
+PADLESS_INLINE Vector Max(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+PADLESS_INLINE Floats Min(Floats a, Floats b) { return a < b ? a : b; }
+PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return Select(IsNan(x), x, marks); }
+PADLESS_INLINE Floats ToFloats(Ints x) { return __builtin_convertvector(x, Floats); }
+PADLESS_INLINE Ints Truncate(Floats x) { return __builtin_convertvector(x, Ints); }
+PADLESS_INLINE float SumLanes(Floats x) { return (x[0] + x[1]) + (x[2] + x[3]); }
+
+#define PADLESS_BY_LANE(Name, function)                             \
+  PADLESS_INLINE Floats Name(Floats x) {                            \
+    return Generate<Floats>([=](int i) { return function(x[i]); }); \
+  }
+PADLESS_BY_LANE(Abs, __builtin_fabsf)
+PADLESS_BY_LANE(Sqrt, __builtin_sqrtf)
+PADLESS_BY_LANE(Exp, __builtin_expf)
+PADLESS_BY_LANE(Log, __builtin_logf)
+PADLESS_BY_LANE(Erf, __builtin_erff)
+PADLESS_BY_LANE(Round, __builtin_nearbyintf)
+#undef PADLESS_BY_LANE
+
+PADLESS_INLINE Ints RoundToInts(Floats x) { return Truncate(Round(x)); }
+
+template <bool kHigh, class Vector>
+PADLESS_INLINE Vector Zip(Vector a, Vector b) {
+  constexpr int kFirst = kHigh ? 8 / sizeof(a[0]) : 0;
+  return Generate<Vector>([=](int i) { return (i % 2 == 0 ? a : b)[kFirst + i / 2]; });
+}
+
+PADLESS_INLINE Ints WidenBytes(const void* from) {
+  return Generate<Ints>([=](int i) { return static_cast<const uint8_t*>(from)[i]; });
+}
+PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
+  for (int i = 0; i < kLanes; ++i) static_cast<uint8_t*>(to)[i] = static_cast<uint8_t>(x[i]);
+}
+
+struct ByteDot {
+  static constexpr bool kSignedInputs = true;
+  static constexpr int kPlanes = 1;
+  using Inputs = Ints;
+  using Weights = Ints;
+
+  PADLESS_INLINE static Inputs Unpack(Ints quad) { return quad; }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
+  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
+    Ints products = {};
+    for (int shift = 0; shift < 32; shift += 8) products += (x << shift >> 24) * (w << shift >> 24);
+    return sum + products;
+  }
+};
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/four_lanes.h"
+
+#endif  // PADLESS_KERNELS_ISA_PORTABLE_H_

@@ -1,0 +1,47 @@
+// SSE2's part of simd.h.
+#ifndef PADLESS_KERNELS_ISA_SSE2_H_
+#define PADLESS_KERNELS_ISA_SSE2_H_
+
+#include <xsimd/xsimd.hpp>
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+using Arch = xsimd::sse2;
+using Arch128 = xsimd::sse2;
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/xsimd_vectors.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+// One of the 16 is lost to the product of an unfused multiply-add.
+inline constexpr int kRegisters = 15;
+
+PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return a * b + c; }
+PADLESS_INLINE Floats Max(Floats a, Floats b) { return _mm_max_ps(a, b); }
+PADLESS_INLINE Floats Min(Floats a, Floats b) { return _mm_min_ps(a, b); }
+PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return _mm_cmpunord_ps(marks, x); }
+PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm_cvtps_epi32(x); }
+
+PADLESS_INLINE Ints WidenBytes(const void* from) {
+  int32_t bytes = 0;
+  __builtin_memcpy(&bytes, from, sizeof(bytes));
+  const __m128i zero = _mm_setzero_si128();
+  return _mm_unpacklo_epi16(_mm_unpacklo_epi8(_mm_cvtsi32_si128(bytes), zero), zero);
+}
+
+PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
+  const __m128i low = x & Splat(0xFF);
+  const __m128i words = _mm_packs_epi32(low, low);
+  const int32_t bytes = _mm_cvtsi128_si32(_mm_packus_epi16(words, words));
+  __builtin_memcpy(to, &bytes, sizeof(bytes));
+}
+
+PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm_madd_epi16(a, b); }
+PADLESS_INLINE Ints HighBytes(Ints x) { return _mm_srli_epi16(x, 8); }
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#include "kernels/isa/four_lanes.h"
+#include "kernels/isa/x86_byte_dot.h"
+
+#endif  // PADLESS_KERNELS_ISA_SSE2_H_

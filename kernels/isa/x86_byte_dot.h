@@ -1,0 +1,51 @@
+// ByteDot for x86. The includer defines MultiplyPairs (pmaddwd) and HighBytes, or, if it defines
+// PADLESS_HAS_VNNI, DotQuads (vpdpbusd).
+#ifndef PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_
+#define PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+#if defined(PADLESS_HAS_VNNI)
+
+struct ByteDot {
+  static constexpr bool kSignedInputs = false;
+  static constexpr int kPlanes = 1;
+  using Inputs = Ints;
+  using Weights = Ints;
+
+  PADLESS_INLINE static Inputs Unpack(Ints quad) { return quad; }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
+  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
+    return DotQuads(x, w, sum);
+  }
+};
+
+#else
+
+// pmaddubsw would save an instruction, but it saturates on full-range bytes. Instead the even and
+// the odd bytes are each widened to 16 bits.
+struct ByteDot {
+  static constexpr bool kSignedInputs = false;
+  static constexpr int kPlanes = 2;
+  struct Inputs {
+    Ints even;
+    Ints odd;
+  };
+  using Weights = Inputs;
+
+  PADLESS_INLINE static Inputs Unpack(Ints quad) {
+    return {quad & Splat(0x00FF00FF), HighBytes(quad)};
+  }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) {
+    return {Load<Ints>(from), Load<Ints>(from + sizeof(Ints))};
+  }
+  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
+    return sum + MultiplyPairs(x.even, w.even) + MultiplyPairs(x.odd, w.odd);
+  }
+};
+
+#endif
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#endif  // PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_

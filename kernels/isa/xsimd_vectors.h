@@ -1,0 +1,63 @@
+// The part of simd.h that xsimd provides alike in versions 8.1 to 14. The includer defines Arch,
+// and Arch128 for the same family's 128-bit registers.
+#ifndef PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_
+#define PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+using Floats = xsimd::batch<float, Arch>;
+using Ints = xsimd::batch<int32_t, Arch>;
+using Bytes = xsimd::batch<uint8_t, Arch>;
+template <class T>
+using Vector128 = xsimd::batch<T, Arch128>;
+
+inline constexpr int kLanes = Floats::size;
+
+template <class Vector = Floats>
+PADLESS_INLINE Vector Load(const void* from) {
+  return Vector::load_unaligned(static_cast<const typename Vector::value_type*>(from));
+}
+template <class T, class A>
+PADLESS_INLINE void Store(void* to, xsimd::batch<T, A> x) {
+  x.store_unaligned(static_cast<T*>(to));
+}
+template <class T>
+PADLESS_INLINE xsimd::batch<T, Arch> Splat(T value) {
+  return xsimd::batch<T, Arch>(value);
+}
+
+using Mask = xsimd::batch_bool<float, Arch>;
+PADLESS_INLINE Floats Select(Mask mask, Floats yes, Floats no) {
+  return xsimd::select(mask, yes, no);
+}
+PADLESS_INLINE Mask IsNan(Floats x) { return xsimd::isnan(x); }
+PADLESS_INLINE bool Any(Mask mask) { return xsimd::any(mask); }
+
+PADLESS_INLINE Floats ToFloats(Ints x) { return xsimd::to_float(x); }
+PADLESS_INLINE Ints Truncate(Floats x) { return xsimd::to_int(x); }
+PADLESS_INLINE Ints Max(Ints a, Ints b) { return xsimd::max(a, b); }
+PADLESS_INLINE Bytes Max(Bytes a, Bytes b) { return xsimd::max(a, b); }
+PADLESS_INLINE Floats Abs(Floats x) { return xsimd::abs(x); }
+PADLESS_INLINE Floats Sqrt(Floats x) { return xsimd::sqrt(x); }
+PADLESS_INLINE Floats Exp(Floats x) { return xsimd::exp(x); }
+PADLESS_INLINE Floats Log(Floats x) { return xsimd::log(x); }
+PADLESS_INLINE Floats Erf(Floats x) { return xsimd::erf(x); }
+
+PADLESS_INLINE float SumLanes(Floats x) {
+#if XSIMD_VERSION_MAJOR < 9
+  return xsimd::hadd(x);
+#else
+  return xsimd::reduce_add(x);
+#endif
+}
+
+// Interleaves the low or the high halves of two vectors.
+template <bool kHigh, class T>
+PADLESS_INLINE Vector128<T> Zip(Vector128<T> a, Vector128<T> b) {
+  if constexpr (kHigh) return xsimd::zip_hi(a, b);
+  return xsimd::zip_lo(a, b);
+}
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#endif  // PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_

@@ -1,0 +1,117 @@
+// The vector types and operations that kernels are written in.
+//
+// Every file of kernels/ is compiled once per instruction set, inside the namespace
+// PADLESS_KERNEL_NAMESPACE, and the build renames xsimd's namespace likewise. No name is then
+// shared between instruction sets, provided that kernels call no inline function of the standard
+// library.
+//
+// PADLESS_KERNEL_HEADER, one of kernels/isa/, supplies:
+//   Floats, Ints, Bytes, kLanes   one register of each; mostly from xsimd_vectors.h, with its
+//   functions kRegisters                    how many vector registers there are Fma(a, b, c) a * b
+//   + c, fused if the CPU can Max(a, b), Min(a, b)          a NaN in b survives MarkNans(marks, x)
+//   NaN where either is NaN, elsewhere any number LoadFirst, StoreFirst         the first n lanes
+//   only; the others load as 0 Permute(x, lanes)             lane i of the result is x[lanes[i]]
+//   RoundToInts(x)                to nearest, ties to even
+//   WidenBytes, StoreLowBytes     kLanes unsigned bytes to and from Ints
+//   ByteDot                       sums of four byte products; see ByteDotKernel in args.h
+#ifndef PADLESS_KERNELS_SIMD_H_
+#define PADLESS_KERNELS_SIMD_H_
+
+#include <cstdint>
+
+#include "kernels/args.h"
+
+// Register tiles are arrays, which stay in registers only if every loop over them is unrolled and
+// every function that takes them is inlined.
+#define PADLESS_UNROLL _Pragma("GCC unroll 64")
+#if defined(__OPTIMIZE__)
+#define PADLESS_INLINE [[gnu::always_inline]] inline
+#else
+#define PADLESS_INLINE inline
+#endif
+
+#include PADLESS_KERNEL_HEADER
+
+PADLESS_DECLARE_KERNELS(PADLESS_KERNEL_NAMESPACE)
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+static_assert(kLanes <= kMaxLanes);
+
+inline constexpr int64_t kFloatBytes = sizeof(float);
+inline constexpr int64_t kVectorBytes = kLanes * kFloatBytes;
+inline constexpr float kInfinity = __builtin_huge_valf();
+
+// The lanes in use when `remaining` channels are left.
+PADLESS_INLINE int LanesFor(int64_t remaining) {
+  return remaining < kLanes ? static_cast<int>(remaining) : kLanes;
+}
+
+PADLESS_INLINE Floats AsFloats(Ints bits) { return __builtin_bit_cast(Floats, bits); }
+PADLESS_INLINE Ints AsInts(Floats bits) { return __builtin_bit_cast(Ints, bits); }
+
+// Loads `count` lanes if kPartial, else all.
+template <bool kPartial>
+PADLESS_INLINE Floats LoadLanes(const void* from, int count) {
+  if constexpr (kPartial) return LoadFirst(from, count);
+  return Load(from);
+}
+
+// One to three bytes, in the low end of a word.
+PADLESS_INLINE uint32_t LoadFewBytes(const char* from, int count) {
+  const auto at = [from](int i) { return uint32_t{static_cast<uint8_t>(from[i])} << (8 * i); };
+  return at(0) | at(count / 2) | at(count - 1);
+}
+
+template <bool kPartial>
+PADLESS_INLINE Ints LoadByteLanes(const char* from, int count) {
+  if constexpr (!kPartial) return WidenBytes(from);
+  // Gathered in scalar registers: a vector load of separate small stores would stall.
+  uint64_t words[2] = {};
+  int done = 0;
+  if (kLanes > 8 && count >= 8) {
+    __builtin_memcpy(&words[0], from, 8);
+    done = 8;
+  }
+  uint64_t rest = 0;
+  if (count % 4 != 0) rest = LoadFewBytes(from + (count & ~3), count % 4);
+  if (count - done >= 4) {
+    uint32_t low = 0;
+    __builtin_memcpy(&low, from + done, 4);
+    rest = rest << 32U | low;
+  }
+  if (done == 0) {
+    words[0] = rest;
+  } else {
+    words[1] = rest;
+  }
+  return WidenBytes(words);
+}
+
+PADLESS_INLINE void StoreLanes(void* to, Floats x, int count) {
+  if (count == kLanes) {
+    Store(to, x);
+  } else {
+    StoreFirst(to, x, count);
+  }
+}
+
+PADLESS_INLINE void StoreByteLanes(char* to, Ints x, int count) {
+  if (count == kLanes) {
+    StoreLowBytes(to, x);
+    return;
+  }
+  char bytes[kLanes];
+  StoreLowBytes(bytes, x);
+  int done = 0;
+  PADLESS_UNROLL
+  for (int piece = kLanes / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    __builtin_memcpy(to + done, bytes + done, piece);
+    done += piece;
+  }
+}
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#endif  // PADLESS_KERNELS_SIMD_H_

@@ -1,0 +1,93 @@
+#include "kernels/store.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+namespace {
+
+// Calls finish(sum, pixel, channel, lanes) for each vector that holds any of the tile's channels.
+template <class Vector, class Finish>
+PADLESS_INLINE void ForEachVector(const Vector* sums, int vectors, const Destination& to,
+                                  const Finish& finish) {
+  for (int done = 0; done < to.width; done += kLanes, ++sums) {
+    const int lanes = LanesFor(to.width - done);
+    for (int64_t m = 0; m < to.count; ++m) {
+      finish(sums[m * vectors], to.pixels[m], to.channel + done, lanes);
+    }
+  }
+}
+
+Floats OnePlusExpOfMinus(Floats x) { return Splat(1.0F) + Exp(-x); }
+
+// Rounding::kTfliteDouble, in 64-bit lanes that the compiler vectorizes where it can.
+Ints RequantizeFixedPoint(const Epilogue& epilogue, Ints sum, int64_t channel) {
+  int32_t values[kLanes];
+  Store(values, sum);
+  const auto min = static_cast<int64_t>(epilogue.min);
+  const auto max = static_cast<int64_t>(epilogue.max);
+  // A sum this large is clamped whatever the multiplier, so cutting it off only prevents overflow.
+  constexpr int64_t kSaturated = int64_t{1} << 31;
+  for (int i = 0; i < kLanes; ++i) {
+    const int64_t exponent = epilogue.exponents[channel + i];
+    const int64_t left = exponent > 0 ? exponent : 0;
+    const int64_t right = left - exponent;
+    int64_t x = int64_t{values[i]} << left;
+    x = x > kSaturated ? kSaturated : (x < -kSaturated ? -kSaturated : x);
+    x = (x * epilogue.multipliers[channel + i] + (int64_t{1} << 30)) >> 31;
+    const int64_t magnitude = ((x < 0 ? -x : x) + (int64_t{1} << right >> 1)) >> right;
+    x = x < 0 ? -magnitude : magnitude;
+    values[i] = static_cast<int32_t>(x < min ? min : (x > max ? max : x));
+  }
+  return Load<Ints>(values) + Splat(epilogue.output_zero_point);
+}
+
+}  // namespace
+
+void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats* sums, int vectors,
+                  const Destination& to) {
+  const char* const residual = buffers.extra;
+  char* const output = buffers.output;
+  const auto store_with = [&](const auto& activate) {
+    ForEachVector(sums, vectors, to, [&](Floats x, const Offsets& at, int64_t channel, int lanes) {
+      if (residual != nullptr) {
+        const char* from = residual + at.extra + channel * kFloatBytes;
+        x += lanes == kLanes ? Load(from) : LoadFirst(from, lanes);
+      }
+      StoreLanes(output + at.output + channel * kFloatBytes, activate(x), lanes);
+    });
+  };
+  const Floats zero = Splat(0.0F);
+  const Floats one = Splat(1.0F);
+  switch (epilogue.curve) {
+    case Curve::kNone:
+      return store_with([min = Splat(epilogue.min), max = Splat(epilogue.max)](Floats x) {
+        return Min(max, Max(min, x));
+      });
+    case Curve::kLeakyRelu:
+      return store_with(
+          [&, slope = Splat(epilogue.slope)](Floats x) { return Select(x < zero, x * slope, x); });
+    case Curve::kSigmoid:
+      return store_with([&](Floats x) { return one / OnePlusExpOfMinus(x); });
+    case Curve::kSilu:
+      return store_with([](Floats x) { return x / OnePlusExpOfMinus(x); });
+    case Curve::kHardSwish:
+      return store_with(
+          [&](Floats x) { return x * Min(one, Max(zero, (x + Splat(3.0F)) * Splat(1.0F / 6))); });
+    case Curve::kGelu:
+      return store_with([&](Floats x) {
+        constexpr float kInverseSqrt2 = 0.70710678F;
+        return x * Splat(0.5F) * (one + Erf(x * Splat(kInverseSqrt2)));
+      });
+  }
+}
+
+void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
+                  const Destination& to) {
+  ForEachVector(sums, vectors, to, [&](Ints sum, const Offsets& at, int64_t channel, int lanes) {
+    const Ints result = epilogue.scales == nullptr
+                            ? RequantizeFixedPoint(epilogue, sum, channel)
+                            : Requantize(sum, Load(epilogue.scales + channel), Splat(epilogue.min),
+                                         Splat(epilogue.max), Splat(epilogue.output_zero_point));
+    StoreByteLanes(buffers.output + at.output + channel, result, lanes);
+  });
+}
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

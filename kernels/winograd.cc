@@ -1,0 +1,160 @@
+// The input and output transforms of Winograd's F(2,3) and F(4,3), a vector of channels at a time.
+// The products between them are the ordinary microkernel's.
+#include "kernels/simd.h"
+#include "kernels/store.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+namespace {
+
+// The one-dimensional transforms for kTile outputs.
+template <int kTile>
+struct Transform;
+
+template <>
+struct Transform<2> {
+  PADLESS_INLINE static void Input(const Floats (&d)[4], Floats (&v)[4]) {
+    v[0] = d[0] - d[2];
+    v[1] = d[1] + d[2];
+    v[2] = d[2] - d[1];
+    v[3] = d[3] - d[1];
+  }
+  PADLESS_INLINE static void Output(const Floats (&m)[4], Floats (&y)[2]) {
+    y[0] = m[0] + (m[1] + m[2]);
+    y[1] = m[3] + (m[1] - m[2]);
+  }
+};
+
+template <>
+struct Transform<4> {
+  static constexpr float kA = kWinogradNear;
+  static constexpr float kB = kWinogradFar;
+
+  PADLESS_INLINE static Floats AddTimes(Floats sum, float factor, Floats x) {
+    return Fma(Splat(factor), x, sum);
+  }
+  // Row p holds the coefficients of the product of (x - q) over the other finite points q.
+  PADLESS_INLINE static void Input(const Floats (&d)[6], Floats (&v)[6]) {
+    const Floats near_even = AddTimes(d[4], -kB * kB, d[2]);
+    const Floats near_odd = AddTimes(d[3], -kB * kB, d[1]);
+    const Floats far_even = AddTimes(d[4], -kA * kA, d[2]);
+    const Floats far_odd = AddTimes(d[3], -kA * kA, d[1]);
+    v[0] = AddTimes(near_even, -kA * kA, AddTimes(d[2], -kB * kB, d[0]));
+    v[1] = AddTimes(near_even, kA, near_odd);
+    v[2] = AddTimes(near_even, -kA, near_odd);
+    v[3] = AddTimes(far_even, kB, far_odd);
+    v[4] = AddTimes(far_even, -kB, far_odd);
+    v[5] = AddTimes(AddTimes(d[5], -kB * kB, d[3]), -kA * kA, near_odd);
+  }
+  // Output i is the sum of point^i times the product at that point.
+  PADLESS_INLINE static void Output(const Floats (&m)[6], Floats (&y)[4]) {
+    const Floats near_even = m[1] + m[2];
+    const Floats near_odd = m[1] - m[2];
+    const Floats far_even = m[3] + m[4];
+    const Floats far_odd = m[3] - m[4];
+    y[0] = m[0] + near_even + far_even;
+    y[1] = AddTimes(near_odd * Splat(kA), kB, far_odd);
+    y[2] = AddTimes(near_even * Splat(kA * kA), kB * kB, far_even);
+    y[3] = AddTimes(AddTimes(m[5], kA * kA * kA, near_odd), kB * kB * kB, far_odd);
+  }
+};
+
+template <int kTile, bool kPartial>
+PADLESS_INLINE void TransformInputVector(const WinogradInputArgs& args, int64_t channel,
+                                         int count) {
+  constexpr int kSide = kTile + 2;
+  Floats halfway[kSide][kSide];  // [column][row]
+  PADLESS_UNROLL
+  for (int column = 0; column < kSide; ++column) {
+    Floats inputs[kSide];
+    PADLESS_UNROLL
+    for (int row = 0; row < kSide; ++row) {
+      inputs[row] =
+          LoadLanes<kPartial>(args.pixels[row * kSide + column] + channel * kFloatBytes, count);
+    }
+    Transform<kTile>::Input(inputs, halfway[column]);
+  }
+  float* to = args.points + channel;
+  PADLESS_UNROLL
+  for (int row = 0; row < kSide; ++row) {
+    Floats inputs[kSide];
+    Floats points[kSide];
+    PADLESS_UNROLL
+    for (int column = 0; column < kSide; ++column) inputs[column] = halfway[column][row];
+    Transform<kTile>::Input(inputs, points);
+    PADLESS_UNROLL
+    for (int column = 0; column < kSide; ++column, to += args.point_stride) {
+      Store(to, points[column]);
+    }
+  }
+}
+
+template <int kTile>
+void TransformInput(const WinogradInputArgs& shared_args) {
+  const WinogradInputArgs args = shared_args;  // A copy, which the stores cannot alias.
+  int64_t channel = 0;
+  for (; channel + kLanes <= args.channels; channel += kLanes) {
+    TransformInputVector<kTile, false>(args, channel, kLanes);
+  }
+  if (channel < args.channels) {
+    TransformInputVector<kTile, true>(args, channel, LanesFor(args.channels - channel));
+  }
+}
+
+template <int kTile>
+uint64_t TransformOutput(const WinogradOutputArgs& args) {
+  constexpr int kSide = kTile + 2;
+  const int64_t point_stride = args.point_stride;
+  uint64_t unstored = 0;
+  for (int64_t done = 0; done < args.channels; done += kLanes) {
+    Floats halfway[kSide][kTile];  // [row of points][column of outputs]
+    const float* from = args.points + done;
+    PADLESS_UNROLL
+    for (int row = 0; row < kSide; ++row) {
+      Floats points[kSide];
+      PADLESS_UNROLL
+      for (int column = 0; column < kSide; ++column, from += point_stride) {
+        points[column] = Load(from);
+      }
+      Transform<kTile>::Output(points, halfway[row]);
+    }
+
+    const int64_t channel = args.channel + done;
+    const Floats bias = LoadBias(args.epilogue, channel);
+    Floats outputs[kTile][kTile][1];
+    Floats total = Splat(0.0F);  // Not finite if any output is not.
+    PADLESS_UNROLL
+    for (int column = 0; column < kTile; ++column) {
+      Floats points[kSide];
+      Floats sums[kTile];
+      PADLESS_UNROLL
+      for (int row = 0; row < kSide; ++row) points[row] = halfway[row][column];
+      Transform<kTile>::Output(points, sums);
+      Floats column_total = sums[0];
+      PADLESS_UNROLL
+      for (int row = 0; row < kTile; ++row) {
+        if (row > 0) column_total += sums[row];
+        outputs[row][column][0] = sums[row] + bias;
+      }
+      total += column_total;
+    }
+
+    if (Any(IsNan(total * Splat(0.0F)))) {
+      unstored |= uint64_t{1} << (done / kLanes);
+      continue;
+    }
+    for (int64_t row = args.first_row; row < args.end_row; ++row) {
+      Floats line[kTile][1];
+      ForEachSum(line, [&](Floats& sum, int column, int) { sum = outputs[row][column][0]; });
+      StoreTile(args.epilogue, args.buffers, line,
+                {args.pixels + row * kTile, args.columns, channel, LanesFor(args.channels - done)});
+    }
+  }
+  return unstored;
+}
+
+}  // namespace
+
+constinit const WinogradKernels kWinogradKernels = {{TransformInput<2>, TransformOutput<2>},
+                                                    {TransformInput<4>, TransformOutput<4>}};
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -1,0 +1,42 @@
+// The CPU at hand: which kernels it can run, and how large its caches are.
+#ifndef PADLESS_SRC_RUNTIME_CPU_H_
+#define PADLESS_SRC_RUNTIME_CPU_H_
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "kernels/args.h"
+#include "padless/isa.h"
+#include "padless/status.h"
+
+namespace padless::internal {
+
+struct KernelTable {
+  Isa isa;
+  bool (*is_supported)();
+  const kernels::ConvKernels& conv;
+  const kernels::ByteDotKernel& byte_dot;
+  const kernels::SlidingKernels& sliding;
+  const kernels::WinogradKernels& winograd;
+  const kernels::PoolKernels& pool;
+  const kernels::LayoutKernels& layout;
+};
+
+// The table of the instruction set that SelectIsa names. It lives as long as the program.
+Result<const KernelTable*> SelectKernels(Isa max_isa);
+
+// Bytes per core. They may steer blocking, but nothing that changes a result's bits.
+struct CacheSizes {
+  int64_t l1;
+  int64_t l2;
+};
+const CacheSizes& Caches();
+
+#define Tune(name, value)                                                  \
+  ([] {                                                                    \
+    static const int64_t v = getenv(name) ? atoll(getenv(name)) : (value); \
+    return v;                                                              \
+  }())
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_RUNTIME_CPU_H_
