@@ -1,0 +1,102 @@
+// The direct algorithm, which takes any convolution: the microkernel over each pane.
+#include <algorithm>
+#include <utility>
+
+#include "src/ops/conv/conv_base.h"
+#include "src/ops/conv/direct_filter.h"
+
+namespace padless::internal {
+namespace {
+
+class DirectConv final : public ConvBase {
+ public:
+  DirectConv(const KernelTable& table, ConvSpec conv_spec, const Filter& filter)
+      : ConvBase(table, std::move(conv_spec)),
+        filter_(table, spec(), filter, ChooseProduct(filter, spec().quantized(), table)) {}
+
+  int64_t PackedBytes() const override { return filter_.packed().bytes; }
+  std::string DescribeKernel() const override { return filter_.packed().Describe(); }
+
+  void Execute(const PlanImpl& plan, const Call& call) const override {
+    Schedule(Divide(plan, call.outputs), call.team, [&](const Task& task, Scratch scratch) {
+      filter_.Convolve(plan.axes, call.addressing, task.pixels, task.units, spec().output_stage,
+                       scratch);
+    });
+  }
+
+ private:
+  void Complete(PlanImpl& plan) const override {
+    plan.algorithm = spec().merged_taps.empty() ? "direct" : "direct_merged";
+    plan.slot_bytes = filter_.ScratchBytes();
+  }
+
+  // Each tile of pixels passes over all of a task's panels, so those must fit L2 together.
+  Work Divide(const PlanImpl& plan, const Box& outputs) const {
+    const PackedWeights& packed = filter_.packed();
+    const FilterShape& shape = spec().filter;
+    const int64_t element_size = ElementSize(spec().input_type);
+    const auto pixels = static_cast<double>(outputs.Volume());
+    // The share of the packed taps that one pixel uses: phases and merged taps use few.
+    double used = 1;
+    double inputs_per_output = 1;
+    for (size_t axis = 1; axis < plan.axes.size(); ++axis) {
+      const AxisSpec& window = spec().axes[axis - 1];
+      if (spec().transposed) used /= static_cast<double>(std::min(window.stride, window.kernel));
+      inputs_per_output *=
+          static_cast<double>(spec().transposed ? 1 : std::min(window.stride, window.kernel));
+    }
+    if (!spec().merged_taps.empty()) used /= 4;
+    const double weight_bytes = static_cast<double>(packed.bytes) * used;
+    const double pixel_bytes = static_cast<double>(element_size) *
+                               (static_cast<double>(shape.inputs()) * inputs_per_output +
+                                static_cast<double>(shape.outputs()));
+
+    Work work = {outputs, std::ssize(packed.panels)};
+    const double vector_bytes = 4.0 * table().conv.lanes;
+    work.cycles =
+        std::max(pixels, 4.0) * weight_bytes / vector_bytes / 2 + pixels * pixel_bytes / 32;
+    const auto l2 = static_cast<double>(Caches().l2);
+    work.max_units = static_cast<int64_t>(std::max(
+        1.0, l2 * Tune("DW", 40) / 100 / (weight_bytes + 1) * static_cast<double>(work.units)));
+    // Border panes and further panels come back to a task's pixels, which should still be in L3.
+    work.max_pixels = static_cast<int64_t>(std::max(1024.0, Tune("DP", 4) * l2 / pixel_bytes));
+    work.split_channels = weight_bytes > pixels * pixel_bytes * Tune("DS", 50) / 100;
+    return work;
+  }
+
+  DirectFilter filter_;
+};
+
+// Merging pays where the sums exist as weights (not in 8 bits), taps that are left out add nothing,
+// and the packed kernel stays within a small multiple of the original.
+void MergeUpsampledTaps(ConvSpec& spec, Filter& filter) {
+  constexpr int64_t kMaxKernel = 32;
+  constexpr int64_t kMaxGrowth = 8;
+  const auto shares_samples = [](const AxisSpec& axis) {
+    return axis.upsample > axis.dilation && axis.kernel > 1;
+  };
+  if (std::none_of(spec.axes.begin(), spec.axes.end(), shares_samples) || spec.quantized() ||
+      spec.border_value != 0 || !filter.IsFinite()) {
+    return;
+  }
+  std::vector<MergedTaps> merged(spec.axes.size());
+  const int64_t most_taps = kMaxGrowth * filter.taps();
+  for (int i = 0; i < filter.kernel.size(); ++i) {
+    const AxisSpec& axis = spec.axes[i];
+    if (!shares_samples(axis) || std::max(axis.kernel, axis.upsample) > kMaxKernel) continue;
+    MergedTaps taps = MergeTaps(axis);
+    if (filter.taps() / axis.kernel * std::ssize(taps) > most_taps) continue;
+    filter = MergeFilterTaps(filter, i, taps);
+    merged[i] = std::move(taps);
+    spec.merged_taps = merged;
+  }
+}
+
+}  // namespace
+
+MadeOperator MakeDirectConv(const KernelTable& table, ConvSpec spec, Filter filter) {
+  MergeUpsampledTaps(spec, filter);
+  return Made<DirectConv>(table, std::move(spec), filter);
+}
+
+}  // namespace padless::internal

@@ -1,0 +1,167 @@
+#include "src/ops/conv/filter.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "src/base/errors.h"
+#include "src/base/integers.h"
+#include "src/base/limits.h"
+#include "src/ops/operand.h"
+
+namespace padless::internal {
+namespace {
+
+// Where a layout keeps its dimensions; negative positions count from the end.
+struct LayoutRoles {
+  int output;
+  int input;
+  int first_kernel;
+  bool groups_in_input;  // Whether the input dimension spans all groups, or the output one does.
+};
+
+LayoutRoles RolesOf(WeightLayout layout, int rank) {
+  static constexpr std::array<LayoutRoles, 7> kRoles = {{{0, -1, 1, false},    // kOHWI
+                                                         {-1, -2, 0, false},   // kHWIO
+                                                         {0, 1, 2, false},     // kOIHW
+                                                         {-1, -2, 0, true},    // kHWIM
+                                                         {-1, 0, 1, false},    // k1HWO
+                                                         {1, 0, 2, true},      // kIOHW
+                                                         {-2, -1, 0, true}}};  // kHWOI
+  LayoutRoles roles = kRoles[static_cast<size_t>(layout)];
+  if (roles.output < 0) roles.output += rank;
+  if (roles.input < 0) roles.input += rank;
+  return roles;
+}
+
+template <class T>
+T ReadAt(const Operand& operand, int64_t offset) {
+  return *reinterpret_cast<const T*>(operand.data + offset);
+}
+
+template <class T>
+void GatherWeights(const Operand& source, const LayoutRoles& roles, Filter& filter) {
+  std::vector<int64_t> tap_offsets = {0};
+  for (int axis = 0; axis < filter.kernel.size(); ++axis) {
+    std::vector<int64_t> finer;
+    for (const int64_t offset : tap_offsets) {
+      for (int64_t tap = 0; tap < filter.kernel[axis]; ++tap) {
+        finer.push_back(offset + tap * source.strides[roles.first_kernel + axis]);
+      }
+    }
+    tap_offsets = std::move(finer);
+  }
+  const int64_t output_stride = source.strides[roles.output];
+  const int64_t input_stride = source.strides[roles.input];
+  const int64_t group_stride = roles.groups_in_input ? filter.group_inputs * input_stride
+                                                     : filter.group_outputs * output_stride;
+  auto to = filter.weights.begin();
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    const int64_t row = output / filter.group_outputs * group_stride +
+                        output % filter.group_outputs * output_stride;
+    for (const int64_t tap : tap_offsets) {
+      for (int64_t input = 0; input < filter.group_inputs; ++input) {
+        *to++ = ReadAt<T>(source, row + tap + input * input_stride);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+bool Filter::IsFinite() const {
+  return std::all_of(weights.begin(), weights.end(), [](float w) { return std::isfinite(w); });
+}
+
+Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
+  const Shape& shape = weights.tensor.shape();
+  PADLESS_RETURN_IF_ERROR(CheckShape("weights", shape).status());
+  if (!IsKnown(weights.layout, WeightLayout::kHWOI)) {
+    return Invalid("weights layout is ", static_cast<int>(weights.layout),
+                   "; it must be a WeightLayout");
+  }
+  if (shape.size() < 3) {
+    return Invalid("weights shape is ", shape, "; it needs two channel dimensions and a kernel");
+  }
+  if (groups < 1) return Invalid("groups is ", groups, "; it must be at least 1");
+
+  const LayoutRoles roles = RolesOf(weights.layout, shape.size());
+  FilterShape filter = {groups, shape[roles.input], shape[roles.output], {}};
+  if (weights.layout == WeightLayout::kHWIM && groups != filter.group_inputs) {
+    return Invalid("groups is ", groups, "; kHWIM weights are depthwise, so it must equal their ",
+                   filter.group_inputs, " input channels");
+  }
+  if (weights.layout == WeightLayout::k1HWO && shape[0] != 1) {
+    return Invalid("weights shape is ", shape, "; in k1HWO the first size must be 1");
+  }
+  int64_t& grouped = roles.groups_in_input ? filter.group_inputs : filter.group_outputs;
+  if (grouped % groups != 0) {
+    return Invalid("groups is ", groups, "; it must divide the weights' ", grouped,
+                   roles.groups_in_input ? " input" : " output", " channels");
+  }
+  grouped /= groups;
+  for (int axis = 0; axis + 2 < shape.size(); ++axis) {
+    filter.kernel.push_back(shape[roles.first_kernel + axis]);
+  }
+  if (!(Checked(groups) * std::max<int64_t>(filter.group_inputs, 1) *
+        std::max<int64_t>(filter.group_outputs, 1) * filter.taps())
+           .AtMost(kMaxWeights)) {
+    return Unsupported("weights shape is ", shape, " in ", groups, " groups; the limit is ",
+                       kMaxWeights, " weights");
+  }
+  return filter;
+}
+
+Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
+                          const ConstTensorView& bias, bool quantized) {
+  Operand source;
+  PADLESS_RETURN_IF_ERROR(CheckView("weights", weights.tensor,
+                                    quantized ? DataType::kInt8 : DataType::kFloat32,
+                                    Access::kGather, source));
+  Operand bias_source;
+  if (!bias.absent()) {
+    PADLESS_RETURN_IF_ERROR(CheckView("bias", bias,
+                                      quantized ? DataType::kInt32 : DataType::kFloat32,
+                                      Access::kGather, bias_source));
+    if (bias.shape() != Shape{shape.outputs()}) {
+      return Invalid("bias shape is ", bias.shape(), "; it must be [", shape.outputs(),
+                     "], one for each output channel");
+    }
+  }
+
+  Filter filter = {shape, std::vector<float>(shape.outputs() * shape.taps() * shape.group_inputs),
+                   std::vector<double>(shape.outputs())};
+  if (!filter.weights.empty()) {
+    (quantized
+         ? GatherWeights<int8_t>
+         : GatherWeights<float>)(source, RolesOf(weights.layout, source.shape.size()), filter);
+  }
+  for (int64_t output = 0; !bias.absent() && output < shape.outputs(); ++output) {
+    const int64_t offset = output * bias_source.strides[0];
+    filter.bias[output] = quantized ? static_cast<double>(ReadAt<int32_t>(bias_source, offset))
+                                    : static_cast<double>(ReadAt<float>(bias_source, offset));
+  }
+  return filter;
+}
+
+Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged) {
+  int64_t inner = filter.group_inputs;
+  for (int i = axis + 1; i < filter.kernel.size(); ++i) inner *= filter.kernel[i];
+  Filter result = {static_cast<const FilterShape&>(filter), {}, filter.bias};
+  result.kernel[axis] = std::ssize(merged);
+  result.weights.reserve(result.outputs() * result.taps() * result.group_inputs);
+  for (int64_t line = 0; line < std::ssize(filter.weights); line += filter.kernel[axis] * inner) {
+    for (const Interval group : merged) {
+      for (int64_t i = 0; i < inner; ++i) {
+        double sum = 0;
+        for (int64_t tap = group.begin; tap < group.end; ++tap) {
+          sum += filter.weights[line + tap * inner + i];
+        }
+        result.weights.push_back(static_cast<float>(sum));
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace padless::internal

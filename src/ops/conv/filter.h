@@ -1,0 +1,53 @@
+// A convolution's weights and bias in one plain form, whatever their layout and type. It exists
+// only while an operator is being made.
+#ifndef PADLESS_SRC_OPS_CONV_FILTER_H_
+#define PADLESS_SRC_OPS_CONV_FILTER_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "padless/conv.h"
+#include "src/planner/merged_taps.h"
+
+namespace padless::internal {
+
+struct FilterShape {
+  int64_t groups = 1;
+  int64_t group_inputs = 0;
+  int64_t group_outputs = 0;
+  Dims kernel;
+
+  int64_t inputs() const { return groups * group_inputs; }
+  int64_t outputs() const { return groups * group_outputs; }
+  int64_t taps() const {
+    int64_t taps = 1;
+    for (const int64_t size : kernel) taps *= size;
+    return taps;
+  }
+};
+
+struct Filter : FilterShape {
+  std::vector<float> weights;  // [output][tap][group input]. A float holds an int8 exactly.
+  std::vector<double> bias;    // [output]. A double holds a float or an int32 exactly.
+
+  // The weights of one output channel.
+  std::span<const float> Row(int64_t output) const {
+    const int64_t length = taps() * group_inputs;
+    return std::span(weights).subspan(output * length, length);
+  }
+  bool IsFinite() const;
+};
+
+// Checks the weights' shape against their layout and the groups, without reading them.
+Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
+
+Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
+                          const ConstTensorView& bias, bool quantized);
+
+// The filter whose taps along `axis` are the sums that `merged` names.
+Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_FILTER_H_

@@ -1,0 +1,100 @@
+// What a Plan says about itself.
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "padless/operator.h"
+#include "src/ops/operator_impl.h"
+#include "src/runtime/parallel.h"
+
+namespace padless {
+namespace internal {
+namespace {
+
+// "3", "3..7" or "3..7 by 2".
+std::string DescribeSequence(int64_t first, int64_t count, int64_t step) {
+  if (count == 1) return Concat(first);
+  return Concat(first, "..", first + (count - 1) * step,
+                step == 1 || step == -1 || step == 0 ? "" : Concat(" by ", step));
+}
+
+std::string DescribeRun(const AxisRun& run) {
+  std::string text =
+      Concat("outputs ", DescribeSequence(run.first_output, run.count, run.output_step), ":");
+  if (run.taps.empty()) return text + " no taps";
+  for (const TapSpan& span : run.taps) {
+    text += Concat(&span == run.taps.data() ? " taps " : ", taps ",
+                   DescribeSequence(span.first_tap, span.count, span.tap_step), " read ",
+                   DescribeSequence(span.first_input, span.count, span.input_step));
+  }
+  return run.count == 1 ? text : Concat(text, ", moving by ", run.input_step);
+}
+
+}  // namespace
+
+int64_t WorkspaceBytes(const PlanImpl& plan, int slots) {
+  return plan.slot_bytes == 0 ? 0 : plan.slot_bytes * slots + kCacheLine - 1;
+}
+
+Status CheckOutputRows(const PlanImpl& plan, Interval rows) {
+  const int64_t total = plan.output_shape[plan.row_axis()];
+  if (rows.begin >= 0 && rows.begin <= rows.end && rows.end <= total) return {};
+  return Invalid("output_rows is ", rows, "; it must be a range within ", Interval{0, total});
+}
+
+}  // namespace internal
+
+Plan::Plan(std::shared_ptr<const internal::PlanImpl> impl) : impl_(std::move(impl)) {}
+
+const Shape& Plan::output_shape() const { return impl_->output_shape; }
+
+DataType Plan::output_type() const { return impl_->output_type; }
+
+const std::vector<Pads>& Plan::pads() const { return impl_->pads; }
+
+const char* Plan::algorithm() const { return impl_->algorithm; }
+
+size_t Plan::WorkspaceBytes(int concurrency) const {
+  return internal::WorkspaceBytes(*impl_, internal::ResolveConcurrency(concurrency));
+}
+
+Result<std::string> Plan::Describe() const {
+  using internal::Concat;
+  return internal::CatchOutOfMemory([&]() -> Result<std::string> {
+    constexpr size_t kMaxRunsShown = 16;
+    const internal::PlanImpl& plan = *impl_;
+    const std::string kernel = plan.op->DescribeKernel();
+    std::string text = Concat(plan.input_type, " ", plan.input_shape, " -> ", plan.output_shape,
+                              "\nkernel: ", plan.algorithm, " on ", IsaName(plan.op->table().isa),
+                              kernel.empty() ? "" : ", ", kernel, "\nworkspace: ", plan.slot_bytes,
+                              " bytes a thread\n");
+    for (size_t axis = 0; axis < plan.pads.size(); ++axis) {
+      const std::vector<AxisRun>& runs = plan.axes[plan.axes.size() - plan.pads.size() + axis].runs;
+      text += Concat("axis ", axis, ": pads ", plan.pads[axis], ", ", runs.size(),
+                     runs.size() == 1 ? " run" : " runs", plan.backward ? " forward\n" : "\n");
+      for (size_t i = 0; i < std::min(runs.size(), kMaxRunsShown); ++i) {
+        text += Concat("  ", internal::DescribeRun(runs[i]), "\n");
+      }
+      if (runs.size() > kMaxRunsShown) text += "  ...\n";
+    }
+    return text;
+  });
+}
+
+Result<std::vector<Interval>> Plan::InputRows(Interval output_rows) const {
+  return internal::CatchOutOfMemory([&]() -> Result<std::vector<Interval>> {
+    PADLESS_RETURN_IF_ERROR(internal::CheckOutputRows(*impl_, output_rows));
+    std::vector<Interval> reads;
+    if (output_rows.begin == output_rows.end) return reads;
+    impl_->op->VisitInputRows(*impl_, output_rows, [&](Interval read) { reads.push_back(read); });
+    std::sort(reads.begin(), reads.end(), [](Interval a, Interval b) { return a.begin < b.begin; });
+    std::vector<Interval> merged;
+    for (const Interval read : reads) {
+      if (merged.empty() || read.begin > merged.back().end) merged.push_back(read);
+      merged.back().end = std::max(merged.back().end, read.end);
+    }
+    return merged;
+  });
+}
+
+}  // namespace padless

@@ -1,0 +1,96 @@
+#include "src/ops/scatter.h"
+
+#include <array>
+#include <cstring>
+
+namespace padless::internal {
+namespace {
+
+constexpr int64_t kFloatBytes = sizeof(float);
+
+class Scatterer {
+ public:
+  Scatterer(const KernelTable& table, std::span<const AxisPlan> axes, const Addressing& addressing,
+            const Box& box, Divisor divisor)
+      : table_(table), axes_(axes), addressing_(addressing), box_(box), divisor_(divisor) {}
+
+  // Chooses a run and one of its taps on each axis from `axis` on. That fixes a strided box of
+  // incoming gradients and the one that they are added to.
+  void Choose(int axis, const Offsets& at, double divisor) {
+    if (axis == box_.rank) return Add(at, static_cast<float>(1 / divisor));
+    const Offsets& stride = addressing_.strides[axis];
+    const Interval owned = box_.ranges[axis];
+    const auto descend = [&](int64_t from, int64_t to, int64_t count, int64_t to_step,
+                             int64_t taps) {
+      Offsets moved = at;
+      Move(moved, stride, from, to);
+      counts_[axis] = count;
+      steps_[axis] = {stride.input, to_step * stride.output, 0, 0};
+      Choose(axis + 1, moved, divisor * static_cast<double>(taps));
+    };
+    if (axis >= std::ssize(axes_)) return descend(owned.begin, owned.begin, Length(owned), 1, 1);
+
+    for (const AxisRun& run : axes_[axis].runs) {
+      const int64_t taps = divisor_ == Divisor::kPaddedTaps ? run.padded_taps : CountTaps(run);
+      for (const TapSpan& span : run.taps) {
+        // Only these taps can touch the box; a global window has many more.
+        const Interval reach = InputHull(run, {.count = 1}, {0, run.count});
+        const Interval near = IndicesWithin(span.first_input, span.input_step, span.count,
+                                            {owned.begin - reach.end + 1, owned.end - reach.begin});
+        for (int64_t i = near.begin; i < near.end; ++i) {
+          const int64_t first = span.first_input + i * span.input_step;
+          const Interval js = IndicesWithin(first, run.input_step, run.count, owned);
+          if (Length(js) == 0) continue;
+          descend(run.first_output + js.begin, first + js.begin * run.input_step, Length(js),
+                  run.input_step, taps);
+        }
+      }
+    }
+  }
+
+ private:
+  void Add(const Offsets& first, float scale) const {
+    Loops loops;
+    loops.first = first;
+    for (int axis = box_.rank - 1; axis >= 0; --axis) loops.AddOuter(counts_[axis], steps_[axis]);
+    const bool contiguous = loops.levels > 0 && loops.steps[0].input == kFloatBytes &&
+                            loops.steps[0].output == kFloatBytes;
+    ForEachOuter(loops, contiguous ? 1 : 0, [&](const Offsets& at) {
+      table_.pool.accumulate(reinterpret_cast<float*>(addressing_.buffers.output + at.output),
+                             reinterpret_cast<const float*>(addressing_.buffers.input + at.input),
+                             scale, contiguous ? loops.counts[0] : 1);
+    });
+  }
+
+  const KernelTable& table_;
+  std::span<const AxisPlan> axes_;
+  const Addressing& addressing_;
+  const Box& box_;
+  Divisor divisor_;
+  std::array<int64_t, kMaxRank> counts_ = {};
+  std::array<Offsets, kMaxRank> steps_ = {};
+};
+
+}  // namespace
+
+void ZeroOutput(const Addressing& addressing, const Box& box) {
+  Loops loops;
+  loops.first = addressing.origin;
+  for (int axis = box.rank - 1; axis >= 0; --axis) {
+    const Offsets stride = {0, addressing.strides[axis].output, 0, 0};
+    Move(loops.first, stride, 0, box.ranges[axis].begin);
+    loops.AddOuter(Length(box.ranges[axis]), stride);
+  }
+  const bool contiguous = loops.levels > 0 && loops.steps[0].output == kFloatBytes;
+  ForEachOuter(loops, contiguous ? 1 : 0, [&](const Offsets& at) {
+    std::memset(addressing.buffers.output + at.output, 0,
+                (contiguous ? loops.counts[0] : 1) * kFloatBytes);
+  });
+}
+
+void Scatter(const KernelTable& table, std::span<const AxisPlan> axes, const Addressing& addressing,
+             const Box& box, Divisor divisor) {
+  Scatterer(table, axes, addressing, box, divisor).Choose(0, addressing.origin, 1);
+}
+
+}  // namespace padless::internal
