@@ -1,0 +1,11 @@
+padless_require(GTest)
+padless_require(nlohmann_json)
+
+add_executable(padless_conformance
+  conformance/main.cc conformance/operator_cases.cc conformance/planner_cases.cc)
+padless_configure_target(padless_conformance)
+target_link_libraries(padless_conformance PRIVATE padless_test_support nlohmann_json::nlohmann_json)
+
+add_executable(padless_tests random_test.cc)
+padless_configure_target(padless_tests)
+target_link_libraries(padless_tests PRIVATE padless_test_support GTest::gtest_main)
