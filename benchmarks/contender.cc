@@ -1,0 +1,123 @@
+#include "benchmarks/contender.h"
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+
+#include "benchmarks/timing.h"
+#include "tests/support/eigen_tensor.h"
+#include "tests/support/solve.h"
+
+namespace padless::bench {
+namespace {
+
+template <class T>
+T OrThrow(Result<T> result) {
+  if (!result.ok()) throw std::runtime_error(result.status().message());
+  return *std::move(result);
+}
+
+Result<Operator> MakeWithSettings(testing::Problem problem, const Settings& settings) {
+  if (settings.size_hint)
+    problem.conv.input_size_hint = {problem.input.shape[1], problem.input.shape[2]};
+  problem.conv.algorithm = settings.algorithm;
+  Result<Operator> op = testing::MakeOperator(problem, settings.isa);
+  if (op.status().code() != StatusCode::kUnsupported) return op;
+  problem.conv.algorithm = ConvAlgorithm::kAuto;  // The layer cannot take the one asked for.
+  return testing::MakeOperator(problem, settings.isa);
+}
+
+Peer EigenPeer(const Settings& settings) {
+  return {
+      "Eigen (patches and contraction)",
+      [=](const Layer& /*layer*/, const testing::Problem& problem, const Plan& plan) {
+        const testing::EigenCall call = testing::MakeEigenCall(problem, settings.threads);
+        if (!call) return std::vector<Contender>();
+        const auto input = std::make_shared<Tensor>(ToTensor(problem.input, DataType::kFloat32));
+        const auto output = std::make_shared<Tensor>(
+            OrThrow(Tensor::Allocate(DataType::kFloat32, plan.output_shape())));
+        return std::vector<Contender>{{[=] { call(input->data<float>(), output->data<float>()); },
+                                       [=] { return ToArray(*output); }}};
+      }};
+}
+
+// Comparing padless with itself needs the same alternation as comparing it with another library.
+Peer ChangedPadless(const std::string& change, const Settings& ours) {
+  Settings settings = ours;
+  if (change == "one-thread") settings.threads = 1;
+  if (change == "direct") settings.algorithm = ConvAlgorithm::kDirect;
+  if (change == "no-hint") settings.size_hint = false;
+  if (change == "float") settings.kind = ElementKind::kFloat;
+  return {"padless, " + change,
+          [=](Layer layer, const testing::Problem& /*problem*/, const Plan& /*plan*/) {
+            if (change == "zero-border") layer.border = Border::kConstant;
+            Contender contender =
+                MakePadlessLayer(MakeProblem(layer, settings.kind), settings).contender;
+            contender.output = nullptr;
+            return std::vector{contender};
+          }};
+}
+
+}  // namespace
+
+Tensor ToTensor(const testing::Array& array, DataType type) {
+  Tensor tensor = OrThrow(Tensor::Allocate(type, array.shape));
+  if (type == DataType::kFloat32) {
+    std::copy(array.values.begin(), array.values.end(), tensor.data<float>());
+  } else {
+    std::copy(array.values.begin(), array.values.end(), tensor.data<int8_t>());
+  }
+  return tensor;
+}
+
+testing::Array ToArray(const Tensor& tensor) {
+  testing::Array array(tensor.shape());
+  if (tensor.type() == DataType::kFloat32) {
+    std::copy_n(tensor.data<float>(), tensor.size(), array.values.begin());
+  } else {
+    std::copy_n(tensor.data<int8_t>(), tensor.size(), array.values.begin());
+  }
+  return array;
+}
+
+PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& settings) {
+  const Operator op = OrThrow(MakeWithSettings(problem, settings));
+  const Plan plan = OrThrow(op.Prepare(problem.input.shape));
+  std::vector<double> prepare_seconds(9);
+  for (double& seconds : prepare_seconds) {
+    seconds = SecondsPerCall([&] { OrThrow(op.Prepare(problem.input.shape)); }, 1);
+  }
+
+  struct State {
+    Tensor input;
+    Tensor output;
+    std::vector<char> workspace;
+    RunOptions options = {};
+  };
+  const auto state = std::make_shared<State>(
+      State{ToTensor(problem.input, problem.InputType()),
+            OrThrow(Tensor::Allocate(plan.output_type(), plan.output_shape())),
+            std::vector<char>(plan.WorkspaceBytes(settings.threads))});
+  state->options = {state->workspace.data(), state->workspace.size(), {settings.threads}};
+  const auto run = [plan, state] {
+    const Status status = plan.Run(state->input, state->output, state->options);
+    if (!status.ok()) throw std::runtime_error(status.message());
+  };
+  return {{run, [state] { return ToArray(state->output); }, std::ssize(state->workspace)},
+          plan,
+          Median(prepare_seconds) * 1e6};
+}
+
+Peer FindPeer(const std::string& name, const Settings& settings) {
+  if (name == "eigen") return EigenPeer(settings);
+  if (name != "onednn") return ChangedPadless(name, settings);
+#if defined(PADLESS_HAVE_ONEDNN)
+  return OneDnnPeer(settings);
+#else
+  throw std::runtime_error(
+      "this build has no oneDNN; run ./run bench --compare onednn, or configure with oneDNN 3 in "
+      "CMAKE_PREFIX_PATH");
+#endif
+}
+
+}  // namespace padless::bench

@@ -1,0 +1,58 @@
+// One library's way of running one layer, with all set-up done.
+#ifndef PADLESS_BENCHMARKS_CONTENDER_H_
+#define PADLESS_BENCHMARKS_CONTENDER_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "benchmarks/layer.h"
+#include "padless/padless.h"
+#include "tests/support/problem.h"
+
+namespace padless::bench {
+
+struct Contender {
+  std::function<void()> run;
+  // The last run's output, channels-last. Unset if it need not agree with ours.
+  std::function<testing::Array()> output;
+  int64_t extra_bytes = 0;  // Beyond input, output and weights.
+};
+
+struct Settings {
+  ElementKind kind = ElementKind::kFloat;
+  int threads = 1;
+  Isa isa = Isa::kAuto;
+  ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
+  bool size_hint = true;
+};
+
+struct PadlessLayer {
+  Contender contender;
+  Plan plan;
+  double prepare_us;
+};
+
+// Throws std::runtime_error with the library's message if it refuses the layer.
+PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& settings);
+
+// A peer offers any number of ways to run a layer, and the fastest counts. `plan` is ours, for the
+// output shape and the pads.
+struct Peer {
+  std::string description;
+  std::function<std::vector<Contender>(const Layer&, const testing::Problem&, const Plan&)> make;
+};
+
+// "onednn", "eigen", or padless itself with one thing changed; throws for a peer that is not built
+// in.
+Peer FindPeer(const std::string& name, const Settings& settings);
+Peer OneDnnPeer(const Settings& settings);
+
+// A dense, aligned copy, and back.
+Tensor ToTensor(const testing::Array& array, DataType type);
+testing::Array ToArray(const Tensor& tensor);
+
+}  // namespace padless::bench
+
+#endif  // PADLESS_BENCHMARKS_CONTENDER_H_

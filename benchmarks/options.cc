@@ -1,0 +1,163 @@
+#include "benchmarks/options.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <set>
+#include <sstream>
+#include <stdexcept>
+
+#include "builtin_tables.h"
+
+namespace padless::bench {
+namespace {
+
+// A flag of a single layer, and the table columns that it fills. "3" stands for "3x3".
+struct LayerFlag {
+  const char* flag;
+  const char* help;
+  std::vector<std::string> columns;
+  std::string value;
+};
+
+std::vector<LayerFlag> LayerFlags() {
+  return {{"--op", "conv, conv_transpose, max_pool or avg_pool", {"op"}, "conv"},
+          {"--batch", "Images", {"batch"}, "1"},
+          {"--size", "The input's height and width: 56 or 1080x1920", {"height", "width"}, "56"},
+          {"--in-channels", "Input channels", {"in_channels"}, "64"},
+          {"--out-channels", "Output channels; by default as many", {"out_channels"}, ""},
+          {"--kernel", "3 or 1x7", {"kernel_h", "kernel_w"}, "3"},
+          {"--stride", "2 or 2x1", {"stride_h", "stride_w"}, "1"},
+          {"--dilation", "2 or 2x1", {"dilation_h", "dilation_w"}, "1"},
+          {"--groups", "Groups", {"groups"}, "1"},
+          {"--padding", "valid, same, same_lower or top:bottom:left:right", {"padding"}, "same"},
+          {"--border", "constant, reflect, symmetric, edge or wrap", {"border"}, "constant"},
+          {"--upsample", "Nearest upsampling factor", {"upsample"}, "1"}};
+}
+
+// Goes through the table reader, so that flags and files obey the same rules.
+LayerTable TableOfFlags(const std::vector<LayerFlag>& flags) {
+  std::vector<std::string> header = {"network"};
+  std::vector<std::string> row = {"layer"};
+  for (const LayerFlag& flag : flags) {
+    header.insert(header.end(), flag.columns.begin(), flag.columns.end());
+    const size_t x = flag.columns.size() == 2 ? flag.value.find('x') : std::string::npos;
+    row.push_back(flag.value.empty() && flag.columns[0] == "out_channels"
+                      ? row.back()
+                      : flag.value.substr(0, x));
+    if (flag.columns.size() == 2)
+      row.push_back(flag.value.substr(x == std::string::npos ? 0 : x + 1));
+  }
+  return ParseLayerTable(CsvLine(header) + CsvLine(row), "the layer flags");
+}
+
+LayerTable TableOfFile(const std::string& path) {
+  std::ostringstream text;
+  if (!(text << std::ifstream(path, std::ios::binary).rdbuf())) {
+    throw std::runtime_error(path + ": the file is empty or cannot be read");
+  }
+  return ParseLayerTable(text.str(), path);
+}
+
+LayerTable BuiltInTable(bool with_image_to_image) {
+  LayerTable table = ParseLayerTable(kNetworksCsv, "networks.csv");
+  if (with_image_to_image) {
+    const LayerTable more = ParseLayerTable(kImageToImageCsv, "image_to_image.csv");
+    table.layers.insert(table.layers.end(), more.layers.begin(), more.layers.end());
+  }
+  return table;
+}
+
+void KeepNetworks(const std::vector<std::string>& wanted, LayerTable& table) {
+  std::set<std::string> known;
+  for (const Layer& layer : table.layers) known.insert(layer.network);
+  for (const std::string& name : wanted) {
+    if (known.contains(name)) continue;
+    throw std::runtime_error("there is no network named " + name + "; the table has " +
+                             CLI::detail::join(known, ", "));
+  }
+  std::erase_if(table.layers, [&](const Layer& layer) {
+    return std::count(wanted.begin(), wanted.end(), layer.network) == 0;
+  });
+}
+
+}  // namespace
+
+std::optional<Options> ParseOptions(int argc, char** argv) {
+  const std::map<std::string, ConvAlgorithm> algorithms = {
+      {"auto", ConvAlgorithm::kAuto},
+      {"direct", ConvAlgorithm::kDirect},
+      {"winograd2x2", ConvAlgorithm::kWinograd2x2},
+      {"winograd4x4", ConvAlgorithm::kWinograd4x4}};
+  Options options;
+  std::string path;
+  std::vector<std::string> networks;
+  std::string type = "float";
+  std::string algorithm = "auto";
+  bool no_hint = false;
+
+  CLI::App app("Checks and times convolution and pooling layers; by default those of networks.csv.",
+               "padless_bench");
+  app.footer(
+      "PADLESS_ISA caps the instruction set of padless and of oneDNN alike.\n"
+      "Google Benchmark's own flags, such as --benchmark_filter=REGEX, work too.");
+  app.allow_extras();
+  CLI::Option* const file =
+      app.add_option("--layers", path, "A CSV table of layers, in place of the built-in ones")
+          ->type_name("FILE");
+  app.add_option("--network", networks, "Only these networks")->type_name("NAME")->delimiter(',');
+  app.add_option("--threads", options.settings.threads, "Threads, for the peer too")
+      ->check(CLI::Range(1, 256))
+      ->capture_default_str();
+  app.add_option("--type", type, "Element type")
+      ->check(CLI::IsMember({"float", "float32", "int8"}));
+  app.add_option("--compare", options.peer,
+                 "Time a peer in turns: a library, or padless with one thing changed")
+      ->check(CLI::IsMember(
+          {"onednn", "eigen", "one-thread", "direct", "no-hint", "float", "zero-border"}));
+  app.add_option("--csv", options.csv_path, "Also write the layers and their times here")
+      ->type_name("OUT");
+  app.add_flag("--explain", options.explain, "Print each layer's pads, runs and kernel, untimed");
+  app.add_flag("--in-order", options.in_order,
+               "Run each network's layers in order, so that weights come from memory");
+  app.add_option("--algorithm", algorithm, "Force this on the layers that can take it")
+      ->check(CLI::IsMember(algorithms));
+  app.add_flag("--no-hint", no_hint, "Make operators without a size hint");
+  app.add_option("--rounds", options.rounds, "Turns that each side gets")
+      ->check(CLI::Range(1, 100000))
+      ->capture_default_str();
+  std::vector<LayerFlag> flags = LayerFlags();
+  for (LayerFlag& flag : flags) {
+    app.add_option(flag.flag, flag.value, flag.help)
+        ->capture_default_str()
+        ->group("One layer, without a file")
+        ->excludes(file);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    std::cout << app.help();
+    return std::nullopt;
+  }
+  options.benchmark_flags = app.remaining();
+
+  if (std::any_of(flags.begin(), flags.end(),
+                  [&](const LayerFlag& flag) { return app.count(flag.flag) > 0; })) {
+    options.table = TableOfFlags(flags);
+  } else {
+    options.table = file->count() > 0 ? TableOfFile(path) : BuiltInTable(!networks.empty());
+  }
+  if (!networks.empty()) KeepNetworks(networks, options.table);
+
+  const Result<Isa> isa = SelectIsa();
+  if (!isa.ok()) throw std::runtime_error(isa.status().message());
+  options.settings.isa = *isa;
+  options.settings.kind = type == "int8" ? ElementKind::kInt8 : ElementKind::kFloat;
+  options.settings.algorithm = algorithms.at(algorithm);
+  options.settings.size_hint = !no_hint;
+  return options;
+}
+
+}  // namespace padless::bench
