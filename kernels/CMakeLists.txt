@@ -17,6 +17,9 @@ function(padless_add_kernels isa header)
   # Register tiles need complete unrolling, so only a Debug build keeps its own optimization level.
   target_compile_options(${target} PRIVATE ${arg_OPTIONS} -fwrapv
     $<$<CONFIG:Release,RelWithDebInfo,MinSizeRel,>:-O3>)
+  # These two passes of GCC's move loads far from their uses, and so spill a full register tile.
+  target_compile_options(${target} PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>)
   if(TARGET xsimd)
     target_include_directories(${target} SYSTEM PRIVATE
       $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -88,6 +88,7 @@ struct ConvArgs {
   const Panel* panels;
   int64_t panel_count;
   Epilogue epilogue;
+  int64_t output_lookahead;  // If not 0, float outputs are prefetched this many bytes ahead.
   int32_t flip;           // 8-bit inputs are XORed with this byte before they are multiplied.
   const int32_t* spread;  // Product::kSpread: for each output channel, its input lane.
 };
@@ -112,6 +113,7 @@ inline constexpr int kProductCount = 10;
 struct ConvKernel {
   void (*run)(const ConvArgs& args);
   int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
+  float unpack_cost;  // Of preparing one input, in multiplies.
 };
 
 struct ByteDotKernel {
@@ -131,10 +133,11 @@ inline constexpr int64_t kSkippedColumn = -1;
 struct SlidingArgs {
   ConvArgs conv;
   int64_t outputs;
-  Offsets output_step;
+  Offsets column_step;  // From one index of the last axis to the next.
   // Byte offsets within a row: tap t of output o reads columns[o * stride + t]. The list goes on,
   // with kSkippedColumn, for kMaxTilePixels more outputs.
   const int64_t* columns;
+  bool prefetch;  // For float inputs that come from afar. Needs a segment for each step of stride.
   int32_t input_zero_point;  // After the flip.
 };
 
@@ -167,6 +170,7 @@ struct WinogradOutputArgs {
   int first_row;
   int end_row;
   int columns;
+  int64_t pixel_bytes;  // The output's step along a row, for prefetching.
   Epilogue epilogue;
 };
 
@@ -183,7 +187,7 @@ struct WinogradKernels {
 
 // ---- Pooling
 
-// A grid of taps. Only `input` and `position` of the offsets count.
+// A grid of at least one tap. Only `input` and `position` of the offsets count.
 struct Patch {
   Offsets first;  // From the pixel.
   int64_t rows;

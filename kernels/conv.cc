@@ -18,19 +18,22 @@ constexpr int kNarrowTile = 8;
 // Float weights times a vector of neighbouring input channels.
 struct FloatProduct {
   using Sum = Floats;
+  using Output = Floats;
   using Input = Floats;
   using Weights = Floats;
   static constexpr int64_t kStepBytes = kVectorBytes;
   static constexpr int64_t kWeightBytes = kVectorBytes;
+  static constexpr int kMaxHeldWeights = kMaxVectors;
   static constexpr bool kOneStepPerTap = true;
   static constexpr bool kHasTails = true;
+  static constexpr bool kReadsBack = false;
   static constexpr bool kLanesAreOutputs = true;
 
   FloatProduct(const ConvArgs& /*args*/, const Panel& /*panel*/) {}
 
-  template <bool kPartial>
+  template <Fill kFill>
   PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
-    return LoadLanes<kPartial>(from, bytes / 4);
+    return LoadLanes<kFill != Fill::kWhole>(from, bytes / 4);
   }
   PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load(from); }
   PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return Fma(x, w, sum); }
@@ -46,7 +49,7 @@ struct Broadcast : FloatProduct {
 
   using FloatProduct::FloatProduct;
 
-  template <bool kPartial>
+  template <Fill kFill>
   PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
     return Splat(*reinterpret_cast<const float*>(from));
   }
@@ -107,19 +110,21 @@ struct SmallGroups : FloatProduct {
 
 struct ByteDepthwise {
   using Sum = Ints;
+  using Output = Ints;
   using Input = Ints;
   using Weights = Ints;
   static constexpr int kTilePixels[kMaxVectors + 1] = {0, 4};
   static constexpr int64_t kStepBytes = kLanes;
   static constexpr int64_t kWeightBytes = kVectorBytes;
+  static constexpr int kMaxHeldWeights = kMaxVectors;
   static constexpr bool kOneStepPerTap = true;
   static constexpr bool kLanesAreOutputs = true;
 
   ByteDepthwise(const ConvArgs& args, const Panel& /*panel*/) : flip(Splat(args.flip)) {}
 
-  template <bool kPartial>
+  template <Fill kFill>
   PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
-    return LoadByteLanes<kPartial>(from, bytes) ^ flip;
+    return LoadByteLanes<kFill != Fill::kWhole>(from, bytes) ^ flip;
   }
   PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
   PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return sum + x * w; }
@@ -132,9 +137,9 @@ struct Spread : Base {
   Spread(const ConvArgs& args, const Panel& panel)
       : Base(args, panel), lanes(Load<Ints>(args.spread + panel.channel)) {}
 
-  template <bool kPartial>
+  template <Fill kFill>
   PADLESS_INLINE typename Base::Input LoadInput(const char* from, int bytes) const {
-    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<true>(from, bytes));
+    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<Fill::kPart>(from, bytes));
     return __builtin_bit_cast(typename Base::Input, Permute(x, lanes));
   }
 

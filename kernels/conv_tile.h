@@ -2,15 +2,16 @@
 // Inside a pane all pixels share their taps, so it has no bounds test and knows no border.
 //
 // A product P (see enum Product) tells it how to multiply:
-//   Sum, Input, Weights           the types of an accumulator and of the two operands
-//   kTilePixels[vectors]          the tallest tile for each width; 0 where there is none
-//   kStepBytes, kWeightBytes      the input, and the weights per accumulator, that one step uses
-//   kOneStepPerTap                whether a panel never reads more than one step from a tap
-//   P(args, panel)                may keep what the loads need in registers
-//   LoadInput<kPartial>(from, n)  kPartial: only n bytes are there
-//   LoadWeights, MultiplyAdd
-//   kLanesAreOutputs              if not, sums start at zero and Gather(sums) makes one output
-//   vector
+//   Input, Weights, Sum        the types of the two operands and of an accumulator
+//   Output                     Floats or Ints, whichever has the bits of a Sum
+//   kTilePixels[vectors]       the tallest tile for each width; 0 where there is none
+//   kMaxHeldWeights            wider tiles have no registers for their weights
+//   kStepBytes, kWeightBytes   the input, and the weights per accumulator, that one step uses
+//   kOneStepPerTap             whether a panel never reads more than one step from a tap; if not,
+//     kHasTails, kReadsBack    whether it needs Fill::kPart, and gains from Fill::kPartAtEnd
+//   P(args, panel)             may keep what the loads need in registers
+//   LoadInput<kFill>(from, bytes), LoadWeights, MultiplyAdd
+//   kLanesAreOutputs           if not, sums start at 0 and Gather(sums) makes one output vector
 #ifndef PADLESS_KERNELS_CONV_TILE_H_
 #define PADLESS_KERNELS_CONV_TILE_H_
 
@@ -22,16 +23,31 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
+// How much of a step's input exists.
+enum class Fill {
+  kWhole,
+  kPart,       // Only its first bytes.
+  kPartAtEnd,  // The same, but a whole step that ends with them may be read.
+};
+
 // Holds the shorter side of the tile in registers, and streams the longer one past it.
-template <bool kPartial, class P, int kPixels, int kVectors>
+template <Fill kFill, class P, int kPixels, int kVectors>
 PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVectors],
                          const char* const (&inputs)[kPixels], int64_t at, int bytes,
                          const char* weights) {
   const auto input = [&](int m) {
-    return product.template LoadInput<kPartial>(inputs[m] + at, bytes);
+    return product.template LoadInput<kFill>(inputs[m] + at, bytes);
   };
   const auto weight = [&](int v) { return P::LoadWeights(weights + v * P::kWeightBytes); };
-  if constexpr (kPixels >= kVectors) {
+  if constexpr (kVectors > P::kMaxHeldWeights) {
+    PADLESS_UNROLL
+    for (int m = 0; m < kPixels; ++m) {
+      const typename P::Input x = input(m);
+      Pin(weights);  // So that each pixel's multiplies take them from memory.
+      PADLESS_UNROLL
+      for (int v = 0; v < kVectors; ++v) Settle(sums[m][v] = P::MultiplyAdd(x, weight(v), sums[m][v]));
+    }
+  } else if constexpr (kPixels >= kVectors) {
     typename P::Weights held[kVectors];
     PADLESS_UNROLL
     for (int v = 0; v < kVectors; ++v) held[v] = weight(v);
@@ -39,8 +55,11 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
     for (int m = 0; m < kPixels; ++m) {
       const typename P::Input x = input(m);
       PADLESS_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[m][v] = P::MultiplyAdd(x, held[v], sums[m][v]);
+      for (int v = 0; v < kVectors; ++v) Settle(sums[m][v] = P::MultiplyAdd(x, held[v], sums[m][v]));
+      if constexpr (kVectors > 1) Settle(x);
     }
+    PADLESS_UNROLL
+    for (int v = 0; v < kVectors; ++v) Settle(held[v]);
   } else {
     typename P::Input held[kPixels];
     PADLESS_UNROLL
@@ -49,7 +68,7 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
     for (int v = 0; v < kVectors; ++v) {
       const typename P::Weights w = weight(v);
       PADLESS_UNROLL
-      for (int m = 0; m < kPixels; ++m) sums[m][v] = P::MultiplyAdd(held[m], w, sums[m][v]);
+      for (int m = 0; m < kPixels; ++m) Settle(sums[m][v] = P::MultiplyAdd(held[m], w, sums[m][v]));
     }
   }
 }
@@ -66,67 +85,106 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
     int64_t at = panel.input + segment->input;
     if constexpr (P::kOneStepPerTap) {
       if (panel.tap_bytes == P::kStepBytes) {
-        Step<false>(product, sums, inputs, at, 0, weights);
+        Step<Fill::kWhole>(product, sums, inputs, at, 0, weights);
       } else {
-        Step<true>(product, sums, inputs, at, static_cast<int>(panel.tap_bytes), weights);
+        Step<Fill::kPart>(product, sums, inputs, at, static_cast<int>(panel.tap_bytes), weights);
       }
     } else {
       const int64_t bytes = segment->taps * panel.tap_bytes;
-      const int64_t rest = bytes & (P::kStepBytes - 1);
-      for (const int64_t stop = at + bytes - rest; at != stop; at += P::kStepBytes) {
-        Step<false>(product, sums, inputs, at, 0, weights);
+      const int64_t stop = at + bytes;
+      // A tap shorter than a step gets a step of its own, whose surplus meets weights of zero.
+      const int64_t stride = P::kHasTails && panel.tap_bytes < P::kStepBytes ? panel.tap_bytes : P::kStepBytes;
+      const auto step = [&]<Fill kFill = Fill::kWhole>() __attribute__((always_inline)) {
+        Step<kFill>(product, sums, inputs, at, static_cast<int>(stop - at), weights);
+        at += stride;
         weights += kStepWeights;
+      };
+      // Only the tiles that do most of the work are worth unrolling.
+      if constexpr (!P::kHasTails && kPixels + 1 >= P::kTilePixels[kVectors]) {
+        for (const int64_t last = stop - 4 * P::kStepBytes; at <= last;) {
+          step();
+          step();
+          step();
+          step();
+        }
       }
+      for (const int64_t last = stop - P::kStepBytes; at <= last;) step();
       if constexpr (P::kHasTails) {
-        if (rest != 0) Step<true>(product, sums, inputs, at, static_cast<int>(rest), weights);
+        while (P::kReadsBack && bytes >= P::kStepBytes && at < stop) step.template operator()<Fill::kPartAtEnd>();
+        while (at < stop) step.template operator()<Fill::kPart>();
       }
     }
   }
 }
 
-// Computes kPixels pixels for the panels from `panel` on, while they are kVectors wide, so that
-// those pixels' inputs stay in L1. Returns the first panel that it left.
-template <class P, int kPixels, int kVectors>
-const Panel* ConvTile(const ConvArgs& args, const Offsets* pixels, const Panel* panel) {
-  using Sum = typename P::Sum;
-  const char* inputs[kPixels];
+// A tile's stores are scattered over its pixels, which the hardware's prefetchers do not follow.
+template <int kPixels, int kVectors>
+PADLESS_INLINE void PrefetchOutputs(const ConvArgs& args, const Destination& to) {
+  const int64_t ahead = args.output_lookahead + to.channel * kFloatBytes;
   PADLESS_UNROLL
-  for (int m = 0; m < kPixels; ++m) inputs[m] = args.buffers.input + pixels[m].input;
-
-  const Panel* const end = args.panels + args.panel_count;
-  for (; panel != end && panel->vectors == kVectors; ++panel) {
-    const Destination to = {pixels, kPixels, panel->channel, panel->width};
-    Sum sums[kPixels][kVectors];
-    if constexpr (P::kLanesAreOutputs) {
-      ForEachSum(sums, [&](Sum& sum, int, int64_t v) {
-        sum = LoadBias<Sum>(args.epilogue, to.channel + v * kLanes);
-      });
-      Accumulate<P>(args, *panel, sums, inputs);
-      StoreTile(args.epilogue, args.buffers, sums, to);
-    } else {
-      ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
-      Accumulate<P>(args, *panel, sums, inputs);
-      Sum outputs[kPixels][1];
-      ForEachSum(outputs, [&](Sum& output, int m, int) {
-        output = P::Gather(sums[m]) + LoadBias(args.epilogue, to.channel);
-      });
-      StoreTile(args.epilogue, args.buffers, outputs, to);
+  for (int m = 0; m < kPixels; ++m) {
+    PADLESS_UNROLL
+    for (int64_t byte = 0; byte < kVectors * kVectorBytes; byte += kLineBytes) {
+      Prefetch(args.buffers.output, to.pixels[m].output + ahead + byte);
     }
   }
-  return panel;
 }
 
-// ConvTile for every shape that P has, by [(vectors - 1) * kMaxTilePixels + pixels - 1].
+template <class P, int kPixels, int kVectors>
+PADLESS_INLINE void ConvTile(const ConvArgs& args, const Panel& panel, const Offsets* pixels,
+                             const char* const (&inputs)[kPixels]) {
+  using Sum = typename P::Sum;
+  using Output = typename P::Output;
+  const Destination to = {pixels, kPixels, panel.channel, panel.width};
+  if (args.output_lookahead != 0) PrefetchOutputs<kPixels, kVectors>(args, to);
+  Sum sums[kPixels][kVectors];
+  if constexpr (P::kLanesAreOutputs) {
+    ForEachSum(sums, [&](Sum& sum, int, int64_t v) {
+      sum = __builtin_bit_cast(Sum, LoadBias<Output>(args.epilogue, to.channel + v * kLanes));
+    });
+    Accumulate<P>(args, panel, sums, inputs);
+    Output outputs[kPixels][kVectors];
+    ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = __builtin_bit_cast(Output, sum); });
+    StoreTile(args.epilogue, args.buffers, outputs, to);
+  } else {
+    ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
+    Accumulate<P>(args, panel, sums, inputs);
+    Sum outputs[kPixels][1];
+    ForEachSum(outputs, [&](Sum& output, int m, int) {
+      output = P::Gather(sums[m]) + LoadBias(args.epilogue, to.channel);
+    });
+    StoreTile(args.epilogue, args.buffers, outputs, to);
+  }
+}
+
+// Computes the cursor's next `tiles` tiles. Each goes through all the panels while its inputs are
+// in L1.
+template <class P, int kPixels, int kVectors>
+void ConvTiles(const ConvArgs& args, PixelCursor& cursor, int64_t tiles, const Panel* begin,
+               const Panel* end) {
+  for (; tiles > 0; --tiles) {
+    Offsets pixels[kPixels];
+    cursor.Next(pixels);
+    const char* inputs[kPixels];
+    PADLESS_UNROLL
+    for (int m = 0; m < kPixels; ++m) inputs[m] = args.buffers.input + pixels[m].input;
+    for (const Panel* panel = begin; panel != end; ++panel) {
+      ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs);
+    }
+  }
+}
+
+// ConvTiles for every shape that P has, by [(vectors - 1) * kMaxTilePixels + pixels - 1].
 template <class P, class Indices = std::make_integer_sequence<int, kMaxVectors * kMaxTilePixels>>
 struct TileTable;
 
 template <class P, int... kIndices>
 struct TileTable<P, std::integer_sequence<int, kIndices...>> {
-  using Function = const Panel* (*)(const ConvArgs&, const Offsets*, const Panel*);
+  using Function = void (*)(const ConvArgs&, PixelCursor&, int64_t, const Panel*, const Panel*);
 
   template <int kPixels, int kVectors>
   static constexpr Function Entry() {
-    if constexpr (kPixels <= P::kTilePixels[kVectors]) return &ConvTile<P, kPixels, kVectors>;
+    if constexpr (kPixels <= P::kTilePixels[kVectors]) return &ConvTiles<P, kPixels, kVectors>;
     return nullptr;
   }
 
@@ -134,33 +192,26 @@ struct TileTable<P, std::integer_sequence<int, kIndices...>> {
       Entry<kIndices % kMaxTilePixels + 1, kIndices / kMaxTilePixels + 1>()...};
 };
 
-// The widest panel sets the tile's height. Remainders are spread: 14 pixels go as 5 + 5 + 4, since
-// 6 + 6 + 2 would leave the last tile waiting on the latency of its few sums.
+// Makes one pass over the pixels for each stretch of equally wide panels. Remainders are spread: 14
+// pixels go as 5 + 5 + 4, since 6 + 6 + 2 would leave the last tile waiting on its few sums.
 template <class P>
 void Convolve(const ConvArgs& args) {
-  const Panel* const end = args.panels + args.panel_count;
-  int tallest = kMaxTilePixels;
-  for (const Panel* panel = args.panels; panel != end; ++panel) {
-    if (P::kTilePixels[panel->vectors] < tallest) tallest = P::kTilePixels[panel->vectors];
-  }
-  PixelCursor cursor(args.pixels);
-  const int64_t tiles = (cursor.total() + tallest - 1) / tallest;
-  const int64_t taller_tiles = cursor.total() % tiles;
-  const auto height = static_cast<int>(cursor.total() / tiles);
-  for (int64_t tile = 0; tile < tiles; ++tile) {
-    const int count = height + (tile < taller_tiles ? 1 : 0);
-    Offsets pixels[kMaxTilePixels];
-    for (int m = 0; m < count; ++m) pixels[m] = cursor.Next();
-    for (const Panel* panel = args.panels; panel != end;) {
-      const int shape = (panel->vectors - 1) * kMaxTilePixels + count - 1;
-      panel = TileTable<P>::kFunctions[shape](args, pixels, panel);
-    }
+  const Panel* const last = args.panels + args.panel_count;
+  for (const Panel *begin = args.panels, *end = begin; begin != last; begin = end) {
+    while (end != last && end->vectors == begin->vectors) ++end;
+    PixelCursor cursor(args.pixels);
+    const int tallest = P::kTilePixels[begin->vectors];
+    const int64_t tiles = (cursor.total() + tallest - 1) / tallest;
+    const int64_t taller = cursor.total() % tiles;
+    const int64_t shape = (begin->vectors - 1) * kMaxTilePixels + cursor.total() / tiles - 1;
+    if (taller > 0) TileTable<P>::kFunctions[shape + 1](args, cursor, taller, begin, end);
+    TileTable<P>::kFunctions[shape](args, cursor, tiles - taller, begin, end);
   }
 }
 
 template <class P>
-constexpr ConvKernel MakeConvKernel() {
-  ConvKernel kernel = {&Convolve<P>, {}};
+constexpr ConvKernel MakeConvKernel(float unpack_cost = 0) {
+  ConvKernel kernel = {&Convolve<P>, {}, unpack_cost};
   for (int vectors = 0; vectors <= kMaxVectors; ++vectors) {
     kernel.tile_pixels[vectors] = P::kTilePixels[vectors];
   }

@@ -17,33 +17,52 @@ PADLESS_INLINE void Advance(Offsets& at, const Offsets& step, int64_t times = 1)
 // in, so a pane that is one pixel wide fills its tiles as well as any.
 class PixelCursor {
  public:
-  explicit PixelCursor(const PixelBox& box) : box_(box), at_(box.first), left_(box.counts[0]) {}
+  explicit PixelCursor(const PixelBox& box)
+      : box_(box), at_(__builtin_bit_cast(Packed, box.first)), step_(__builtin_bit_cast(Packed, box.steps[0])), left_(box.counts[0]) {
+    for (Packed& start : starts_) start = at_;
+  }
 
   int64_t total() const {
     return box_.counts[0] * box_.counts[1] * box_.counts[2] * box_.counts[3];
   }
 
-  PADLESS_INLINE Offsets Next() {
-    const Offsets pixel = at_;
-    Advance(at_, box_.steps[0]);
-    if (--left_ == 0) StartNextLine();
-    return pixel;
+  PADLESS_INLINE void Next(Offsets& pixel) {
+    __builtin_memcpy(&pixel, &at_, sizeof(pixel));
+    at_ += step_;
+    if (__builtin_expect(--left_ == 0, 0)) StartNextLine();
+  }
+
+  template <int kCount>
+  PADLESS_INLINE void Next(Offsets (&pixels)[kCount]) {
+    if (left_ <= kCount) return NextAcrossLines(pixels, kCount);
+    left_ -= kCount;
+    Packed at = at_;
+    PADLESS_UNROLL
+    for (int m = 0; m < kCount; ++m, at += step_) __builtin_memcpy(&pixels[m], &at, sizeof(at));
+    at_ = at;
   }
 
  private:
+  // All four offsets move in one addition.
+  using Packed = int64_t __attribute__((vector_size(sizeof(Offsets))));
+
+  [[gnu::noinline]] void NextAcrossLines(Offsets* pixels, int count) {
+    for (int m = 0; m < count; ++m) Next(pixels[m]);
+  }
+
   PADLESS_INLINE void StartNextLine() {
     left_ = box_.counts[0];
-    for (int level = 1; level < kBoxLevels; ++level) {
-      Advance(at_, box_.steps[level - 1], -box_.counts[level - 1]);
-      Advance(at_, box_.steps[level]);
-      if (++index_[level] < box_.counts[level]) return;
-      index_[level] = 0;
-    }
+    int level = 1;
+    while (level + 1 < kBoxLevels && ++index_[level] == box_.counts[level]) index_[level++] = 0;
+    at_ = starts_[level] + __builtin_bit_cast(Packed, box_.steps[level]);
+    for (; level > 0; --level) starts_[level] = at_;
   }
 
   const PixelBox& box_;
-  Offsets at_;
+  Packed at_;
+  Packed step_;
   int64_t left_;
+  Packed starts_[kBoxLevels];  // Where the current iteration of each level began.
   int64_t index_[kBoxLevels] = {};
 };
 

@@ -6,6 +6,7 @@
 //   Add<kPartial>(state, from, count, position)
 //   EndRow(state)
 //   Finish(state, pixel, channel, count)
+//   kMayFail, TakeFailure()            whether what it has finished since the last call may be wrong
 #include "kernels/pixels.h"
 #include "kernels/simd.h"
 
@@ -17,6 +18,8 @@ struct Reducer {
   static constexpr int kChannels = kLanes;
   static constexpr int64_t kElementBytes = kBytes;
   static constexpr int kMaxVectors = kRegisters > 16 ? 8 : 6;
+
+  static constexpr bool kMayFail = false;
 
   explicit Reducer(const PoolArgs& args) : output(args.buffers.output) {}
 
@@ -33,8 +36,9 @@ struct Reducer {
 struct Maximum : Reducer<4> {
   struct State {
     Floats best;
-    Floats nans;
+    Floats nan;
   };
+  static constexpr int kMaxVectors = 1;
   using Reducer::Reducer;
 
   PADLESS_INLINE static State Start(int64_t /*position*/) {
@@ -43,11 +47,47 @@ struct Maximum : Reducer<4> {
   template <bool kPartial>
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
     const Floats x = LoadLanes<kPartial>(from, count);
-    state = {Max(state.best, x), MarkNans(state.nans, x)};
+    state = {Max(state.best, x), MarkNans(state.nan, x)};
   }
   PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
-    StoreLanes(OutputAt(pixel, channel), Select(IsNan(state.nans), state.nans, state.best), count);
+    StoreLanes(OutputAt(pixel, channel), AsFloats(AsInts(state.best) | AsInts(state.nan)), count);
   }
+};
+
+// Maximum for two vectors, with one cheaper watch for NaN: their sum, which infinities of both
+// signs can spoil too. Then Maximum does them again.
+struct PairMaximum : Reducer<4> {
+  struct State {
+    Floats first;
+    Floats second;
+    Floats sum;
+  };
+  static constexpr int kChannels = 2 * kLanes;
+  static constexpr int kMaxVectors = 4;
+  static constexpr bool kMayFail = true;
+  using Reducer::Reducer;
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) {
+    return {Splat(-kInfinity), Splat(-kInfinity), Splat(0.0F)};
+  }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int /*count*/, int64_t /*position*/) const {
+    const Floats x = InRegister(Load(from));
+    const Floats y = InRegister(Load(from + kVectorBytes));
+    state = {Max(state.first, x), Max(state.second, y), state.sum + (x + y)};
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int /*count*/) {
+    Store(OutputAt(pixel, channel), state.first);
+    Store(OutputAt(pixel, channel + kLanes), state.second);
+    sum += state.sum;
+  }
+  PADLESS_INLINE bool TakeFailure() {
+    const bool failed = Any(IsNan(sum));
+    sum = Splat(0.0F);
+    return failed;
+  }
+
+  Floats sum = Splat(0.0F);
 };
 
 struct ArgMaximum : Reducer<4> {
@@ -198,32 +238,42 @@ struct ByteAverage : Reducer<1> {
   int64_t divisor;
 };
 
+// The arguments that the loops read, copied so that stores cannot alias them.
+struct Window {
+  const char* input;
+  const Patch* patches;
+  const Patch* end;
+};
+
 // Reduces kVectors vectors of one pixel, each of `count` channels.
-template <class R, int kVectors, bool kPartial>
-PADLESS_INLINE void ReduceVectors(const PoolArgs& args, const R& reducer, const Offsets& pixel,
-                                  int64_t channel, int count) {
+template <int kVectors, bool kPartial, class R>
+PADLESS_INLINE void ReduceVectors(Window window, R& reducer, const Offsets& pixel, int64_t channel,
+                                  int count) {
   constexpr int64_t kStep = R::kChannels * R::kElementBytes;
   typename R::State states[kVectors];
   PADLESS_UNROLL
-  for (auto& state : states) state = reducer.Start(args.patch_count > 0 ? pixel.position : -1);
+  for (auto& state : states) state = reducer.Start(window.patches != window.end ? pixel.position : -1);
 
-  const Patch* const end = args.patches + args.patch_count;
-  for (const Patch* patch = args.patches; patch != end; ++patch) {
+  for (const Patch* patch = window.patches; patch != window.end; ++patch) {
     Offsets row = patch->first;
     Advance(row, pixel);
     row.input += channel * R::kElementBytes;
-    for (int64_t rows = patch->rows; rows > 0; --rows, Advance(row, patch->row_step)) {
+    int64_t rows = patch->rows;
+    do {
       Offsets tap = row;
-      for (int64_t taps = patch->columns; taps > 0; --taps, Advance(tap, patch->column_step)) {
-        const char* const from = args.buffers.input + tap.input;
+      int64_t taps = patch->columns;
+      do {
+        const char* const from = window.input + tap.input;
         PADLESS_UNROLL
         for (int v = 0; v < kVectors; ++v) {
           reducer.template Add<kPartial>(states[v], from + v * kStep, count, tap.position);
         }
-      }
+        Advance(tap, patch->column_step);
+      } while (--taps != 0);
       PADLESS_UNROLL
       for (auto& state : states) reducer.EndRow(state);
-    }
+      Advance(row, patch->row_step);
+    } while (--rows != 0);
   }
   PADLESS_UNROLL
   for (int64_t v = 0; v < kVectors; ++v) {
@@ -233,41 +283,41 @@ PADLESS_INLINE void ReduceVectors(const PoolArgs& args, const R& reducer, const 
 
 // Reduces `vectors` whole vectors, at most kVectors at a time.
 template <class R, int kVectors = R::kMaxVectors>
-PADLESS_INLINE void ReduceWholeVectors(const PoolArgs& args, const R& reducer, const Offsets& pixel,
+PADLESS_INLINE void ReduceWholeVectors(Window window, R& reducer, const Offsets& pixel,
                                        int64_t channel, int64_t vectors) {
   // The last eight go as 4 + 4: two vectors alone cannot hide the latency of their sums.
   for (; vectors >= kVectors && (kVectors != 6 || vectors != 8); vectors -= kVectors) {
-    ReduceVectors<R, kVectors, false>(args, reducer, pixel, channel, R::kChannels);
+    ReduceVectors<kVectors, false>(window, reducer, pixel, channel, R::kChannels);
     channel += int64_t{kVectors} * R::kChannels;
   }
   if constexpr (kVectors > 1) {
     constexpr int kFewer = kVectors > 4 ? kVectors - 2 : kVectors - 1;
-    if (vectors > 0) ReduceWholeVectors<R, kFewer>(args, reducer, pixel, channel, vectors);
+    if (vectors > 0) ReduceWholeVectors<R, kFewer>(window, reducer, pixel, channel, vectors);
   }
 }
 
-template <class R>
-void ReduceChannels(const PoolArgs& args, int64_t begin, int64_t end) {
-  if (begin == end) return;
-  const R reducer(args);
-  const auto tail = static_cast<int>((end - begin) % R::kChannels);
+// Wide takes as many channels as make whole vectors of its own, and Narrow the rest.
+template <class Wide, class Narrow = Wide>
+void Reduce(const PoolArgs& args) {
+  Wide wide(args);
+  Narrow narrow(args);
+  const Window window = {args.buffers.input, args.patches, args.patches + args.patch_count};
+  const int64_t channels = args.channels;
+  const int64_t wide_end = channels - channels % Wide::kChannels;
+  const auto tail = static_cast<int>(channels % kLanes);
   PixelCursor cursor(args.pixels);
   for (int64_t left = cursor.total(); left > 0; --left) {
-    const Offsets pixel = cursor.Next();
-    ReduceWholeVectors(args, reducer, pixel, begin, (end - begin) / R::kChannels);
-    if (tail != 0) ReduceVectors<R, 1, true>(args, reducer, pixel, end - tail, tail);
+    Offsets pixel;
+    cursor.Next(pixel);
+    ReduceWholeVectors(window, wide, pixel, 0, wide_end / Wide::kChannels);
+    int64_t done = wide_end;
+    if constexpr (Wide::kMayFail) done = wide.TakeFailure() ? 0 : done;
+    if (done == channels) continue;
+    if constexpr (Wide::kChannels != kLanes) {
+      ReduceWholeVectors(window, narrow, pixel, done, (channels - done) / kLanes);
+    }
+    if (tail != 0) ReduceVectors<1, true>(window, narrow, pixel, channels - tail, tail);
   }
-}
-
-template <class R>
-void Reduce(const PoolArgs& args) {
-  ReduceChannels<R>(args, 0, args.channels);
-}
-
-void ReduceByteMaximum(const PoolArgs& args) {
-  const int64_t whole = args.channels - args.channels % ByteMaximum::kChannels;
-  ReduceChannels<ByteMaximum>(args, 0, whole);
-  ReduceChannels<WidenedMaximum>(args, whole, args.channels);
 }
 
 void Accumulate(float* sums, const float* values, float scale, int64_t count) {
@@ -284,9 +334,9 @@ void Accumulate(float* sums, const float* values, float scale, int64_t count) {
 }  // namespace
 
 constinit const PoolKernels kPoolKernels = {
-    {Reduce<Maximum>, Reduce<ArgMaximum>, Reduce<Sum<Reduction::kAverage>>,
+    {Reduce<PairMaximum, Maximum>, Reduce<ArgMaximum>, Reduce<Sum<Reduction::kAverage>>,
      Reduce<Sum<Reduction::kL1>>, Reduce<Sum<Reduction::kL2>>, Reduce<Sum<Reduction::kLp>>,
-     ReduceByteMaximum, Reduce<ByteAverage>},
+     Reduce<ByteMaximum, WidenedMaximum>, Reduce<ByteAverage>},
     Accumulate};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

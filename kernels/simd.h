@@ -2,18 +2,19 @@
 //
 // Every file of kernels/ is compiled once per instruction set, inside the namespace
 // PADLESS_KERNEL_NAMESPACE, and the build renames xsimd's namespace likewise. No name is then
-// shared between instruction sets, provided that kernels call no inline function of the standard
-// library.
+// shared between instruction sets, provided that kernels call no function of the standard library.
 //
-// PADLESS_KERNEL_HEADER, one of kernels/isa/, supplies:
-//   Floats, Ints, Bytes, kLanes   one register of each; mostly from xsimd_vectors.h, with its
-//   functions kRegisters                    how many vector registers there are Fma(a, b, c) a * b
-//   + c, fused if the CPU can Max(a, b), Min(a, b)          a NaN in b survives MarkNans(marks, x)
-//   NaN where either is NaN, elsewhere any number LoadFirst, StoreFirst         the first n lanes
-//   only; the others load as 0 Permute(x, lanes)             lane i of the result is x[lanes[i]]
-//   RoundToInts(x)                to nearest, ties to even
-//   WidenBytes, StoreLowBytes     kLanes unsigned bytes to and from Ints
-//   ByteDot                       sums of four byte products; see ByteDotKernel in args.h
+// PADLESS_KERNEL_HEADER, one of kernels/isa/, supplies all that is in xsimd_vectors.h, and:
+//   kRegisters                 how many vector registers there are
+//   PADLESS_VECTOR_REGISTER    optional: their constraint letter in an asm statement
+//   Fma(a, b, c)               a * b + c, fused if the CPU can
+//   Max(a, b), Min(a, b)       a NaN in b survives
+//   MarkNans(marks, x)         marks, which start as 0, made NaN where Max could lose one of x
+//   LoadFirst, StoreFirst      the first n lanes only; the others load as 0
+//   Permute(x, lanes)          lane i of the result is x[lanes[i]]
+//   RoundToInts(x)             to nearest, ties to even
+//   WidenBytes, StoreLowBytes  kLanes unsigned bytes to and from Ints
+//   ByteDot                    sums of four byte products; see ByteDotKernel in args.h
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
 
@@ -42,6 +43,14 @@ inline constexpr int64_t kFloatBytes = sizeof(float);
 inline constexpr int64_t kVectorBytes = kLanes * kFloatBytes;
 inline constexpr float kInfinity = __builtin_huge_valf();
 
+inline constexpr int64_t kLineBytes = 64;
+
+// Any address will do, so the sum is formed as an integer.
+PADLESS_INLINE void Prefetch(const char* base, int64_t offset) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+}
+
 // The lanes in use when `remaining` channels are left.
 PADLESS_INLINE int LanesFor(int64_t remaining) {
   return remaining < kLanes ? static_cast<int>(remaining) : kLanes;
@@ -49,6 +58,38 @@ PADLESS_INLINE int LanesFor(int64_t remaining) {
 
 PADLESS_INLINE Floats AsFloats(Ints bits) { return __builtin_bit_cast(Floats, bits); }
 PADLESS_INLINE Ints AsInts(Floats bits) { return __builtin_bit_cast(Ints, bits); }
+
+// The next three emit nothing; they only steer register allocation.
+
+// Hides where a pointer came from. The compiler would otherwise keep offsets from it, or what it
+// points to, in more registers than there are.
+PADLESS_INLINE void Pin(const char*& pointer) { asm volatile("" : "+r"(pointer)); }
+
+#if defined(PADLESS_VECTOR_REGISTER)
+using Register = float __attribute__((vector_size(kVectorBytes)));
+
+// Stops the compiler from loading a value again for each instruction that uses it.
+PADLESS_INLINE Floats InRegister(Floats x) {
+  auto held = __builtin_bit_cast(Register, x);
+  asm("" : "+" PADLESS_VECTOR_REGISTER(held));
+  return __builtin_bit_cast(Floats, held);
+}
+
+// Demands that a vector is in a register at this point. Without it GCC lets the sums of an unrolled
+// loop wander from register to register until some spill.
+template <class T>
+PADLESS_INLINE void Settle(T x) {
+  if constexpr (sizeof(T) == sizeof(Register) && requires { x.data; }) {
+    asm volatile("" : : PADLESS_VECTOR_REGISTER(x.data));
+  } else if constexpr (sizeof(T) == sizeof(Register) && !__is_class(T)) {
+    asm volatile("" : : PADLESS_VECTOR_REGISTER(x));
+  }
+}
+#else
+PADLESS_INLINE Floats InRegister(Floats x) { return x; }
+template <class T>
+PADLESS_INLINE void Settle(T /*x*/) {}
+#endif
 
 // Loads `count` lanes if kPartial, else all.
 template <bool kPartial>
@@ -65,7 +106,7 @@ PADLESS_INLINE uint32_t LoadFewBytes(const char* from, int count) {
 
 template <bool kPartial>
 PADLESS_INLINE Ints LoadByteLanes(const char* from, int count) {
-  if constexpr (!kPartial) return WidenBytes(from);
+  if (!kPartial || count == kLanes) return WidenBytes(from);
   // Gathered in scalar registers: a vector load of separate small stores would stall.
   uint64_t words[2] = {};
   int done = 0;

@@ -101,11 +101,23 @@ void TransformInput(const WinogradInputArgs& shared_args) {
 }
 
 template <int kTile>
+PADLESS_INLINE void PrefetchNextTile(const WinogradOutputArgs& args, int64_t channel) {
+  for (int64_t row = args.first_row; row < args.end_row; ++row) {
+    const int64_t line = args.pixels[row * kTile].output + channel * kFloatBytes;
+    PADLESS_UNROLL
+    for (int column = kTile; column < 2 * kTile; ++column) {
+      Prefetch(args.buffers.output, line + column * args.pixel_bytes);
+    }
+  }
+}
+
+template <int kTile>
 uint64_t TransformOutput(const WinogradOutputArgs& args) {
   constexpr int kSide = kTile + 2;
   const int64_t point_stride = args.point_stride;
   uint64_t unstored = 0;
   for (int64_t done = 0; done < args.channels; done += kLanes) {
+    if (done * kFloatBytes % kLineBytes == 0) PrefetchNextTile<kTile>(args, args.channel + done);
     Floats halfway[kSide][kTile];  // [row of points][column of outputs]
     const float* from = args.points + done;
     PADLESS_UNROLL

@@ -14,6 +14,7 @@ using Arch128 = xsimd::sse2;
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
 inline constexpr int kRegisters = 16;
+#define PADLESS_VECTOR_REGISTER "x"
 
 PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 PADLESS_INLINE Floats Max(Floats a, Floats b) { return _mm256_max_ps(a, b); }

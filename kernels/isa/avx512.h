@@ -21,6 +21,9 @@ using Arch128 = xsimd::sse2;
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
 inline constexpr int kRegisters = 32;
+#if !defined(SIMDE_VERSION)
+#define PADLESS_VECTOR_REGISTER "v"
+#endif
 
 PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 PADLESS_INLINE Floats Max(Floats a, Floats b) { return _mm512_max_ps(a, b); }

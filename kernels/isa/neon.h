@@ -14,11 +14,12 @@ using Arch128 = xsimd::neon64;
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
 inline constexpr int kRegisters = 32;
+#define PADLESS_VECTOR_REGISTER "w"
 
 PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 PADLESS_INLINE Floats Max(Floats a, Floats b) { return vmaxq_f32(a, b); }
 PADLESS_INLINE Floats Min(Floats a, Floats b) { return vminq_f32(a, b); }
-PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return vmaxq_f32(marks, x); }
+PADLESS_INLINE Floats MarkNans(Floats marks, Floats /*x*/) { return marks; }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return vcvtnq_s32_f32(x); }
 
 PADLESS_INLINE Ints WidenBytes(const void* from) {
@@ -38,6 +39,7 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
 #if defined(PADLESS_HAS_SDOT)
 
 struct ByteDot {
+  using Sum = Ints;
   static constexpr bool kSignedInputs = true;
   static constexpr int kPlanes = 1;
   using Inputs = int8x16_t;
@@ -55,6 +57,7 @@ struct ByteDot {
 #else
 
 struct ByteDot {
+  using Sum = Ints;
   static constexpr bool kSignedInputs = true;
   static constexpr int kPlanes = 4;
   using Inputs = int16x4_t;

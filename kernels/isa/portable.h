@@ -86,6 +86,7 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
 }
 
 struct ByteDot {
+  using Sum = Ints;
   static constexpr bool kSignedInputs = true;
   static constexpr int kPlanes = 1;
   using Inputs = Ints;

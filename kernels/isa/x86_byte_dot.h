@@ -5,9 +5,14 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
+// The intrinsics' own type has 64-bit lanes. Carried around a loop in that, a sum costs GCC a copy
+// for each addition.
+using Int32Lanes = int32_t __attribute__((vector_size(sizeof(Ints))));
+
 #if defined(PADLESS_HAS_VNNI)
 
 struct ByteDot {
+  using Sum = Int32Lanes;
   static constexpr bool kSignedInputs = false;
   static constexpr int kPlanes = 1;
   using Inputs = Ints;
@@ -15,8 +20,8 @@ struct ByteDot {
 
   PADLESS_INLINE static Inputs Unpack(Ints quad) { return quad; }
   PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
-  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
-    return DotQuads(x, w, sum);
+  PADLESS_INLINE static Sum MultiplyAdd(Inputs x, Weights w, Sum sum) {
+    return __builtin_bit_cast(Sum, DotQuads(x, w, __builtin_bit_cast(Ints, sum)));
   }
 };
 
@@ -25,6 +30,7 @@ struct ByteDot {
 // pmaddubsw would save an instruction, but it saturates on full-range bytes. Instead the even and
 // the odd bytes are each widened to 16 bits.
 struct ByteDot {
+  using Sum = Int32Lanes;
   static constexpr bool kSignedInputs = false;
   static constexpr int kPlanes = 2;
   struct Inputs {
@@ -39,8 +45,13 @@ struct ByteDot {
   PADLESS_INLINE static Weights LoadWeights(const char* from) {
     return {Load<Ints>(from), Load<Ints>(from + sizeof(Ints))};
   }
-  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
-    return sum + MultiplyPairs(x.even, w.even) + MultiplyPairs(x.odd, w.odd);
+  PADLESS_INLINE static Sum MultiplyAdd(Inputs x, Weights w, Sum sum) {
+    sum += __builtin_bit_cast(Sum, MultiplyPairs(x.even, w.even));
+#if defined(PADLESS_VECTOR_REGISTER)
+    // Or the compiler adds the two products first, which takes a register more.
+    asm volatile("" : "+" PADLESS_VECTOR_REGISTER(sum));
+#endif
+    return sum + __builtin_bit_cast(Sum, MultiplyPairs(x.odd, w.odd));
   }
 };
 

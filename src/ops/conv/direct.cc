@@ -12,7 +12,7 @@ class DirectConv final : public ConvBase {
  public:
   DirectConv(const KernelTable& table, ConvSpec conv_spec, const Filter& filter)
       : ConvBase(table, std::move(conv_spec)),
-        filter_(table, spec(), filter, ChooseProduct(filter, spec().quantized(), table)) {}
+        filter_(table, spec(), filter, ChooseProduct(filter, spec().quantized(), table), int(Tune("MV", 8))) {}
 
   int64_t PackedBytes() const override { return filter_.packed().bytes; }
   std::string DescribeKernel() const override { return filter_.packed().Describe(); }

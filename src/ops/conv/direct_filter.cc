@@ -97,6 +97,9 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Addressing& ad
   const Interval channels = {packed_.panels[panels.begin].channel,
                              last.channel + last.width + kernels::kMaxLanes};
 
+  constexpr int64_t kPixelsAhead = 12;
+  const bool outgrows_l2 = !quantized_ && box.Volume() * Length(channels) * 4 > Caches().l2 * Tune("OL", 1);
+
   kernels::ConvArgs args;
   args.buffers = addressing.buffers;
   args.segments = segments;
@@ -107,6 +110,7 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Addressing& ad
   args.spread = packed_.spread.data();
   ForEachPane(axes, box, [&](const Pane& pane) {
     args.pixels = PanePixels(pane, addressing);
+    args.output_lookahead = outgrows_l2 ? args.pixels.steps[0].output * kPixelsAhead : 0;
     args.segment_count = ListSegments(pane, addressing, segments);
     const std::span listed(segments, args.segment_count);
     args.epilogue.bias = tap_fills_.empty() ? bias() : pane_bias;

@@ -172,7 +172,7 @@ std::vector<int> ChoosePanelWidths(const kernels::ConvKernel& kernel, int64_t ve
       // A step is bound by its multiplies, its loads or the latency of one multiply. Among equals,
       // the fewest loads win, and those of weights count more because they come from L2.
       const double bound = std::max({pixels * width, pixels + width, 8});
-      cost += (bound + 0.01 * (pixels + 4 * width)) / pixels;
+      cost += (bound + 0.01 * (pixels + 4 * width)) / pixels + kernel.unpack_cost;
     }
     if (cost < best_cost) {
       best_cost = cost;
@@ -193,7 +193,8 @@ PackedWeights PackWeights(const Filter& filter, Product product, int64_t element
     const int64_t depth =
         product == Product::kDot ? lanes : (product == Product::kByteDot ? kByteDotDepth : 1);
     packed.steps_per_tap = CeilDiv(filter.group_inputs, depth);
-    if (filter.group_inputs % depth == 0)
+    const bool short_byte_taps = product == Product::kByteDot && filter.group_inputs < depth;
+    if (filter.group_inputs % depth == 0 || short_byte_taps)
       packed.adjacent_tap_bytes = filter.group_inputs * element_size;
   }
   const PanelWriter writer(filter, packed, table);

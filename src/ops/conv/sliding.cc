@@ -85,6 +85,10 @@ class SlidingConv final : public ConvBase {
     // In one dimension a band is a range of columns, so its origin belongs to their offsets.
     const int64_t column_origin = rows.rank == plan.row_axis() ? addressing.origin.input : 0;
 
+    // A strided walk has more to ask for, so it pays only once the input may have left L3 too.
+    const int64_t input_bytes = Box::Whole(plan.input_shape, plan.input_shape.size()).Volume() * 4;
+    const bool from_afar = !spec().quantized() && input_bytes > Caches().l2 * (axis.stride == 1 ? Tune("S1", 1) : Tune("S2", 6));
+
     kernels::SlidingArgs args = {};
     args.conv.buffers = addressing.buffers;
     args.conv.segments = segments;
@@ -93,7 +97,7 @@ class SlidingConv final : public ConvBase {
     args.conv.epilogue = spec().output_stage.EpilogueWith(bias_.data());
     args.conv.flip = FlipBetween(spec().input_type, DataType::kUint8);
     args.input_zero_point = spec().input_zero_point - LowestByte(spec().input_type);
-    args.output_step = column_stride;
+    args.column_step = column_stride;
     args.columns = columns;
     for (int64_t first = line.begin; first < line.end; first += kMaxOutputsAtOnce) {
       args.outputs = std::min(kMaxOutputsAtOnce, line.end - first);
@@ -106,6 +110,7 @@ class SlidingConv final : public ConvBase {
         ForEachTap(pane, pane.rank, kernel_, addressing, [&](int64_t row, const Offsets& at) {
           segments[args.conv.segment_count++] = {at.input, row * axis.kernel, 1};
         });
+        args.prefetch = from_afar && args.conv.segment_count >= axis.stride;
         kernel(args);
       });
     }

@@ -135,7 +135,7 @@ class WinogradConv final : public ConvBase {
     const int64_t group = filter_.tile_pixels();
     const int64_t cached = Caches().l2 * Tune("WL", 50) / 100 / tile_bytes / group * group;
     return std::clamp<int64_t>(kMaxScratchBytes / tile_bytes, 1,
-                               std::max<int64_t>(cached, Tune("WT", 24)));
+                               std::max<int64_t>(cached, filter_.bytes() > 8 * Caches().l2 ? 60 : Tune("WT", 24)));
   }
 
   void Complete(PlanImpl& plan) const override {
@@ -215,7 +215,7 @@ class WinogradConv final : public ConvBase {
     uint64_t unstored = kernel_.transform_output(
         {products.data + index * products.tile_stride, products.point_stride, channels.begin,
          Length(channels), addressing.buffers, pixels.data(), static_cast<int>(rows.begin),
-         static_cast<int>(rows.end), static_cast<int>(columns),
+         static_cast<int>(rows.end), static_cast<int>(columns), addressing.strides[2].output * Tune("WP", 1),
          spec().output_stage.EpilogueWith(direct_.bias())});
 
     // The transforms smear a NaN or an infinity over the tile, so such a tile is done directly.

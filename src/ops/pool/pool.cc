@@ -105,7 +105,7 @@ class ForwardPool final : public PoolBase {
   }
   // The lines between the passes take about half of L1, or as little more as one line allows.
   static int64_t SeparableUnits(const PlanImpl& plan) {
-    return std::clamp<int64_t>(Caches().l2 / LineBytesPerUnit(plan), 1, Tune("PU", 3));
+    return std::clamp<int64_t>(Caches().l2 / LineBytesPerUnit(plan), 1, Tune("PU", 64));
   }
   static int64_t SeparableLines(const PlanImpl& plan) {
     return std::max<int64_t>(
