@@ -26,6 +26,8 @@ include(cmake/CompileOptions.cmake)
 add_library(padless
   src/base/data_type.cc
   src/base/errors.cc
+  src/bindings/c_api.cc
+  src/bindings/c_arguments.cc
   src/ops/conv/conv.cc
   src/ops/conv/direct.cc
   src/ops/conv/direct_filter.cc
@@ -70,20 +72,15 @@ if(BUILD_SHARED_LIBS)
       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/padless.map)
   endif()
 endif()
-if(PADLESS_OPENMP)
-  find_package(OpenMP COMPONENTS CXX)
-endif()
-if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
-  # By library and not by imported target, so that a C-only project can link us as well.
-  separate_arguments(openmp_flags NATIVE_COMMAND "${OpenMP_CXX_FLAGS}")
-  target_compile_options(padless PRIVATE ${openmp_flags})
-  target_include_directories(padless SYSTEM PRIVATE ${OpenMP_CXX_INCLUDE_DIRS})
-  set(PADLESS_OPENMP_LIBRARIES ${OpenMP_CXX_LIBRARIES})
-  target_link_libraries(padless PRIVATE ${PADLESS_OPENMP_LIBRARIES})
-endif()
+include(cmake/Runtimes.cmake)
+include(cmake/Kernels.cmake)
 
-add_subdirectory(kernels)
-
+if(PADLESS_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(PADLESS_BUILD_ONNXRUNTIME)
+  add_subdirectory(src/bindings/onnxruntime)
+endif()
 if(PADLESS_BUILD_TESTS OR PADLESS_BUILD_BENCHMARKS)
   add_subdirectory(tests/support)
 endif()
@@ -93,4 +90,5 @@ endif()
 if(PADLESS_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples)
 endif()

@@ -89,8 +89,8 @@ struct ConvArgs {
   int64_t panel_count;
   Epilogue epilogue;
   int64_t output_lookahead;  // If not 0, float outputs are prefetched this many bytes ahead.
-  int32_t flip;           // 8-bit inputs are XORed with this byte before they are multiplied.
-  const int32_t* spread;  // Product::kSpread: for each output channel, its input lane.
+  int32_t flip;              // 8-bit inputs are XORed with this byte before they are multiplied.
+  const int32_t* spread;     // Product::kSpread: for each output channel, its input lane.
 };
 
 // How a step turns inputs into a vector to multiply, with L lanes to a vector.
@@ -113,7 +113,7 @@ inline constexpr int kProductCount = 10;
 struct ConvKernel {
   void (*run)(const ConvArgs& args);
   int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
-  float unpack_cost;  // Of preparing one input, in multiplies.
+  float unpack_cost;                 // Of preparing one input, in multiplies.
 };
 
 struct ByteDotKernel {

@@ -15,7 +15,8 @@ struct ByteBroadcast {
   static constexpr bool kWidened = ByteDot::kPlanes > 1;
   static constexpr bool kCramped = kWidened && !kWide;
   static constexpr int kTilePixels[kMaxVectors + 1] = {
-      0, 8, kWide ? 8 : (kWidened ? 4 : 6), kWide ? 6 : (kWidened ? 4 : 3), kWide ? (kWidened ? 4 : 6) : (kWidened ? 3 : 0)};
+      0, 8, kWide ? 8 : (kWidened ? 4 : 6), kWide ? 6 : (kWidened ? 4 : 3),
+      kWide ? (kWidened ? 4 : 6) : (kWidened ? 3 : 0)};
   static constexpr int kMaxHeldWeights = kCramped ? 2 : kMaxVectors;
   static constexpr int64_t kStepBytes = 4;
   static constexpr int64_t kWeightBytes = sizeof(Weights);
@@ -50,7 +51,8 @@ struct ByteBroadcast {
 
 }  // namespace
 
-constinit const ByteDotKernel kByteDotKernel = {MakeConvKernel<ByteBroadcast>(ByteBroadcast::kWidened ? 0.75F : 0.5F),
-                                                ByteDot::kSignedInputs, ByteDot::kPlanes};
+constinit const ByteDotKernel kByteDotKernel = {
+    MakeConvKernel<ByteBroadcast>(ByteBroadcast::kWidened ? 0.75F : 0.5F), ByteDot::kSignedInputs,
+    ByteDot::kPlanes};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -45,7 +45,8 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
       const typename P::Input x = input(m);
       Pin(weights);  // So that each pixel's multiplies take them from memory.
       PADLESS_UNROLL
-      for (int v = 0; v < kVectors; ++v) Settle(sums[m][v] = P::MultiplyAdd(x, weight(v), sums[m][v]));
+      for (int v = 0; v < kVectors; ++v)
+        Settle(sums[m][v] = P::MultiplyAdd(x, weight(v), sums[m][v]));
     }
   } else if constexpr (kPixels >= kVectors) {
     typename P::Weights held[kVectors];
@@ -55,7 +56,8 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
     for (int m = 0; m < kPixels; ++m) {
       const typename P::Input x = input(m);
       PADLESS_UNROLL
-      for (int v = 0; v < kVectors; ++v) Settle(sums[m][v] = P::MultiplyAdd(x, held[v], sums[m][v]));
+      for (int v = 0; v < kVectors; ++v)
+        Settle(sums[m][v] = P::MultiplyAdd(x, held[v], sums[m][v]));
       if constexpr (kVectors > 1) Settle(x);
     }
     PADLESS_UNROLL
@@ -93,7 +95,8 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
       const int64_t bytes = segment->taps * panel.tap_bytes;
       const int64_t stop = at + bytes;
       // A tap shorter than a step gets a step of its own, whose surplus meets weights of zero.
-      const int64_t stride = P::kHasTails && panel.tap_bytes < P::kStepBytes ? panel.tap_bytes : P::kStepBytes;
+      const int64_t stride =
+          P::kHasTails && panel.tap_bytes < P::kStepBytes ? panel.tap_bytes : P::kStepBytes;
       const auto step = [&]<Fill kFill = Fill::kWhole>() __attribute__((always_inline)) {
         Step<kFill>(product, sums, inputs, at, static_cast<int>(stop - at), weights);
         at += stride;
@@ -110,7 +113,8 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
       }
       for (const int64_t last = stop - P::kStepBytes; at <= last;) step();
       if constexpr (P::kHasTails) {
-        while (P::kReadsBack && bytes >= P::kStepBytes && at < stop) step.template operator()<Fill::kPartAtEnd>();
+        while (P::kReadsBack && bytes >= P::kStepBytes && at < stop)
+          step.template operator()<Fill::kPartAtEnd>();
         while (at < stop) step.template operator()<Fill::kPart>();
       }
     }
@@ -144,7 +148,8 @@ PADLESS_INLINE void ConvTile(const ConvArgs& args, const Panel& panel, const Off
     });
     Accumulate<P>(args, panel, sums, inputs);
     Output outputs[kPixels][kVectors];
-    ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = __builtin_bit_cast(Output, sum); });
+    ForEachSum(sums,
+               [&](Sum sum, int m, int v) { outputs[m][v] = __builtin_bit_cast(Output, sum); });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   } else {
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });

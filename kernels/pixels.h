@@ -18,7 +18,10 @@ PADLESS_INLINE void Advance(Offsets& at, const Offsets& step, int64_t times = 1)
 class PixelCursor {
  public:
   explicit PixelCursor(const PixelBox& box)
-      : box_(box), at_(__builtin_bit_cast(Packed, box.first)), step_(__builtin_bit_cast(Packed, box.steps[0])), left_(box.counts[0]) {
+      : box_(box),
+        at_(__builtin_bit_cast(Packed, box.first)),
+        step_(__builtin_bit_cast(Packed, box.steps[0])),
+        left_(box.counts[0]) {
     for (Packed& start : starts_) start = at_;
   }
 

@@ -6,7 +6,8 @@
 //   Add<kPartial>(state, from, count, position)
 //   EndRow(state)
 //   Finish(state, pixel, channel, count)
-//   kMayFail, TakeFailure()            whether what it has finished since the last call may be wrong
+//   kMayFail, TakeFailure()            whether what it has finished since the last call may be
+//   wrong
 #include "kernels/pixels.h"
 #include "kernels/simd.h"
 
@@ -71,7 +72,8 @@ struct PairMaximum : Reducer<4> {
     return {Splat(-kInfinity), Splat(-kInfinity), Splat(0.0F)};
   }
   template <bool kPartial>
-  PADLESS_INLINE void Add(State& state, const char* from, int /*count*/, int64_t /*position*/) const {
+  PADLESS_INLINE void Add(State& state, const char* from, int /*count*/,
+                          int64_t /*position*/) const {
     const Floats x = InRegister(Load(from));
     const Floats y = InRegister(Load(from + kVectorBytes));
     state = {Max(state.first, x), Max(state.second, y), state.sum + (x + y)};
@@ -252,7 +254,8 @@ PADLESS_INLINE void ReduceVectors(Window window, R& reducer, const Offsets& pixe
   constexpr int64_t kStep = R::kChannels * R::kElementBytes;
   typename R::State states[kVectors];
   PADLESS_UNROLL
-  for (auto& state : states) state = reducer.Start(window.patches != window.end ? pixel.position : -1);
+  for (auto& state : states)
+    state = reducer.Start(window.patches != window.end ? pixel.position : -1);
 
   for (const Patch* patch = window.patches; patch != window.end; ++patch) {
     Offsets row = patch->first;

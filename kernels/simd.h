@@ -25,11 +25,7 @@
 // Register tiles are arrays, which stay in registers only if every loop over them is unrolled and
 // every function that takes them is inlined.
 #define PADLESS_UNROLL _Pragma("GCC unroll 64")
-#if defined(__OPTIMIZE__)
 #define PADLESS_INLINE [[gnu::always_inline]] inline
-#else
-#define PADLESS_INLINE inline
-#endif
 
 #include PADLESS_KERNEL_HEADER
 

@@ -20,8 +20,8 @@ struct FloatElements {
   PADLESS_INLINE static Floats Start(const Epilogue& epilogue, int64_t channel) {
     return LoadBias(epilogue, channel);
   }
-  PADLESS_INLINE static void Finish(const Epilogue& epilogue, const Buffers& buffers, Floats (&sums)[kTile][1],
-                                    Destination to) {
+  PADLESS_INLINE static void Finish(const Epilogue& epilogue, const Buffers& buffers,
+                                    Floats (&sums)[kTile][1], Destination to) {
     StoreTile(epilogue, buffers, sums, to);
   }
 };
@@ -42,8 +42,8 @@ struct ByteElements {
   PADLESS_INLINE static Floats Start(const Epilogue& /*epilogue*/, int64_t /*channel*/) {
     return Splat(0.0F);
   }
-  PADLESS_INLINE static void Finish(const Epilogue& epilogue, const Buffers& buffers, Floats (&sums)[kTile][1],
-                                    Destination to) {
+  PADLESS_INLINE static void Finish(const Epilogue& epilogue, const Buffers& buffers,
+                                    Floats (&sums)[kTile][1], Destination to) {
     const Ints bias = LoadBias<Ints>(epilogue, to.channel);
     Ints totals[kTile][1];
     ForEachSum(totals, [&](Ints& total, int m, int) { total = Truncate(sums[m][0]) + bias; });
@@ -97,8 +97,8 @@ PADLESS_INLINE void AddRow(const Elements& elements, const char* row, const int6
 // Each panel asks for its share of the next tile's new rows, in order of address: the hardware does
 // not follow a walk that goes across a tile's pixels first.
 template <int kStride>
-PADLESS_INLINE void PrefetchNextTile(const SlidingArgs& args, const Place& place, const Offsets& row,
-                                     const Panel& panel) {
+PADLESS_INLINE void PrefetchNextTile(const SlidingArgs& args, const Place& place,
+                                     const Offsets& row, const Panel& panel) {
   constexpr int64_t kColumns = int64_t{kTile} * kStride;
   const int64_t ahead = row.input + place.columns[1] + (kColumns + 1) * args.column_step.input +
                         panel.input * kColumns;
@@ -124,7 +124,8 @@ template <class Elements, int kWidth, int kStride, bool kRegular>
     for (const Offsets* row = place.rows; row != place.rows + row_count; ++row) {
       const int lanes = kRegular ? kLanes : panel->width;
       const char* const input = conv.buffers.input + (row->input + panel->input);
-      if (kWidth == 3 && kRegular && args.prefetch) PrefetchNextTile<kStride>(args, place, *row, *panel);
+      if (kWidth == 3 && kRegular && args.prefetch)
+        PrefetchNextTile<kStride>(args, place, *row, *panel);
       Floats sums[kTile][1];
       const Floats start = Elements::Start(conv.epilogue, panel->channel);
       ForEachSum(sums, [&](Floats& sum, int, int) { sum = start; });
@@ -134,8 +135,9 @@ template <class Elements, int kWidth, int kStride, bool kRegular>
                                           panel->weights + segment->step * kVectorBytes, sums);
       }
       char* const extra = conv.buffers.extra;
-      const Buffers buffers = {nullptr, conv.buffers.output + (row->output + place.first.output),
-                               extra != nullptr ? extra + (row->extra + place.first.extra) : nullptr};
+      const Buffers buffers = {
+          nullptr, conv.buffers.output + (row->output + place.first.output),
+          extra != nullptr ? extra + (row->extra + place.first.extra) : nullptr};
       Elements::Finish(conv.epilogue, buffers, sums,
                        {place.pixels, kRegular ? kTile : place.count, panel->channel, lanes});
     }
@@ -160,8 +162,8 @@ void Slide(const SlidingArgs& args) {
     const int row_count = left < RowsAtOnce(kWidth) ? static_cast<int>(left) : RowsAtOnce(kWidth);
     for (int i = 0; i < row_count; ++i) cursor.Next(rows[i]);
     for (int64_t done = 0; done < args.outputs; done += done == 0 ? remainder : kTile) {
-      Place place = {rows, row_count, args.columns + done * kStride, {}, pixels,
-                     done > 0 || overlap ? kTile : static_cast<int>(remainder)};
+      Place place = {rows, row_count, args.columns + done * kStride,
+                     {},   pixels,    done > 0 || overlap ? kTile : static_cast<int>(remainder)};
       Advance(place.first, args.column_step, done);
       constexpr int64_t kInnerSteps = int64_t{kTile - 1} * kStride;
       const int64_t* const inner = place.columns + kWidth / 2;

@@ -1,11 +1,94 @@
+option(PADLESS_TEST_EMULATED "Also test AVX-512 and VNNI over SIMDe; needs an AVX2 machine" OFF)
+option(PADLESS_FUZZER "Build the libFuzzer target; needs Clang" OFF)
+
 padless_require(GTest)
 padless_require(nlohmann_json)
+padless_require(Eigen3)
+find_package(Threads REQUIRED)
+file(GLOB vectors CONFIGURE_DEPENDS vectors/*.jsonl)
 
-add_executable(padless_conformance
+# Test code is mostly templates of GoogleTest's, which take long to optimize and gain nothing.
+function(padless_configure_test target)
+  padless_configure_target(${target})
+  target_compile_options(${target} PRIVATE -O0)
+  target_link_libraries(${target} PUBLIC padless_test_support ${ARGN})
+endfunction()
+
+add_library(padless_conformance_objects OBJECT
   conformance/main.cc conformance/operator_cases.cc conformance/planner_cases.cc)
-padless_configure_target(padless_conformance)
-target_link_libraries(padless_conformance PRIVATE padless_test_support nlohmann_json::nlohmann_json)
+padless_configure_test(padless_conformance_objects nlohmann_json::nlohmann_json)
+add_executable(padless_conformance)
+target_link_libraries(padless_conformance PRIVATE padless_conformance_objects)
+foreach(file IN LISTS vectors)
+  cmake_path(GET file STEM name)
+  add_test(NAME conformance_${name} COMMAND padless_conformance ${file})
+endforeach()
+add_test(NAME conformance_notices_faults
+         COMMAND padless_conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance/faulty.jsonl)
+set_tests_properties(conformance_notices_faults PROPERTIES PASS_REGULAR_EXPRESSION "\n1 passed, 5 failed\n")
 
-add_executable(padless_tests random_test.cc)
-padless_configure_target(padless_tests)
-target_link_libraries(padless_tests PRIVATE padless_test_support GTest::gtest_main)
+add_library(padless_harness STATIC harness.cc)
+padless_configure_test(padless_harness GTest::gtest_main Threads::Threads)
+
+# All that depends on the instruction set. Emulated and cross builds run these.
+add_library(padless_kernel_test_objects OBJECT
+  conv_test.cc determinism_test.cc layout_test.cc pool_test.cc random_test.cc)
+padless_configure_test(padless_kernel_test_objects padless_harness)
+if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
+  target_compile_options(padless_kernel_test_objects PRIVATE ${openmp_flags})
+endif()
+add_executable(padless_kernel_tests)
+target_link_libraries(padless_kernel_tests PRIVATE padless_kernel_test_objects)
+
+add_executable(padless_api_tests
+  c_api_test.cc compat_test.cc eigen_test.cc limits_test.cc planner_test.cc refusal_test.cc
+  support/eigen_tensor.cc)
+padless_configure_test(padless_api_tests padless_harness Eigen3::Eigen)
+
+add_executable(padless_memory_tests memory_test.cc)
+padless_configure_test(padless_memory_tests padless_harness)
+
+foreach(name kernel api memory)
+  add_test(NAME ${name}_tests COMMAND padless_${name}_tests --gtest_brief=1)
+endforeach()
+
+# Sanitizers reserve terabytes, add symbols and multiply the size.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  add_test(NAME limits_in_200_megabytes COMMAND sh -c "ulimit -v 200000 && exec \"$@\"" sh
+           $<TARGET_FILE:padless_api_tests> --gtest_filter=Limits.*)
+  set(check ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.sh)
+  foreach(isa IN LISTS PADLESS_KERNEL_SETS)
+    add_test(NAME symbols_${isa} COMMAND_EXPAND_LISTS
+             COMMAND ${check} kernels ${isa} $<TARGET_OBJECTS:padless_kernels_${isa}>)
+  endforeach()
+  if(BUILD_SHARED_LIBS)
+    add_test(NAME symbols_exported COMMAND ${check} shared $<TARGET_FILE:padless>)
+  endif()
+  if(CMAKE_BUILD_TYPE STREQUAL "Release")
+    add_test(NAME library_size COMMAND ${check} size $<TARGET_FILE:padless>)
+  endif()
+endif()
+
+if(PADLESS_BUILD_BENCHMARKS)
+  add_executable(padless_layer_table_tests layer_table_test.cc)
+  padless_configure_test(padless_layer_table_tests padless_layer_table GTest::gtest_main)
+  add_test(NAME layer_table_tests COMMAND padless_layer_table_tests --gtest_brief=1)
+  add_test(NAME bench_command_line
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench_test.sh $<TARGET_FILE:padless_bench>)
+endif()
+
+if(PADLESS_TEST_EMULATED AND "avx512" IN_LIST PADLESS_KERNEL_SETS)
+  add_subdirectory(simde)
+endif()
+
+# Compiled in every build, so that it cannot rot.
+add_library(padless_fuzzer_objects OBJECT fuzz/c_api_fuzzer.cc)
+padless_configure_target(padless_fuzzer_objects)
+target_link_libraries(padless_fuzzer_objects PUBLIC padless_test_support)
+if(PADLESS_FUZZER)
+  # Coverage of the drivers steers the search; in the kernels it would only slow it down.
+  target_compile_options(padless PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(padless_fuzzer)
+  target_link_libraries(padless_fuzzer PRIVATE padless_fuzzer_objects)
+  target_link_options(padless_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <numeric>
@@ -40,6 +41,21 @@ class IsaTest : public ::testing::TestWithParam<Isa> {};
 #define PADLESS_ON_EVERY_ISA(Fixture)                                         \
   INSTANTIATE_TEST_SUITE_P(On, Fixture, ::testing::ValuesIn(AvailableIsas()), \
                            [](const auto& test) { return IsaName(test.param); })
+
+// Sets PADLESS_ISA for a while.
+class ScopedIsaVariable {
+ public:
+  explicit ScopedIsaVariable(const char* value) {
+    if (const char* const before = std::getenv("PADLESS_ISA")) before_ = before;
+    setenv("PADLESS_ISA", value, 1);
+  }
+  ScopedIsaVariable(const ScopedIsaVariable&) = delete;
+  ScopedIsaVariable& operator=(const ScopedIsaVariable&) = delete;
+  ~ScopedIsaVariable() { setenv("PADLESS_ISA", before_.c_str(), 1); }
+
+ private:
+  std::string before_;
+};
 
 // Runs the tasks on the calling thread, in a shuffled order.
 inline Executor ShuffledExecutor(int concurrency) {
@@ -83,6 +99,9 @@ inline Problem GaussianConv(const Shape& input, const Shape& weights, ConvOption
           .weights = Gaussian(weights, 2),
           .bias = Gaussian({weights[0]}, 3)};
 }
+
+// One problem for each algorithm and kind of operator, large enough to be split among threads.
+std::vector<Problem> ThreadedProblems();
 
 // Solves a problem and compares with the reference. Returns the algorithm's name.
 inline std::string ExpectCorrect(const Problem& problem, Isa isa, const Style& style = {}) {

@@ -66,7 +66,7 @@ class Dims {
   bool empty() const { return size_ == 0; }
   const int64_t* begin() const { return values_.data(); }
   const int64_t* end() const { return values_.data() + size_; }
-  int64_t back() const { return (*this)[size_ - 1]; }
+  int64_t back() const { return *(end() - 1); }
   int64_t operator[](int index) const { return values_[static_cast<size_t>(index)]; }
   int64_t& operator[](int index) { return values_[static_cast<size_t>(index)]; }
   void push_back(int64_t value) {

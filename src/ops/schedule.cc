@@ -7,8 +7,8 @@
 namespace padless::internal {
 namespace {
 
-// Starting and joining a spinning thread costs a few thousand cycles.
-constexpr double kMinCyclesPerThread = 12000;
+// Starting and joining a spinning thread costs up to ten thousand cycles.
+constexpr double kMinCyclesPerThread = 16000;
 // Longer work is cut finer than one task a thread, so that a fast thread can help a slow one.
 constexpr double kCyclesPerTask = 400000;
 constexpr double kMaxTasksPerThread = 4;
@@ -73,9 +73,10 @@ void Schedule(const Work& work, const Team& team, FunctionRef<const Task&, Scrat
   const int slots =
       static_cast<int>(std::clamp<double>(work.cycles / kMinCyclesPerThread, 1, team.slots));
   if (slots > 1) {
-    const int64_t tasks =
-        slots * static_cast<int64_t>(
-                    std::clamp(work.cycles / slots / kCyclesPerTask, 1.0, kMaxTasksPerThread));
+    const double tasks_per_thread =
+        work.few_tasks ? 1
+                       : std::clamp(work.cycles / slots / kCyclesPerTask, 1.0, kMaxTasksPerThread);
+    const int64_t tasks = slots * static_cast<int64_t>(tasks_per_thread);
     if (work.split_channels) {
       unit_parts = std::min(work.units, RoundUp(unit_parts, slots));
       if (unit_parts % slots != 0) grid.Refine(CeilDiv(slots, unit_parts), 1);

@@ -64,6 +64,8 @@ struct Work {
   int64_t max_units = kUnlimited;
   // Give threads different channels rather than different pixels: right when weights dominate.
   bool split_channels = false;
+  // Make no more tasks than the limits and the threads need: right when each rereads the weights.
+  bool few_tasks = false;
 };
 
 struct Task {

@@ -3,7 +3,6 @@
 #define PADLESS_SRC_RUNTIME_CPU_H_
 
 #include <cstdint>
-#include <cstdlib>
 
 #include "kernels/args.h"
 #include "padless/isa.h"
@@ -32,11 +31,6 @@ struct CacheSizes {
 };
 const CacheSizes& Caches();
 
-#define Tune(name, value)                                                  \
-  ([] {                                                                    \
-    static const int64_t v = getenv(name) ? atoll(getenv(name)) : (value); \
-    return v;                                                              \
-  }())
 }  // namespace padless::internal
 
 #endif  // PADLESS_SRC_RUNTIME_CPU_H_

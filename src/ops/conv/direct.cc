@@ -12,13 +12,13 @@ class DirectConv final : public ConvBase {
  public:
   DirectConv(const KernelTable& table, ConvSpec conv_spec, const Filter& filter)
       : ConvBase(table, std::move(conv_spec)),
-        filter_(table, spec(), filter, ChooseProduct(filter, spec().quantized(), table), int(Tune("MV", 8))) {}
+        filter_(table, spec(), filter, ChooseProduct(filter, spec().quantized(), table)) {}
 
   int64_t PackedBytes() const override { return filter_.packed().bytes; }
   std::string DescribeKernel() const override { return filter_.packed().Describe(); }
 
   void Execute(const PlanImpl& plan, const Call& call) const override {
-    Schedule(Divide(plan, call.outputs), call.team, [&](const Task& task, Scratch scratch) {
+    Schedule(Divide(call.outputs), call.team, [&](const Task& task, Scratch scratch) {
       filter_.Convolve(plan.axes, call.addressing, task.pixels, task.units, spec().output_stage,
                        scratch);
     });
@@ -30,37 +30,36 @@ class DirectConv final : public ConvBase {
     plan.slot_bytes = filter_.ScratchBytes();
   }
 
-  // Each tile of pixels passes over all of a task's panels, so those must fit L2 together.
-  Work Divide(const PlanImpl& plan, const Box& outputs) const {
+  Work Divide(const Box& outputs) const {
     const PackedWeights& packed = filter_.packed();
     const FilterShape& shape = spec().filter;
-    const int64_t element_size = ElementSize(spec().input_type);
-    const auto pixels = static_cast<double>(outputs.Volume());
-    // The share of the packed taps that one pixel uses: phases and merged taps use few.
-    double used = 1;
-    double inputs_per_output = 1;
-    for (size_t axis = 1; axis < plan.axes.size(); ++axis) {
-      const AxisSpec& window = spec().axes[axis - 1];
-      if (spec().transposed) used /= static_cast<double>(std::min(window.stride, window.kernel));
-      inputs_per_output *=
-          static_cast<double>(spec().transposed ? 1 : std::min(window.stride, window.kernel));
+    // Per output pixel: the bytes of weights that it uses, since a phase or merged taps use only a
+    // share, and the bytes of activations that are new to it.
+    auto weight_bytes = static_cast<double>(packed.bytes) / (spec().merged_taps.empty() ? 1 : 4);
+    auto inputs = static_cast<double>(shape.inputs());
+    for (const AxisSpec& axis : spec().axes) {
+      const auto hop = static_cast<double>(std::min(axis.stride, axis.kernel));
+      if (spec().transposed) {
+        weight_bytes /= hop;
+      } else {
+        inputs *= hop;
+      }
     }
-    if (!spec().merged_taps.empty()) used /= 4;
-    const double weight_bytes = static_cast<double>(packed.bytes) * used;
-    const double pixel_bytes = static_cast<double>(element_size) *
-                               (static_cast<double>(shape.inputs()) * inputs_per_output +
-                                static_cast<double>(shape.outputs()));
+    const double pixel_bytes =
+        (inputs + static_cast<double>(shape.outputs())) * ElementSize(spec().input_type);
+    const auto pixels = static_cast<double>(outputs.Volume());
+    const auto l2 = static_cast<double>(Caches().l2);
 
     Work work = {outputs, std::ssize(packed.panels)};
-    const double vector_bytes = 4.0 * table().conv.lanes;
-    work.cycles =
-        std::max(pixels, 4.0) * weight_bytes / vector_bytes / 2 + pixels * pixel_bytes / 32;
-    const auto l2 = static_cast<double>(Caches().l2);
-    work.max_units = static_cast<int64_t>(std::max(
-        1.0, l2 * Tune("DW", 40) / 100 / (weight_bytes + 1) * static_cast<double>(work.units)));
+    // Two vector multiplies a cycle, once there are pixels enough to hide their latency.
+    const double multiplies = weight_bytes / (4.0 * table().conv.lanes);
+    work.cycles = std::max(pixels, 4.0) * multiplies / 2 + pixels * pixel_bytes / 32;
+    // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
+    const double panel_bytes = weight_bytes / static_cast<double>(work.units) + 1;
+    work.max_units = static_cast<int64_t>(std::max(1.0, 0.4 * l2 / panel_bytes));
     // Border panes and further panels come back to a task's pixels, which should still be in L3.
-    work.max_pixels = static_cast<int64_t>(std::max(1024.0, Tune("DP", 4) * l2 / pixel_bytes));
-    work.split_channels = weight_bytes > pixels * pixel_bytes * Tune("DS", 50) / 100;
+    work.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));
+    work.split_channels = weight_bytes > pixels * pixel_bytes / 2;
     return work;
   }
 

@@ -98,7 +98,7 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Addressing& ad
                              last.channel + last.width + kernels::kMaxLanes};
 
   constexpr int64_t kPixelsAhead = 12;
-  const bool outgrows_l2 = !quantized_ && box.Volume() * Length(channels) * 4 > Caches().l2 * Tune("OL", 1);
+  const bool outgrows_l2 = !quantized_ && box.Volume() * Length(channels) * 4 > Caches().l2;
 
   kernels::ConvArgs args;
   args.buffers = addressing.buffers;

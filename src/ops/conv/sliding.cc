@@ -32,16 +32,13 @@ class SlidingConv final : public ConvBase {
   int64_t PackedBytes() const override { return packed_.bytes; }
 
   void Execute(const PlanImpl& plan, const Call& call) const override {
-    const FilterShape& shape = spec().filter;
-    // Threads must not share a cache line of the output.
-    const int64_t pixel_bytes = shape.outputs() * ElementSize(spec().input_type);
-    const int64_t unit = std::max<int64_t>(1, kCacheLine / packed_.panels.front().tap_bytes);
+    // Threads take rows where there are enough: neighbouring channels share pages, and one thread's
+    // prefetcher would pull in the lines that the other is writing.
+    const int64_t unit = CeilDiv(4 * kCacheLine, packed_.panels.front().tap_bytes);
     const int64_t panels = std::ssize(packed_.panels);
     Work work = {call.outputs, CeilDiv(panels, unit)};
-    const auto pixels = static_cast<double>(call.outputs.Volume());
-    work.cycles = pixels * static_cast<double>(panels * (shape.taps() / 2 + 2));
-    work.max_units = std::max<int64_t>(1, Tune("SU", 1000) / unit);
-    work.split_channels = pixels < Tune("SS", 100) && pixel_bytes >= 1024;
+    work.cycles = static_cast<double>(call.outputs.Volume()) * static_cast<double>(panels) *
+                  (static_cast<double>(spec().filter.taps()) / 2 + 4);
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
       Slide(plan, call.addressing, task.pixels,
             {task.units.begin * unit, std::min(task.units.end * unit, panels)}, scratch);
@@ -87,7 +84,8 @@ class SlidingConv final : public ConvBase {
 
     // A strided walk has more to ask for, so it pays only once the input may have left L3 too.
     const int64_t input_bytes = Box::Whole(plan.input_shape, plan.input_shape.size()).Volume() * 4;
-    const bool from_afar = !spec().quantized() && input_bytes > Caches().l2 * (axis.stride == 1 ? Tune("S1", 1) : Tune("S2", 6));
+    const bool from_afar =
+        !spec().quantized() && input_bytes > Caches().l2 * (axis.stride == 1 ? 1 : 6);
 
     kernels::SlidingArgs args = {};
     args.conv.buffers = addressing.buffers;

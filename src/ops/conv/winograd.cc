@@ -17,7 +17,7 @@ namespace {
 constexpr int kMaxTile = 4;
 constexpr int kMaxSide = kMaxTile + 2;
 constexpr int64_t kFloatBytes = sizeof(float);
-constexpr int64_t kMaxScratchBytes = 1900000;
+constexpr int64_t kMaxScratchBytes = 1900000;  // Leaves a thread's workspace under 2 MB.
 
 // Rounding errors grow with the root of the input channels; past this, F(4,3)'s could exceed 1e-5
 // of the largest output.
@@ -100,12 +100,14 @@ class WinogradConv final : public ConvBase {
     const TileGrid grid(call.outputs, tile_);
     // Whole tiles of the microkernel are the unit, so that only the last block has a remainder.
     const int64_t group = std::min<int64_t>(filter_.tile_pixels(), MaxTiles());
-    const bool weights_dominate = grid.size() <= MaxTiles() * Tune("WS", 1);
+    const bool weights_dominate =
+        grid.size() <= 3 * MaxTiles() && filter_.bytes() > 4 * Caches().l2;
     const int64_t unit = grid.size() < 8 * MaxTiles() ? 1 : group;
     Work work = {Box::Whole({CeilDiv(grid.size(), unit)}, 1), filter_.block_count()};
     work.cycles = static_cast<double>(grid.size()) * static_cast<double>(filter_.bytes()) /
                   (2.0 * kFloatBytes * table().conv.lanes);
     work.max_pixels = MaxTiles() / unit;
+    work.few_tasks = true;
     work.split_channels = weights_dominate && filter_.block_count() > 1;
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
       const Interval units = task.pixels.ranges[0];
@@ -133,9 +135,9 @@ class WinogradConv final : public ConvBase {
         points_ * kFloatBytes *
         (RoundUp(spec().filter.inputs(), kernels::kMaxLanes) + WinogradFilter::kMaxBlockChannels);
     const int64_t group = filter_.tile_pixels();
-    const int64_t cached = Caches().l2 * Tune("WL", 50) / 100 / tile_bytes / group * group;
-    return std::clamp<int64_t>(kMaxScratchBytes / tile_bytes, 1,
-                               std::max<int64_t>(cached, filter_.bytes() > 8 * Caches().l2 ? 60 : Tune("WT", 24)));
+    const int64_t cached = Caches().l2 / 2 / tile_bytes / group * group;
+    const int64_t least = filter_.bytes() > 8 * Caches().l2 ? 60 : 24;
+    return std::clamp<int64_t>(kMaxScratchBytes / tile_bytes, 1, std::max(cached, least));
   }
 
   void Complete(PlanImpl& plan) const override {
@@ -215,7 +217,7 @@ class WinogradConv final : public ConvBase {
     uint64_t unstored = kernel_.transform_output(
         {products.data + index * products.tile_stride, products.point_stride, channels.begin,
          Length(channels), addressing.buffers, pixels.data(), static_cast<int>(rows.begin),
-         static_cast<int>(rows.end), static_cast<int>(columns), addressing.strides[2].output * Tune("WP", 1),
+         static_cast<int>(rows.end), static_cast<int>(columns), addressing.strides[2].output,
          spec().output_stage.EpilogueWith(direct_.bias())});
 
     // The transforms smear a NaN or an infinity over the tile, so such a tile is done directly.

@@ -62,7 +62,7 @@ WinogradFilter::WinogradFilter(const KernelTable& table, const Filter& filter, i
 
   const FilterMatrix matrix = MatrixFor(tile);
   const int64_t block_count =
-      CeilDiv(std::ssize(widths), Tune("WB", kMaxBlockChannels) / (widths.front() * lanes));
+      CeilDiv(std::ssize(widths), kMaxBlockChannels / (widths.front() * lanes));
   int64_t channel = 0;
   for (int64_t block = 0; block < block_count; ++block) {
     const Interval members = EvenPart({0, std::ssize(widths)}, block_count, block);

@@ -56,13 +56,15 @@ class ForwardPool final : public PoolBase {
     const bool with_indices = call.addressing.buffers.extra != nullptr;
     const bool two_passes = !plan.passes.empty() && !with_indices;
     const int64_t channels = plan.output_shape.back();
-    const int64_t unit = kCacheLine / ElementSize(options().type);
+    // Threads that read neighbouring lines would each prefetch the other's.
+    const int64_t unit = (two_passes ? 1 : 8) * kCacheLine / ElementSize(options().type);
 
     Work work = {call.outputs, CeilDiv(channels, unit)};
     const auto taps = static_cast<double>(two_passes ? LargestWindow(plan.passes[0]) +
                                                            LargestWindow(plan.passes[1])
                                                      : LargestWindow(plan.axes));
-    work.cycles = static_cast<double>(call.outputs.Volume() * work.units) * (taps + 2) * 1.5;
+    work.cycles = static_cast<double>(call.outputs.Volume() * channels) * (taps + 2) *
+                  ElementSize(options().type) / 40;
     work.split_channels = call.outputs.Volume() < 8;
     if (two_passes) {
       --work.pixels.rank;
@@ -97,19 +99,18 @@ class ForwardPool final : public PoolBase {
     const double width_taps = TotalTaps(plan.axes.back());
     constexpr double kTapsPerStore = 2;
     return (height + kTapsPerStore) * static_cast<double>(plan.input_shape[last]) + width_taps <
-           height * width_taps * static_cast<double>(Tune("PS", 80)) / 100;
+           0.8 * height * width_taps;
   }
 
   static int64_t LineBytesPerUnit(const PlanImpl& plan) {
     return std::max<int64_t>(plan.input_shape[plan.input_shape.size() - 2], 1) * kCacheLine;
   }
-  // The lines between the passes take about half of L1, or as little more as one line allows.
+  // Whole pixels go first, since memory is fastest read in order; then as many lines as fill L1.
   static int64_t SeparableUnits(const PlanImpl& plan) {
-    return std::clamp<int64_t>(Caches().l2 / LineBytesPerUnit(plan), 1, Tune("PU", 64));
+    return std::clamp<int64_t>(Caches().l2 / LineBytesPerUnit(plan), 1, 64);
   }
   static int64_t SeparableLines(const PlanImpl& plan) {
-    return std::max<int64_t>(
-        1, Tune("PL", 64) * 1024 / (LineBytesPerUnit(plan) * SeparableUnits(plan)));
+    return std::max<int64_t>(1, Caches().l1 / (LineBytesPerUnit(plan) * SeparableUnits(plan)));
   }
   static int64_t LinesBytes(const PlanImpl& plan) {
     return SeparableLines(plan) * SeparableUnits(plan) * LineBytesPerUnit(plan);

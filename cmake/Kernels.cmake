@@ -1,0 +1,65 @@
+# padless_add_kernels(<name> <isa> <header in kernels/isa/> [DOT_ONLY] [OPTIONS ...]) compiles the
+# kernel sources for one instruction set, as the object library padless_<name>. A set that only adds
+# dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/cpu.cc.
+function(padless_add_kernels name isa header)
+  cmake_parse_arguments(arg "DOT_ONLY" "" "OPTIONS" ${ARGN})
+  set(sources conv_bytes.cc store.cc)
+  if(NOT arg_DOT_ONLY)
+    list(APPEND sources conv.cc pool.cc sliding.cc transpose.cc winograd.cc)
+  endif()
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
+
+  set(target padless_${name})
+  add_library(${target} OBJECT ${sources})
+  padless_configure_library_target(${target})
+  # Link-time optimization could inline one instruction set's code into another's.
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_compile_definitions(${target} PRIVATE PADLESS_KERNEL_NAMESPACE=${isa}
+    PADLESS_KERNEL_HEADER="kernels/isa/${header}" xsimd=padless_xsimd_${isa})
+  target_compile_options(${target} PRIVATE
+    # Never -O0, which would emit the standard library's inline functions that xsimd calls, under
+    # their shared names but with this set's instructions.
+    $<IF:$<CONFIG:Debug>,-O1,-O3>
+    # 8-bit sums may wrap on their way to a total that fits.
+    -fwrapv
+    # These two passes move loads far from their uses, and so spill a full register tile.
+    $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>
+    ${arg_OPTIONS})
+  if(TARGET xsimd)
+    target_include_directories(${target} SYSTEM PRIVATE
+      $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+  endif()
+endfunction()
+
+# Adds the kernels of the target's CPU family to the library. Sets PADLESS_KERNEL_SETS.
+macro(padless_link_kernels isa)
+  padless_add_kernels(kernels_${isa} ${isa} ${ARGN})
+  target_sources(padless PRIVATE $<TARGET_OBJECTS:padless_kernels_${isa}>)
+  list(APPEND PADLESS_KERNEL_SETS ${isa})
+endmacro()
+
+set(PADLESS_KERNEL_SETS "")
+set(processor "")
+if(NOT PADLESS_PORTABLE AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+endif()
+if(processor MATCHES "^(x86_64|amd64|aarch64|arm64)$" AND NOT TARGET xsimd)
+  padless_require(xsimd)
+endif()
+
+if(processor MATCHES "^(x86_64|amd64)$")
+  set_source_files_properties(src/runtime/cpu.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
+  set(avx2 -mavx2 -mfma)
+  set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl)
+  padless_link_kernels(sse2 sse2.h)
+  padless_link_kernels(avx2 avx2.h OPTIONS ${avx2})
+  padless_link_kernels(avx_vnni avx2.h DOT_ONLY OPTIONS ${avx2} -mavxvnni -DPADLESS_HAS_VNNI)
+  padless_link_kernels(avx512 avx512.h OPTIONS ${avx512})
+  padless_link_kernels(avx512_vnni avx512.h DOT_ONLY OPTIONS ${avx512} -mavx512vnni -DPADLESS_HAS_VNNI)
+elseif(processor MATCHES "^(aarch64|arm64)$")
+  set_source_files_properties(src/runtime/cpu.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_NEON)
+  padless_link_kernels(neon neon.h)
+  padless_link_kernels(neon_dot neon.h DOT_ONLY OPTIONS -march=armv8.2-a+dotprod -DPADLESS_HAS_SDOT)
+else()
+  padless_link_kernels(portable portable.h)
+endif()

@@ -1,0 +1,51 @@
+// Turning the C API's arguments into the C++ API's.
+#ifndef PADLESS_SRC_BINDINGS_C_ARGUMENTS_H_
+#define PADLESS_SRC_BINDINGS_C_ARGUMENTS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "padless/c_api.h"
+#include "padless/padless.h"
+
+namespace padless::internal {
+
+// Checks only what the C++ types cannot express: null pointers, counts and struct sizes. It
+// remembers the first fault and yields a default in its place, so a function converts all, then
+// tests once.
+class CArguments {
+ public:
+  const Status& status() const { return status_; }
+
+  // Whether the pointer is there.
+  bool Require(const char* name, const void* pointer);
+
+  std::vector<int64_t> Sizes(const char* name, padless_sizes list);
+  Dims Dimensions(const char* name, padless_sizes list);
+  // These allocate nothing. A null tensor is absent.
+  TensorView View(const char* name, const padless_tensor* tensor);
+  ConstTensorView View(const char* name, const padless_const_tensor* tensor);
+  RunOptions Convert(const padless_run_options* options);
+  static Executor Convert(const padless_executor* executor);
+
+  // A null pointer gives the defaults, where they make sense alone.
+  Window Convert(const padless_window* window);
+  AxisSpec Convert(const padless_axis_spec* axis);
+  ConvOptions Convert(const padless_conv_options* options);
+  PoolOptions Convert(const padless_pool_options* options);
+  PadOptions Convert(const padless_pad_options* options);
+  PrepareOptions Convert(const padless_prepare_options* options);
+
+ private:
+  void Fail(Status error);
+  template <class Struct>
+  bool IsPresent(const char* name, const Struct* options);
+  template <class T, class C>
+  std::vector<T> List(const char* name, const C* values, size_t count);
+
+  Status status_;
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_BINDINGS_C_ARGUMENTS_H_

@@ -1,0 +1,22 @@
+# The plugin needs only ONNX Runtime's headers: the runtime hands it the API when it loads it.
+find_path(PADLESS_ONNXRUNTIME_INCLUDE_DIR onnxruntime_ep_c_api.h
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(PADLESS_ONNXRUNTIME_INCLUDE_DIR)
+  file(STRINGS ${PADLESS_ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_c_api.h api_line
+       REGEX "^#define ORT_API_VERSION")
+  string(REGEX MATCH "[0-9]+" api_version "${api_line}")
+endif()
+if(NOT api_version GREATER_EQUAL 24)
+  message(STATUS "ONNX Runtime 1.24 or later was not found, so its plugin will not be built")
+  return()
+endif()
+
+add_library(padless_onnxruntime MODULE fusion.cc kernel.cc provider.cc translate.cc)
+padless_configure_library_target(padless_onnxruntime)
+target_compile_definitions(padless_onnxruntime PRIVATE
+  ORT_API_MANUAL_INIT PADLESS_VERSION="${PROJECT_VERSION}")
+target_include_directories(padless_onnxruntime SYSTEM PRIVATE ${PADLESS_ONNXRUNTIME_INCLUDE_DIR})
+target_link_libraries(padless_onnxruntime PRIVATE padless)
+if(PADLESS_INSTALL)
+  install(TARGETS padless_onnxruntime LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# bench_test.sh PADLESS_BENCH: the benchmark's command line, on small layers.
+set -euxo pipefail
+bench=$1
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+prints() { "$bench" "${@:2}" >out 2>&1 && grep -qE -- "$1" out; }
+refuses() { ! "$bench" "${@:2}" >out 2>&1 && grep -qE -- "$1" out; }
+
+prints '--layers FILE' --help
+prints 'outputs 1..5: taps 0..2 read 0..2' --explain --size 7 --in-channels 4
+prints 'maxpool 13x13' --network yolo_spp --rounds 1 --threads 2 --type int8
+prints 'decoder +[0-9.]+' --network decoder --rounds 1 --in-order
+
+cat >layers.csv <<'TABLE'
+op;height;width;in_channels;out_channels;kernel_h;kernel_w;padding;note
+conv;9;9;8;8;3;3;same;a, b
+max_pool;9;9;8;8;2;2;valid;
+TABLE
+prints 'all layers +2 ' --layers layers.csv --compare eigen --rounds 1 --csv times.csv
+grep -qx 'op,.*,padding,note,algorithm,padless_us,peer_us' times.csv
+grep -qE '^conv,9,9,8,8,3,3,same,"a, b",[a-z0-9]+,[0-9.]+,[0-9.]+$' times.csv
+
+refuses 'no network named resnet51' --network resnet51
+refuses 'missing.csv' --layers missing.csv
+refuses 'stride_h' --stride 0
+refuses 'by more than the stride' --size 2 --kernel 7 --padding valid
+refuses 'unknown argument --thread' --thread 2

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# check_symbols.sh kernels ISA OBJECT...  Every function that the objects share with the linker must
+#                                         carry their instruction set's name.
+# check_symbols.sh shared LIBRARY         Only the public API may be exported.
+# check_symbols.sh size LIBRARY           Stripped, the library must stay under 4 MB.
+set -euo pipefail
+
+case $1 in
+  kernels)
+    symbols=$(nm --defined-only --extern-only --demangle "${@:3}")
+    grep -q "kernels::$2::kByteDotKernel" <<<"$symbols"
+    # Clang's helper for std::terminate is the same under any flags.
+    ! grep -E ' [TW] ' <<<"$symbols" | grep -vE "kernels::$2::|padless_xsimd_$2::|__clang_call_terminate"
+    ;;
+  shared)
+    symbols=$(nm --dynamic --defined-only --demangle "$2" | cut -d' ' -f3-)
+    grep -q '^padless_run$' <<<"$symbols"
+    ! grep -vE '^padless(_|::)' <<<"$symbols" || exit 1
+    ! grep -E '^padless::(internal|kernels)' <<<"$symbols"
+    ;;
+  size)
+    stripped=$(mktemp)
+    trap 'rm -f "$stripped"' EXIT
+    strip --strip-unneeded -o "$stripped" "$2"
+    bytes=$(wc -c <"$stripped")
+    echo "$bytes bytes"
+    ((bytes < 4000000))
+    ;;
+  *) exit 2 ;;
+esac

@@ -1,0 +1,54 @@
+// What random problems are too small or too unlikely to reach in pooling.
+#include "tests/harness.h"
+
+namespace padless::testing {
+namespace {
+
+using PoolTest = IsaTest;
+PADLESS_ON_EVERY_ISA(PoolTest);
+
+TEST_P(PoolTest, LargeWindowsAreSeparable) {
+  for (const PoolKind kind : {PoolKind::kMax, PoolKind::kAverage, PoolKind::kLp}) {
+    for (const Border border : {Border::kConstant, Border::kWrap}) {
+      Problem problem = {.op = Op::kPool, .input = Gaussian({2, 11, 14, 37}, 1)};
+      problem.pool = {kind, {9, 7}, {.padding = Padding::Same(), .borders = {border}}};
+      problem.input.values[500] = NAN;
+      EXPECT_EQ(ExpectCorrect(problem, GetParam(), {.band_rows = 4}), "pool_separable");
+    }
+  }
+}
+
+// A plain running sum in float would be off by about 1%.
+TEST_P(PoolTest, AGlobalAverageOfAMillionStaysAccurate) {
+  for (const Shape& shape : {Shape{1, 1000, 1000, 1}, Shape{1, 1000001, 1}}) {
+    const Problem problem = {.op = Op::kPool,
+                             .pool = {.kind = PoolKind::kAverage, .global = true},
+                             .input = Array(shape, 0.1F)};
+    EXPECT_NEAR(Solve(problem, GetParam())->output.values.at(0), 0.1, 1e-5);
+  }
+}
+
+TEST_P(PoolTest, ALargeByteAverageRoundsTiesAwayFromZero) {
+  Problem problem = {.op = Op::kPool,
+                     .pool = {.kind = PoolKind::kAverage, .global = true, .type = DataType::kInt8},
+                     .input = Array({1, 400, 400, 3})};
+  for (size_t i = 0; i < problem.input.values.size(); ++i) {
+    problem.input.values[i] = (i % 3 == 0 ? -128 : 126) + static_cast<double>(i / 3 % 2);
+  }
+  problem.input.values.back() = 126;
+  EXPECT_EQ(Solve(problem, GetParam())->output.values, (std::vector<double>{-128, 127, 126}));
+}
+
+TEST_P(PoolTest, AWindowWithoutDataHasNoIndex) {
+  const Problem problem = {
+      .op = Op::kPool,
+      .pool = {.kernel = {2}, .window = {.padding = Padding::Explicit({{2, 1}})}},
+      .input = Array({1, 0, 1}),
+      .with_indices = true};
+  const Answer answer = *Solve(problem, GetParam());
+  EXPECT_EQ(answer.output.values, std::vector<double>(2, -INFINITY));
+  EXPECT_EQ(answer.indices.values, std::vector<double>(2, -1));
+}
+
+}  // namespace
+}  // namespace padless::testing
