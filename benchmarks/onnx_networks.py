@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
-"""Writes the networks on which the ONNX Runtime plugin is measured, in the form that PyTorch exports
-them: batch normalization folded, weights random unless they are given."""
+"""Writes the networks on which the ONNX Runtime plugin is measured, shaped as PyTorch exports them:
+batch normalization folded, weights random unless they are given."""
 
 import argparse
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ Weights = Mapping[str, NDArray[np.float32]]
 
 
 class Builder:
-    """Appends nodes to a graph whose input is called "input"; methods return their output's name."""
+    """Appends nodes to a graph whose input is "input"; methods return their output's name."""
 
     def __init__(self, pretrained: Weights | None = None) -> None:
         self.pretrained = pretrained

@@ -20,6 +20,7 @@ def open_session(model: str | bytes, threads: int, use_plugin: bool) -> ort.Infe
     """The plugin must have been registered. Passing `providers=` would silently leave it out."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
+    options.log_severity_level = 3  # It warns of each node that stays with the CPU provider.
     # Two sessions take turns here, and an idle one must not spin on the other's cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")

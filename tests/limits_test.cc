@@ -61,8 +61,8 @@ TEST_F(Limits, BelowThemPlanningStaysCheap) {
     EXPECT_LT(plan->WorkspaceBytes(1), 2000000) << *plan->Describe();
   };
   for (const Border border : {Border::kConstant, Border::kReflect, Border::kEdge, Border::kWrap}) {
-    const Window deep = {.dilations = {1 << 20},
-                         .padding = Padding::Explicit({{kWindowLimit, kWindowLimit / 2}}),
+    const Window deep = {.dilations = {1 << 8},
+                         .padding = Padding::Explicit({{kWindowLimit, 9}, {0, 1 << 20}}),
                          .borders = {border}};
     expect_small(MakeConv(Repeated({1, 5, 5, 1}), {}, {deep}), {1, 1 << 20, 1 << 18, 1});
     expect_small(MakePool({.kernel = {4001, 4001},

@@ -107,7 +107,7 @@ void ForEachTap(const Pane& pane, int rank, const Dims& kernel, const Addressing
         Offsets moved = at;
         Move(moved, addressing.strides[axis],
              span.first_input + i * span.input_step - spans.front().first_input, 0);
-        if (axis + 1 == rank) {
+        if (axis + 1 >= std::min(rank, kernels::kBoxLevels)) {  // The bound is for GCC's warnings.
           visit(number, std::as_const(moved));
         } else {
           self(self, axis + 1, number, moved);

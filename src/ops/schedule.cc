@@ -78,7 +78,7 @@ void Schedule(const Work& work, const Team& team, FunctionRef<const Task&, Scrat
                        : std::clamp(work.cycles / slots / kCyclesPerTask, 1.0, kMaxTasksPerThread);
     const int64_t tasks = slots * static_cast<int64_t>(tasks_per_thread);
     if (work.split_channels) {
-      unit_parts = std::min(work.units, RoundUp(unit_parts, slots));
+      unit_parts = std::min(work.units, RoundUp(std::max(unit_parts, tasks), slots));
       if (unit_parts % slots != 0) grid.Refine(CeilDiv(slots, unit_parts), 1);
     } else {
       grid.Refine(tasks, slots);

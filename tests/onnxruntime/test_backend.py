@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import onnx
+from graphs import assert_close
 from onnx import numpy_helper
 from onnx.backend.test.case import node as node_cases
 from onnx_compare import count_nodes, open_session
@@ -30,8 +31,15 @@ def backend_cases():
     ]
 
 
+def meets(actual, expected, case):
+    return all(
+        got.shape == wanted.shape and np.allclose(got, wanted, rtol=case.rtol, atol=1e-6)
+        for got, wanted in zip(actual, expected, strict=True)
+    )
+
+
 def test_backend_cases_pass_and_most_are_claimed():
-    claimed, declined = [], []
+    claimed, declined, unreachable = [], [], []
     for case in backend_cases():
         model = onnx.ModelProto.FromString(case.model.SerializeToString())
         ((inputs, expected),) = case.data_sets
@@ -43,13 +51,18 @@ def test_backend_cases_pass_and_most_are_claimed():
         session = open_session(model.SerializeToString(), 1, use_plugin=True)
         ran = model.graph.node[0].op_type in count_nodes(session, claimed=True)
         feeds = {model.graph.input[0].name: inputs[0]}
-        if not ran:  # Mostly because the CPU provider's answer is not the specified one.
-            expected = open_session(model.SerializeToString(), 1, use_plugin=False).run(None, feeds)
-        for got, wanted in zip(session.run(None, feeds), expected, strict=True):
-            np.testing.assert_allclose(got, wanted, rtol=case.rtol, atol=1e-6, err_msg=case.name)
-        if inputs[0].dtype == np.float32:
-            (claimed if ran else declined).append(case.name)
+        actual = session.run(None, feeds)
+        plain = open_session(model.SerializeToString(), 1, use_plugin=False).run(None, feeds)
+        assert_close(actual, plain)
+        # The plugin may not change an answer, so it cannot pass a case that the CPU provider fails.
+        if meets(plain, expected, case):
+            assert meets(actual, expected, case), case.name
+            if inputs[0].dtype == np.float32:
+                (claimed if ran else declined).append(case.name)
+        else:
+            unreachable.append(case.name)
 
     print(f"{len(claimed)} float cases claimed; declined: {declined}")
+    print(f"the CPU provider itself fails: {unreachable}")
     assert len(claimed) >= 60
     assert len(claimed) >= 0.9 * (len(claimed) + len(declined)), declined
