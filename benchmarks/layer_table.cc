@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
@@ -62,13 +63,16 @@ bool IsHeader(const Record& record) {
          }) >= 2;
 }
 
-// Spreadsheets write a whole number as 3 or as 3.0.
-std::optional<int64_t> ParseWhole(std::string_view text) {
-  int64_t value = 0;
+// Spreadsheets write a whole number as 3, 3.0, 3,00 or 3E+00. 3.000 could be three thousand.
+std::optional<int64_t> ParseWhole(std::string text) {
+  std::replace(text.begin(), text.end(), ',', '.');
+  double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const std::string_view rest = text.substr(end - text.data());
-  const bool whole = rest.empty() || rest == ".0" || rest == ".00" || rest == ",0" || rest == ",00";
-  return error == std::errc() && whole ? std::optional(value) : std::nullopt;
+  if (error != std::errc() || end != text.data() + text.size() || text.ends_with(".000") ||
+      value != std::trunc(value) || std::abs(value) > 1e15) {
+    return std::nullopt;
+  }
+  return static_cast<int64_t>(value);
 }
 
 class RowReader {

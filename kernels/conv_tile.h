@@ -104,14 +104,14 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
       };
       // Only the tiles that do most of the work are worth unrolling.
       if constexpr (!P::kHasTails && kPixels + 1 >= P::kTilePixels[kVectors]) {
-        for (const int64_t last = stop - 4 * P::kStepBytes; at <= last;) {
+        while (at <= stop - 4 * P::kStepBytes) {
           step();
           step();
           step();
           step();
         }
       }
-      for (const int64_t last = stop - P::kStepBytes; at <= last;) step();
+      while (at <= stop - P::kStepBytes) step();
       if constexpr (P::kHasTails) {
         while (P::kReadsBack && bytes >= P::kStepBytes && at < stop)
           step.template operator()<Fill::kPartAtEnd>();

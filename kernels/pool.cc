@@ -18,7 +18,6 @@ template <int kBytes>
 struct Reducer {
   static constexpr int kChannels = kLanes;
   static constexpr int64_t kElementBytes = kBytes;
-  static constexpr int kMaxVectors = kRegisters > 16 ? 8 : 6;
 
   static constexpr bool kMayFail = false;
 
@@ -39,7 +38,7 @@ struct Maximum : Reducer<4> {
     Floats best;
     Floats nan;
   };
-  static constexpr int kMaxVectors = 1;
+  static constexpr int kMaxVectors = 3;
   using Reducer::Reducer;
 
   PADLESS_INLINE static State Start(int64_t /*position*/) {
@@ -131,8 +130,9 @@ struct Sum : Reducer<4> {
     Floats row;
     Floats total;
   };
+  // Only `row` needs a register. The wider a pass, the closer a global pool reads memory in order.
   static constexpr int kMaxVectors =
-      kKind == Reduction::kAverage ? Reducer::kMaxVectors : (kKind == Reduction::kLp ? 1 : 4);
+      kKind == Reduction::kAverage ? 12 : (kKind == Reduction::kLp ? 1 : 4);
 
   explicit Sum(const PoolArgs& args)
       : Reducer(args),
@@ -288,13 +288,12 @@ PADLESS_INLINE void ReduceVectors(Window window, R& reducer, const Offsets& pixe
 template <class R, int kVectors = R::kMaxVectors>
 PADLESS_INLINE void ReduceWholeVectors(Window window, R& reducer, const Offsets& pixel,
                                        int64_t channel, int64_t vectors) {
-  // The last eight go as 4 + 4: two vectors alone cannot hide the latency of their sums.
-  for (; vectors >= kVectors && (kVectors != 6 || vectors != 8); vectors -= kVectors) {
+  for (; vectors >= kVectors; vectors -= kVectors) {
     ReduceVectors<kVectors, false>(window, reducer, pixel, channel, R::kChannels);
     channel += int64_t{kVectors} * R::kChannels;
   }
   if constexpr (kVectors > 1) {
-    constexpr int kFewer = kVectors > 4 ? kVectors - 2 : kVectors - 1;
+    constexpr int kFewer = kVectors > 8 ? 8 : (kVectors > 4 ? kVectors - 2 : kVectors - 1);
     if (vectors > 0) ReduceWholeVectors<R, kFewer>(window, reducer, pixel, channel, vectors);
   }
 }
@@ -306,7 +305,10 @@ void Reduce(const PoolArgs& args) {
   Narrow narrow(args);
   const Window window = {args.buffers.input, args.patches, args.patches + args.patch_count};
   const int64_t channels = args.channels;
-  const int64_t wide_end = channels - channels % Wide::kChannels;
+  // A few vectors are done faster in one narrow pass than in one of each.
+  const bool few = Wide::kChannels != kLanes && channels % Wide::kChannels != 0 &&
+                   channels <= int64_t{Narrow::kMaxVectors} * kLanes;
+  const int64_t wide_end = few ? 0 : channels - channels % Wide::kChannels;
   const auto tail = static_cast<int>(channels % kLanes);
   PixelCursor cursor(args.pixels);
   for (int64_t left = cursor.total(); left > 0; --left) {

@@ -34,7 +34,7 @@ TEST(LayerTable, ReadsTheSameLayerHoweverItWasSaved) {
            "\xEF\xBB\xBF" + kHeader + "net,conv,8,9,3,16,1,7,0:1:2:3,2",
            "Layers of \"net\", saved in May\n\n" + kHeader +
                "\n,,,\nnet,conv,8,9,3,16,1,7,0:1:2:3,2\n\n",
-           kHeader + "\"net\",\"conv\",\"8\", 9 ,3.0,16,1,7,\"0:1:2:3\",2,,\r\n",
+           kHeader + "\"net\",\"conv\",\"8\", 9 ,3.0,1.6E+01,1,7,\"0:1:2:3\",2,,\r\n",
            "Network;OP;Height;Width;In Channels;Out "
            "Channels;Kernel_H;Kernel_W;Padding;Count\r\nnet;CONV;8;9;3;16;1;7;0:1:2:3;2\r\n",
            "count\tnote\tpadding\tkernel_w\tkernel_h\tout_channels\tin_"

@@ -47,6 +47,7 @@ TEST_F(Limits, BeyondThemTheRefusalIsImmediate) {
   EXPECT_TRUE(Refuses(MakePad({{{0, int64_t{1} << 46}}})->Prepare({1}).status(), "overflows"));
   EXPECT_TRUE(Refuses(MakePad({{{0, int64_t{1} << 40}}, {Border::kWrap}})->Prepare({2}).status(),
                       "runs", kUnsupported));
+  EXPECT_TRUE(Refuses(global.Prepare({1, 1 << 24, 1, 1, 1}).status(), "too deep", kUnsupported));
   const Operator bytes =
       *MakePool({.kind = PoolKind::kAverage, .global = true, .type = DataType::kInt8});
   EXPECT_TRUE(Refuses(bytes.Prepare({1, 4096, 4096, 1}).status(), "32 bits", kUnsupported));

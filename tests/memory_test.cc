@@ -60,6 +60,16 @@ void FailEachAllocation(const Call& call, StatusCode finally = StatusCode::kOk) 
   }
 }
 
+// LLVM's OpenMP runtime allocates as it starts, which is not ours to count or to fail.
+class StartedThreads : public ::testing::Environment {
+  void SetUp() override {
+    for (const int threads : {0, 3}) {
+      ASSERT_TRUE(IsOk(Solve(ThreadedProblems()[0], Isa::kAuto, {.executor = {threads}}).status()));
+    }
+  }
+};
+const auto* const kStartedThreads = ::testing::AddGlobalTestEnvironment(new StartedThreads);
+
 using MemoryTest = IsaTest;
 PADLESS_ON_EVERY_ISA(MemoryTest);
 
@@ -109,7 +119,9 @@ TEST(Memory, AFailedAllocationIsAStatusAndLeaksNothing) {
     FailEachAllocation([&] { return make().status().code(); });
     const Operator op = *make();
     FailEachAllocation([&] {
-      return op.Apply(input.view(), problem.prepare, {.forward_input = forward_input.view()})
+      return op
+          .Apply(input.view(), problem.prepare,
+                 {.executor = {1}, .forward_input = forward_input.view()})
           .status()
           .code();
     });

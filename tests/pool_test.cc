@@ -20,7 +20,8 @@ TEST_P(PoolTest, LargeWindowsAreSeparable) {
 
 // A plain running sum in float would be off by about 1%.
 TEST_P(PoolTest, AGlobalAverageOfAMillionStaysAccurate) {
-  for (const Shape& shape : {Shape{1, 1000, 1000, 1}, Shape{1, 1000001, 1}}) {
+  for (const Shape& shape :
+       {Shape{1, 1000, 1000, 1}, Shape{1, 1000001, 1}, Shape{1, 1000001, 1, 1}}) {
     const Problem problem = {.op = Op::kPool,
                              .pool = {.kind = PoolKind::kAverage, .global = true},
                              .input = Array(shape, 0.1F)};

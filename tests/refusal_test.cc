@@ -22,6 +22,8 @@ TEST(Refusal, ConvolutionOptions) {
   EXPECT_TRUE(Refuses(ConvRefusal({.groups = 4}), "must divide the weights' 6 output channels"));
   EXPECT_TRUE(Refuses(ConvRefusal({.groups = 2}), "input has 4 channels"));
   EXPECT_TRUE(Refuses(ConvRefusal({.activation = Activation::Clamp(1, 0)}), "min at most max"));
+  EXPECT_TRUE(
+      Refuses(ConvRefusal({.activation = {ActivationKind::kLeakyRelu, 0.1F}}), "only a clamp"));
   EXPECT_TRUE(Refuses(ConvRefusal({.border_value = NAN}), "border_value is nan"));
   EXPECT_TRUE(Refuses(ConvRefusal({.upsample = {0}}), "upsample is 0"));
   EXPECT_TRUE(Refuses(ConvRefusal({.output_padding = {1}}), "only a transposed"));
@@ -103,6 +105,7 @@ TEST(Refusal, PoolAndPadOptions) {
 
 TEST(Refusal, InstructionSets) {
   EXPECT_TRUE(Refuses(SelectIsa(Isa{99}).status(), "max_isa is 99"));
+  EXPECT_EQ(*SelectIsa(Isa::kPortable), AvailableIsas().front());
   for (const Isa isa : AvailableIsas()) {
     const ScopedIsaVariable cap(IsaName(isa));
     EXPECT_EQ(MakePool({.global = true})->isa(), isa);

@@ -2,7 +2,8 @@
  * is said here.
  *
  * - Start each options struct from its *_init function, which sets the defaults and `struct_size`.
- *   Later releases add fields only at the end, and accept every earlier size.
+ *   Later releases add fields only at the end, and accept every earlier size. Structs without a
+ *   `struct_size` never grow.
  * - Enumerators have the values of the C++ enums. Fields and results hold them as int32_t.
  * - A list is a pointer and a count, and is read only during the call.
  * - On failure a function writes no result, and padless_last_error() says why.

@@ -48,7 +48,7 @@ enum class ActivationKind : int32_t {
   kGelu = 6,       // x * (1 + erf(x / sqrt(2))) / 2
 };
 
-// NaN passes through every activation.
+// Build one with a function below. NaN passes through every activation.
 struct Activation {
   ActivationKind kind = ActivationKind::kNone;
   float min = -std::numeric_limits<float>::infinity();
@@ -72,7 +72,7 @@ struct Activation {
 
 enum class ConvAlgorithm : int32_t {
   kAuto = 0,
-  kDirect = 1,  // The plain sum: exact on integer-valued data, and the least memory.
+  kDirect = 1,  // Never Winograd: exact on integer-valued data.
   // Winograd F(2,3) and F(4,3), named by their output tile. They need finite float weights, a 3x3
   // kernel, one group, and strides and dilations of 1.
   kWinograd2x2 = 2,

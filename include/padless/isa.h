@@ -12,7 +12,7 @@ namespace padless {
 // Within a family, each is preferred to those listed before it.
 enum class Isa : int32_t {
   kAuto = 0,      // As a cap: none.
-  kPortable = 1,  // What CPUs other than x86-64 and AArch64 get.
+  kPortable = 1,  // What other CPUs get. As a cap: the lowest set of any family.
   // x86-64
   kSse2 = 2,
   kAvx2 = 3,  // With FMA.

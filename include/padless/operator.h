@@ -69,8 +69,6 @@ struct RunOptions {
 // An operator fitted to one input shape.
 class PADLESS_API Plan {
  public:
-  // Not for callers: use Operator::Prepare.
-  explicit Plan(std::shared_ptr<const internal::PlanImpl> impl);
   // Moving copies, so that no handle is ever empty.
   Plan(const Plan&) = default;
   Plan& operator=(const Plan&) = default;
@@ -101,20 +99,22 @@ class PADLESS_API Plan {
              const RunOptions& options = {}) const;
 
  private:
+  friend class Operator;
+  explicit Plan(std::shared_ptr<const internal::PlanImpl> impl);
+
   std::shared_ptr<const internal::PlanImpl> impl_;
 };
 
-// A convolution, pool or padding with its options checked and its weights packed.
+// A convolution, pool or padding with its options checked and its weights packed. The Make
+// functions of conv.h, pool.h and pad.h give one.
 class PADLESS_API Operator {
  public:
-  // Not for callers: use the Make functions of conv.h, pool.h and pad.h.
-  explicit Operator(std::shared_ptr<const internal::OperatorImpl> impl);
   // Moving copies, so that no handle is ever empty.
   Operator(const Operator&) = default;
   Operator& operator=(const Operator&) = default;
 
   Isa isa() const;
-  // The memory that the packed weights take.
+  // The memory that the packed weights take, but for a few values per channel and tap.
   size_t packed_bytes() const;
 
   // Never repacks the weights.
@@ -125,6 +125,9 @@ class PADLESS_API Operator {
                        const RunOptions& run_options = {}) const;
 
  private:
+  friend class internal::OperatorImpl;
+  explicit Operator(std::shared_ptr<const internal::OperatorImpl> impl);
+
   std::shared_ptr<const internal::OperatorImpl> impl_;
 };
 

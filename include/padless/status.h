@@ -11,8 +11,8 @@ namespace padless {
 
 enum class StatusCode : int32_t {
   kOk = 0,
-  kInvalidArgument = 1,  // The request makes no sense.
-  kUnsupported = 2,      // It makes sense, but is past a limit or not implemented.
+  kInvalidArgument = 1,  // The request makes no sense, or a size overflows.
+  kUnsupported = 2,      // It makes sense, but is past another limit or not implemented.
   kOutOfMemory = 3,
 };
 

@@ -142,7 +142,7 @@ class PADLESS_API Tensor {
     return DataTypeOf<T>() == type_ ? static_cast<const T*>(memory_.get()) : nullptr;
   }
 
-  // Views are valid while the memory lives.
+  // Views are valid while the memory lives, so one of a temporary is good only as an argument.
   TensorView view() { return {memory_.get(), type_, shape_}; }
   ConstTensorView view() const { return {memory_.get(), type_, shape_}; }
   operator TensorView() & { return view(); }            // NOLINT(google-explicit-constructor)

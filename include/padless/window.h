@@ -19,6 +19,10 @@ struct Interval {
 
 // The samples added before (`lo`) and after (`hi`) one axis.
 struct Pads {
+  constexpr Pads() = default;
+  // Not an aggregate, so that {1} cannot silently mean {1, 0}.
+  constexpr Pads(int64_t before, int64_t after) : lo(before), hi(after) {}
+
   int64_t lo = 0;
   int64_t hi = 0;
 
@@ -55,8 +59,8 @@ enum class Border : int32_t {
   kWrap = 4,       // b c | a b c | a b
 };
 
-// Every per-axis list in padless has one entry per axis, outermost first, or a single entry for all
-// axes, or none for the default.
+// A per-axis list has one entry per axis, outermost first, or a single entry for all axes, or none
+// for the default. That holds throughout padless, but for the lists that fix the number of axes.
 struct Window {
   std::vector<int64_t> strides = {};    // Default 1. May exceed the kernel.
   std::vector<int64_t> dilations = {};  // Default 1.

@@ -21,6 +21,9 @@ inline constexpr int64_t kMaxWeights = (int64_t{1} << 31) - 1;
 // Runs plus tap spans on one axis. This bounds the planner's time and memory.
 inline constexpr int64_t kMaxAxisPieces = int64_t{1} << 18;
 
+// The list of one pooling window's planes, or of its rows where a border breaks them.
+inline constexpr int64_t kMaxPatchBytes = int64_t{1} << 24;
+
 // Threads in one call; a higher concurrency is treated as this one.
 inline constexpr int kMaxConcurrency = 256;
 

@@ -64,6 +64,10 @@ class OperatorImpl {
   OperatorImpl& operator=(const OperatorImpl&) = delete;
   virtual ~OperatorImpl() = default;
 
+  static Operator Publish(std::shared_ptr<const OperatorImpl> impl) {
+    return Operator(std::move(impl));
+  }
+
   const KernelTable& table() const { return table_; }
   virtual int64_t PackedBytes() const { return 0; }
 
@@ -92,7 +96,7 @@ Result<Operator> MakeOperator(Isa max_isa, const Make& make) {
   return CatchOutOfMemory([&]() -> Result<Operator> {
     PADLESS_ASSIGN_OR_RETURN(const KernelTable* table, SelectKernels(max_isa));
     PADLESS_ASSIGN_OR_RETURN(auto impl, make(*table));
-    return Operator(std::move(impl));
+    return OperatorImpl::Publish(std::move(impl));
   });
 }
 

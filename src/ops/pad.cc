@@ -158,8 +158,8 @@ class PadOperator final : public OperatorImpl {
         ZeroOutput(call.addressing, task.pixels);
         Scatter(table(), plan.axes, call.addressing, task.pixels, Divisor::kDataTaps);
       } else {
-        ForEachPane(plan.axes, task.pixels,
-                    [&](const Pane& pane) { WritePane(pane, call.addressing); });
+        ForEachPane</*kInOrder=*/true>(plan.axes, task.pixels,
+                                       [&](const Pane& pane) { WritePane(pane, call.addressing); });
       }
     });
   }

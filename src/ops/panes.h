@@ -45,13 +45,22 @@ struct Pane {
   }
 };
 
-// Calls visit(pane) for each pane's part of `box`, which may leave out the last axes.
-template <class Visit>
+// Calls visit(pane) for each pane's part of `box`, which may leave out the last axes. With
+// kInOrder the caller vouches that no axis has phases, so that its runs can be searched.
+template <bool kInOrder = false, class Visit>
 void ForEachPane(std::span<const AxisPlan> axes, const Box& box, const Visit& visit) {
   Pane pane;
   pane.rank = box.rank;
   const auto choose_run = [&](const auto& self, int axis) -> void {
-    for (const AxisRun& run : axes[axis].runs) {
+    std::span<const AxisRun> runs = axes[axis].runs;
+    if constexpr (kInOrder) {
+      const auto first = std::partition_point(runs.begin(), runs.end(), [&](const AxisRun& run) {
+        return run.first_output + run.count <= box.ranges[axis].begin;
+      });
+      runs = {first, runs.end()};
+    }
+    for (const AxisRun& run : runs) {
+      if (kInOrder && run.first_output >= box.ranges[axis].end) break;
       pane.js[axis] = RunIndices(run, box.ranges[axis]);
       if (Length(pane.js[axis]) == 0) continue;
       pane.runs[axis] = &run;

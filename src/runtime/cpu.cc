@@ -120,6 +120,7 @@ Result<const KernelTable*> SelectKernels(Isa max_isa) {
   }
   PADLESS_ASSIGN_OR_RETURN(const Isa environment_cap, EnvironmentCap());
   const KernelTable* best = kTables.data();
+  if (max_isa == Isa::kPortable || environment_cap == Isa::kPortable) return best;
   for (const KernelTable& table : kTables) {
     if (table.is_supported()) best = &table;
     if (table.isa == max_isa || table.isa == environment_cap) break;

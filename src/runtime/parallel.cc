@@ -24,11 +24,14 @@ int DefaultConcurrency() {
 #endif
 }
 
-void DefaultParallelFor(void* /*context*/, int count, Executor::Task task, void* task_context) {
+// The team always has the full concurrency: libgomp ends the threads that a smaller team leaves
+// out, and would have to start them again for the next layer.
+void RunOnDefaultThreads([[maybe_unused]] int concurrency, int count, Executor::Task task,
+                         void* context) {
 #if defined(_OPENMP)
-#pragma omp parallel for num_threads(count) schedule(static, 1)
+#pragma omp parallel for num_threads(concurrency) schedule(static, 1)
 #endif
-  for (int index = 0; index < count; ++index) task(task_context, index);
+  for (int index = 0; index < count; ++index) task(context, index);
 }
 
 // Each slot starts on a contiguous share of the tasks, so that a core meets the same rows from
@@ -89,11 +92,14 @@ void RunTasks(const Executor& executor, int slots, int64_t tasks, FunctionRef<in
     return;
   }
   SharedTasks shared(slots, tasks, run);
-  const auto parallel_for =
-      executor.parallel_for != nullptr ? executor.parallel_for : DefaultParallelFor;
-  parallel_for(
-      executor.context, slots,
-      [](void* context, int slot) { static_cast<SharedTasks*>(context)->Work(slot); }, &shared);
+  const Executor::Task work = [](void* context, int slot) {
+    static_cast<SharedTasks*>(context)->Work(slot);
+  };
+  if (executor.parallel_for != nullptr) {
+    executor.parallel_for(executor.context, slots, work, &shared);
+  } else {
+    RunOnDefaultThreads(ResolveConcurrency(executor.concurrency), slots, work, &shared);
+  }
 }
 
 }  // namespace padless::internal

@@ -14,6 +14,13 @@ namespace {
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 Result<kernels::Epilogue> ActivationEpilogue(const Activation& activation) {
+  // Zeros are what a C initializer leaves.
+  const bool has_bounds = (activation.min != -kInfinity || activation.max != kInfinity) &&
+                          (activation.min != 0 || activation.max != 0);
+  if (has_bounds && activation.kind != ActivationKind::kClamp) {
+    return Invalid("activation has the bounds [", activation.min, ", ", activation.max,
+                   "]; only a clamp takes them");
+  }
   kernels::Epilogue epilogue = {};
   epilogue.min = -kInfinity;
   epilogue.max = kInfinity;

@@ -43,9 +43,11 @@ int64_t ListPatches(const Pane& pane, const Addressing& addressing, kernels::Pat
       Move(patch.first, addressing.strides[column_axis],
            span.first_input - column_spans.front().first_input, 0);
       Move(patch.column_step, addressing.strides[column_axis], span.input_step, 0);
-      if (rows == 1 && span.count >= 2 * kLongRow) {
+      if (patch.columns == 1)
+        patch = {patch.first, 1, {}, rows, row_step};  // A column is a row too.
+      if (patch.rows == 1 && patch.columns >= 2 * kLongRow) {
         kernels::Patch folded = {
-            patch.first, span.count / kLongRow, {}, kLongRow, patch.column_step};
+            patch.first, patch.columns / kLongRow, {}, kLongRow, patch.column_step};
         Move(folded.row_step, patch.column_step, kLongRow, 0);
         Move(patch.first, folded.row_step, folded.rows, 0);
         patch.columns %= kLongRow;
@@ -133,7 +135,7 @@ Result<Shape> PoolBase::PlanWindows(const Shape& shape, PlanImpl& plan) const {
   const size_t rank = options_.global ? std::clamp(shape.size() - 2, 1, kMaxSpatialRank)
                                       : std::max(axes_.size(), options_.adaptive_size.size());
   PADLESS_RETURN_IF_ERROR(CheckActivationRank(shape, rank));
-  return PlanSpatialAxes(shape.back(), plan, [&](int i) -> Result<AxisPlan> {
+  Result<Shape> pooled = PlanSpatialAxes(shape.back(), plan, [&](int i) -> Result<AxisPlan> {
     if (axes_.empty()) {
       return PlanAdaptiveAxis(shape[i + 1], options_.global ? 1 : options_.adaptive_size[i]);
     }
@@ -141,6 +143,12 @@ Result<Shape> PoolBase::PlanWindows(const Shape& shape, PlanImpl& plan) const {
     axis.input_size = shape[i + 1];
     return PlanAxis(axis);
   });
+  if (pooled.ok() && PoolScratchBytes(plan.axes) > kMaxPatchBytes) {
+    return Unsupported("a window over input shape ", shape,
+                       " is too deep or too broken by borders; listing it may take ",
+                       kMaxPatchBytes, " bytes at most");
+  }
+  return pooled;
 }
 
 int64_t PoolBase::PoolScratchBytes(std::span<const AxisPlan> axes) {
@@ -173,7 +181,7 @@ void PoolBase::PoolBox(std::span<const AxisPlan> axes, const Addressing& address
   args.channels = channels;
   args.p = options_.p;
   args.flip = FlipBetween(options_.type, DataType::kUint8);
-  ForEachPane(axes, box, [&](const Pane& pane) {
+  ForEachPane</*kInOrder=*/true>(axes, box, [&](const Pane& pane) {
     int64_t data_taps = 1;
     int64_t padded_taps = 1;
     for (int axis = 1; axis < pane.rank; ++axis) {

@@ -61,7 +61,13 @@ class PoolGradient final : public PoolBase {
     work.cycles = static_cast<double>(call.outputs.Volume() * channels);
     const int64_t row_bytes = call.outputs.Volume() / work.pixels.Volume() * channels * 4;
     work.max_pixels = std::max<int64_t>(16, Caches().l2 / 2 / row_bytes);
-    if (is_max) work.max_units = 1;
+    if (is_max) {
+      // A window is searched again by each task that it touches, so tasks must be much taller.
+      const int64_t window_rows = LargestWindow(std::span(plan.axes).subspan(1, 1));
+      work.max_pixels = std::max(work.max_pixels, 8 * window_rows);
+      work.max_units = 1;
+      work.few_tasks = true;
+    }
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
       Box box = call.outputs;
       std::copy_n(task.pixels.ranges.begin(), 2, box.ranges.begin());
