@@ -14,6 +14,10 @@ add_library(padless_layer_table STATIC layer.cc layer_table.cc)
 padless_configure_target(padless_layer_table)
 target_link_libraries(padless_layer_table PUBLIC padless_test_support PRIVATE padless_libcsv)
 
+add_executable(padless_copy_bench copy_bench.cc)
+padless_configure_target(padless_copy_bench)
+target_link_libraries(padless_copy_bench PRIVATE padless benchmark::benchmark)
+
 set(eigen_peer ${PROJECT_SOURCE_DIR}/tests/support/eigen_tensor.cc)
 add_executable(padless_bench contender.cc machine.cc main.cc options.cc report.cc trial.cc ${eigen_peer})
 padless_configure_target(padless_bench)

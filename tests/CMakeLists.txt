@@ -92,3 +92,6 @@ if(PADLESS_FUZZER)
   target_link_libraries(padless_fuzzer PRIVATE padless_fuzzer_objects)
   target_link_options(padless_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
+
+set_tests_properties(kernel_tests PROPERTIES
+  ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)

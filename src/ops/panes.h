@@ -105,26 +105,23 @@ void ForEachOuter(const Loops& loops, int level, const Visit& visit) {
 
 // Calls visit(tap, offsets) for each tap of the pane's first `rank` axes, in row-major order. The
 // tap is numbered row-major within `kernel`; the offsets count from the pane's first tap.
-template <class Visit>
+template <int kAxis = 0, class Visit>
 void ForEachTap(const Pane& pane, int rank, const Dims& kernel, const Addressing& addressing,
-                const Visit& visit) {
-  const auto choose_tap = [&](const auto& self, int axis, int64_t tap, const Offsets& at) -> void {
-    const std::vector<TapSpan>& spans = pane.runs[axis]->taps;
-    for (const TapSpan& span : spans) {
-      for (int64_t i = 0; i < span.count; ++i) {
-        const int64_t number = tap * kernel[axis] + span.first_tap + i * span.tap_step;
-        Offsets moved = at;
-        Move(moved, addressing.strides[axis],
-             span.first_input + i * span.input_step - spans.front().first_input, 0);
-        if (axis + 1 >= std::min(rank, kernels::kBoxLevels)) {  // The bound is for GCC's warnings.
-          visit(number, std::as_const(moved));
-        } else {
-          self(self, axis + 1, number, moved);
-        }
+                const Visit& visit, int64_t outer_tap = 0, const Offsets& outer = {}) {
+  const std::vector<TapSpan>& spans = pane.runs[kAxis]->taps;
+  for (const TapSpan& span : spans) {
+    for (int64_t i = 0; i < span.count; ++i) {
+      const int64_t tap = outer_tap * kernel[kAxis] + span.first_tap + i * span.tap_step;
+      Offsets at = outer;
+      Move(at, addressing.strides[kAxis],
+           span.first_input + i * span.input_step - spans.front().first_input, 0);
+      if (kAxis + 1 == rank) {
+        visit(tap, std::as_const(at));
+      } else if constexpr (kAxis + 1 < kernels::kBoxLevels) {
+        ForEachTap<kAxis + 1>(pane, rank, kernel, addressing, visit, tap, at);
       }
     }
-  };
-  choose_tap(choose_tap, 0, 0, Offsets{});
+  }
 }
 
 }  // namespace padless::internal

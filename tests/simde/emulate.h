@@ -55,9 +55,17 @@ inline __m512i ShiftRight(__m512i x, __m512i counts) {
   return (__m512i)((__v16si)x >> (__v16si)counts);
 }
 
+inline __m256 Half(__m512 x, int which) {
+  __m256 result;
+  for (int i = 0; i < 8; ++i) result[i] = x[which * 8 + i];
+  return result;
+}
+
 }  // namespace padless_emulated
 }  // namespace
 
+#undef _mm512_extractf32x8_ps
+#define _mm512_extractf32x8_ps padless_emulated::Half
 #define _mm512_cvtps_epi32 padless_emulated::RoundToInts
 #define _mm512_maskz_loadu_ps padless_emulated::LoadMasked
 #define _mm512_mask_storeu_ps padless_emulated::StoreMasked
