@@ -28,7 +28,7 @@ template <int kLanes>
   using Vector = typename VectorOf<kLanes>::Type;
   volatile float opaque = 0.5F;
   const Vector factor = Vector{} + opaque;
-  Vector sums[kChains];  // NOLINT(modernize-avoid-c-arrays): std::array drops the vector attribute.
+  Vector sums[kChains];
 #pragma GCC unroll 12
   for (Vector& sum : sums) sum = Vector{} + opaque;
   for (int step = 0; step < kSteps; ++step) {

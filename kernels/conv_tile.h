@@ -102,6 +102,7 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
         at += stride;
         weights += kStepWeights;
       };
+      // NOLINTBEGIN(bugprone-infinite-loop): each step moves `at`.
       // Only the tiles that do most of the work are worth unrolling.
       if constexpr (!P::kHasTails && kPixels + 1 >= P::kTilePixels[kVectors]) {
         while (at <= stop - 4 * P::kStepBytes) {
@@ -117,6 +118,7 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
           step.template operator()<Fill::kPartAtEnd>();
         while (at < stop) step.template operator()<Fill::kPart>();
       }
+      // NOLINTEND(bugprone-infinite-loop)
     }
   }
 }
@@ -208,7 +210,7 @@ void Convolve(const ConvArgs& args) {
     const int tallest = P::kTilePixels[begin->vectors];
     const int64_t tiles = (cursor.total() + tallest - 1) / tallest;
     const int64_t taller = cursor.total() % tiles;
-    const int64_t shape = (begin->vectors - 1) * kMaxTilePixels + cursor.total() / tiles - 1;
+    const int64_t shape = int64_t{begin->vectors - 1} * kMaxTilePixels + cursor.total() / tiles - 1;
     if (taller > 0) TileTable<P>::kFunctions[shape + 1](args, cursor, taller, begin, end);
     TileTable<P>::kFunctions[shape](args, cursor, tiles - taller, begin, end);
   }

@@ -10,7 +10,7 @@ std::vector<Problem> ThreadedProblems() {
   std::vector<Problem> problems = {
       GaussianConv({3, 19, 17, 12}, {40, 3, 3, 12},
                    {.window = same, .border_value = 2, .algorithm = direct}),
-      GaussianConv({2, 3, 3, 160}, {300, 1, 1, 160}, {.activation = Activation::Gelu()}),
+      GaussianConv({2, 3, 3, 320}, {300, 1, 1, 320}, {.activation = Activation::Gelu()}),
       GaussianConv({2, 33, 30, 20}, {24, 3, 3, 20},
                    {.window = mirrored, .algorithm = ConvAlgorithm::kWinograd4x4}),
       GaussianConv({2, 4, 4, 130}, {200, 3, 3, 130},

@@ -29,6 +29,7 @@ const std::string kHeader =
     "network,op,height,width,in_channels,out_channels,kernel_h,kernel_w,padding,count\n";
 
 TEST(LayerTable, ReadsTheSameLayerHoweverItWasSaved) {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): long tables are split over lines.
   for (const std::string& text : std::vector<std::string>{
            kHeader + "net,conv,8,9,3,16,1,7,0:1:2:3,2\n",
            "\xEF\xBB\xBF" + kHeader + "net,conv,8,9,3,16,1,7,0:1:2:3,2",
@@ -41,6 +42,7 @@ TEST(LayerTable, ReadsTheSameLayerHoweverItWasSaved) {
            "channels\twidth\theight\tnetwork\r2\t\"a,\nb\"\t0:1:2:3\t7\t1\t16\t3\t9\t8\tnet\r"}) {
     EXPECT_EQ(Read(text), "net conv 1x7 8x9 3>16 x2 padding 3 0:1 2:3;") << text;
   }
+  // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
 TEST(LayerTable, OptionalColumnsHaveDefaults) {

@@ -81,7 +81,8 @@ void Quantize(Dice& dice, Problem& problem) {
   quantization.rounding = dice.Pick({Rounding::kFp32, Rounding::kTfliteDouble});
   const int64_t outputs = problem.weights.shape[0];
   // Mostly such that few outputs saturate; powers of two give ties.
-  const double terms = std::sqrt(static_cast<double>(Volume(problem.weights.shape) / outputs));
+  const int64_t depth = Volume(problem.weights.shape) / outputs;
+  const double terms = std::sqrt(static_cast<double>(depth));
   const float typical = dice.OneIn(12)
                             ? dice.Pick({4.0F, 1e-20F, 1e9F})
                             : std::exp2(-std::round(static_cast<float>(std::log2(terms))) - 8);

@@ -162,17 +162,19 @@ std::vector<int> ChoosePanelWidths(const kernels::ConvKernel& kernel, int64_t ve
   std::vector<int> best;
   double best_cost = std::numeric_limits<double>::infinity();
   for (int widest = 1; widest <= max_vectors && kernel.tile_pixels[widest] > 0; ++widest) {
-    const int pixels = kernel.tile_pixels[widest];
     const int64_t count = CeilDiv(vectors, widest);
     std::vector<int> widths;
     double cost = 0;
     for (int64_t i = 0; i < count; ++i) {
       const auto width = static_cast<int>(Length(EvenPart({0, vectors}, count, i)));
       widths.push_back(width);
+      const int pixels = kernel.tile_pixels[width];
       // A step is bound by its multiplies, its loads or the latency of one multiply. Among equals,
       // the fewest loads win, and those of weights count more because they come from L2.
       const double bound = std::max({pixels * width, pixels + width, 8});
       cost += (bound + 0.01 * (pixels + 4 * width)) / pixels + kernel.unpack_cost;
+      // At a power-of-two stride, more pixels than L1 has ways evict each other.
+      if (pixels > 8) cost += 0.05;
     }
     if (cost < best_cost) {
       best_cost = cost;
