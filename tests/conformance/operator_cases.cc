@@ -142,7 +142,8 @@ std::string CheckRefusal(const Json& test, const Status& status) {
 
 std::string CheckOperatorCase(const Json& test, Isa isa) {
   const Problem problem = ProblemOf(test);
-  const Result<Answer> answer = Solve(problem, isa);
+  // These cases also run under qemu-user 7.2, which faults on the lanes that a load masks off.
+  const Result<Answer> answer = Solve(problem, isa, {.guard = Guard::kBefore});
   if (!answer.ok() || test.value("error", false)) return CheckRefusal(test, answer.status());
   if (!test.contains("expect")) throw std::runtime_error("the case expects nothing");
   const Array expected = ArrayOf(test, "expect");

@@ -43,13 +43,13 @@ void WithType(DataType type, const Use& use) {
 
 GuardedMemory::GuardedMemory(size_t bytes, Guard guard) : size_(bytes) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const size_t usable = (bytes + page - 1) / page * page;
+  const size_t usable = (bytes + (guard == Guard::kBefore ? 64 : 0) + page - 1) / page * page;
   const size_t length = usable + 2 * page;
   void* const mapping = mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
   mapping_ = {mapping, [length](void* memory) { munmap(memory, length); }};
   char* const first = static_cast<char*>(mapping) + page;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   std::fill_n(first, usable, kFresh);
   data_ = guard == Guard::kBefore ? first : first + usable - bytes;
 }

@@ -10,6 +10,7 @@
 
 namespace padless::testing {
 
+// With kBefore, a vector's worth of bytes after the end is accessible.
 enum class Guard { kBefore, kAfter };
 
 // Bytes that touch an inaccessible page at one end. They start as 0xFF, which is NaN as a float.
