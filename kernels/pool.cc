@@ -153,9 +153,9 @@ struct Sum : Reducer<4> {
   }
   PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
     Floats result = state.total;
-    if constexpr (kKind == Reduction::kAverage) result = result / parameter;
+    if constexpr (kKind == Reduction::kAverage) result = Divide(result, parameter);
     if constexpr (kKind == Reduction::kL2) result = Sqrt(result);
-    if constexpr (kKind == Reduction::kLp) result = Power(result, Splat(1.0F) / parameter);
+    if constexpr (kKind == Reduction::kLp) result = Power(result, Divide(Splat(1.0F), parameter));
     StoreLanes(OutputAt(pixel, channel), result, count);
   }
 
@@ -226,8 +226,8 @@ struct ByteAverage : Reducer<1> {
     if (divisor < (1 << 16)) {
       const Floats x = ToFloats(sum);
       const Floats away = Splat(static_cast<float>(half));
-      return Truncate((x + Select(x < Splat(0.0F), -away, away)) /
-                      Splat(static_cast<float>(divisor)));
+      return Truncate(
+          Divide(x + Select(x < Splat(0.0F), -away, away), Splat(static_cast<float>(divisor))));
     }
     int32_t values[kLanes];
     Store(values, sum);

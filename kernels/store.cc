@@ -65,9 +65,9 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
       return store_with(
           [&, slope = Splat(epilogue.slope)](Floats x) { return Select(x < zero, x * slope, x); });
     case Curve::kSigmoid:
-      return store_with([&](Floats x) { return one / OnePlusExpOfMinus(x); });
+      return store_with([&](Floats x) { return Divide(one, OnePlusExpOfMinus(x)); });
     case Curve::kSilu:
-      return store_with([](Floats x) { return x / OnePlusExpOfMinus(x); });
+      return store_with([](Floats x) { return Divide(x, OnePlusExpOfMinus(x)); });
     case Curve::kHardSwish:
       return store_with(
           [&](Floats x) { return x * Min(one, Max(zero, (x + Splat(3.0F)) * Splat(1.0F / 6))); });

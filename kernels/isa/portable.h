@@ -52,6 +52,7 @@ template <class Vector>
 PADLESS_INLINE Vector Max(Vector a, Vector b) {
   return a > b ? a : b;
 }
+PADLESS_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
 PADLESS_INLINE Floats Min(Floats a, Floats b) { return a < b ? a : b; }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return Select(IsNan(x), x, marks); }
 PADLESS_INLINE Floats ToFloats(Ints x) { return __builtin_convertvector(x, Floats); }

@@ -38,7 +38,14 @@ PADLESS_INLINE Ints Truncate(Floats x) { return xsimd::to_int(x); }
 PADLESS_INLINE Ints Max(Ints a, Ints b) { return xsimd::max(a, b); }
 PADLESS_INLINE Bytes Max(Bytes a, Bytes b) { return xsimd::max(a, b); }
 PADLESS_INLINE Floats Abs(Floats x) { return xsimd::abs(x); }
+// On NEON xsimd only refines an estimate, which is not exact and turns infinity into NaN.
+#if defined(__aarch64__)
+PADLESS_INLINE Floats Divide(Floats a, Floats b) { return vdivq_f32(a, b); }
+PADLESS_INLINE Floats Sqrt(Floats x) { return vsqrtq_f32(x); }
+#else
+PADLESS_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
 PADLESS_INLINE Floats Sqrt(Floats x) { return xsimd::sqrt(x); }
+#endif
 PADLESS_INLINE Floats Exp(Floats x) { return xsimd::exp(x); }
 PADLESS_INLINE Floats Log(Floats x) { return xsimd::log(x); }
 PADLESS_INLINE Floats Erf(Floats x) { return xsimd::erf(x); }
