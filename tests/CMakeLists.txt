@@ -93,5 +93,5 @@ if(PADLESS_FUZZER)
   target_link_options(padless_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
-set_tests_properties(kernel_tests PROPERTIES
+set_tests_properties(kernel_tests api_tests memory_tests PROPERTIES
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
