@@ -28,13 +28,17 @@ add_library(padless
   src/base/errors.cc
   src/bindings/c_api.cc
   src/bindings/c_arguments.cc
+  src/ops/conv/algorithm.cc
   src/ops/conv/conv.cc
   src/ops/conv/direct.cc
   src/ops/conv/direct_filter.cc
   src/ops/conv/filter.cc
   src/ops/conv/output_stage.cc
   src/ops/conv/packing.cc
+  src/ops/conv/pane_bias.cc
+  src/ops/conv/regroup.cc
   src/ops/conv/sliding.cc
+  src/ops/conv/sliding_filter.cc
   src/ops/conv/winograd.cc
   src/ops/conv/winograd_filter.cc
   src/ops/layout.cc

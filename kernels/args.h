@@ -57,25 +57,44 @@ struct Panel {
   int32_t vectors;    // Accumulators per pixel.
 };
 
-enum class Curve : int32_t { kNone, kLeakyRelu, kSigmoid, kSilu, kHardSwish, kGelu };
+// kFloor applies only the clamp's `min`, and kClamp both ends.
+enum class Curve : int32_t {
+  kNone,
+  kFloor,
+  kClamp,
+  kLeakyRelu,
+  kSigmoid,
+  kSilu,
+  kHardSwish,
+  kGelu
+};
 
 // What happens to a sum on its way to the output. Arrays are indexed by output channel, and can be
-// read for kMaxLanes entries past the last.
+// read for kMaxOverread entries past the last.
 struct Epilogue {
   const void* bias;  // float, or int32_t when quantized.
-  // The clamp. When quantized it is in output steps, before the zero point is added.
+  Curve curve;
+  // The clamp; infinite where the curve has none. When quantized it always applies, and is in
+  // output steps, before the zero point is added.
   float min;
   float max;
-  Curve curve;  // Applied in place of the clamp.
   float slope;
 
   int32_t output_zero_point;
+  struct {
+    int16_t zero_point;
+    uint8_t min;
+    uint8_t max;
+    uint8_t flip;
+  } bytes;  // The same for the output as unsigned bytes, and what turns those into its own type.
+  bool shrinks;  // There are `scales`, and all are below 1: a scaled sum still fits in 32 bits.
   const float* scales;         // Rounding::kFp32; otherwise null, and these two apply:
   const int64_t* multipliers;  // round(f * 2^31), where the scale is f * 2^e
   const int32_t* exponents;    // e
 };
 
 inline constexpr int kMaxLanes = 16;
+inline constexpr int kMaxOverread = 2 * kMaxLanes;
 inline constexpr int kMaxVectors = 8;
 inline constexpr int kMaxTilePixels = 16;
 
@@ -88,9 +107,10 @@ struct ConvArgs {
   const Panel* panels;
   int64_t panel_count;
   Epilogue epilogue;
-  int64_t output_lookahead;  // If not 0, float outputs are prefetched this many bytes ahead.
-  int32_t flip;              // 8-bit inputs are XORed with this byte before they are multiplied.
-  const int32_t* spread;     // Product::kSpread: for each output channel, its input lane.
+  int64_t output_lookahead;   // If not 0, float outputs are prefetched this many bytes ahead.
+  int64_t weights_lookahead;  // Product::kBroadcast prefetches the weights this many bytes ahead.
+  int32_t flip;               // 8-bit inputs are XORed with this byte before they are multiplied.
+  const int32_t* spread;      // Product::kSpread: for each output channel, its input lane.
 };
 
 // How a step turns inputs into a vector to multiply, with L lanes to a vector.
@@ -128,22 +148,54 @@ struct ByteDotKernel {
 
 inline constexpr int64_t kSkippedColumn = -1;
 
-// Computes `outputs` neighbours along the last axis, for each pixel of `conv.pixels` (which covers
-// the other axes). Each segment is one row of the kernel. Weights are float even for 8-bit inputs.
+// Computes `outputs` neighbours along the last axis, in each of some rows.
 struct SlidingArgs {
-  ConvArgs conv;
+  Buffers buffers;
+  Offsets first;  // The first row's first output, and the input that `columns` count from.
+  int64_t rows;
+  Offsets row_step;
+  // One for each row of the kernel, whose step counts bytes. Of three rows, the middle one is left
+  // out only along with another.
+  const Segment* segments;
+  int64_t segment_count;
+  Epilogue epilogue;
+
   int64_t outputs;
   Offsets column_step;  // From one index of the last axis to the next.
   // Byte offsets within a row: tap t of output o reads columns[o * stride + t]. The list goes on,
   // with kSkippedColumn, for kMaxTilePixels more outputs.
   const int64_t* columns;
-  bool prefetch;  // For float inputs that come from afar. Needs a segment for each step of stride.
-  int32_t input_zero_point;  // After the flip.
+  // From the middle tap of the first of these outputs to that of the last, columns are a step
+  // apart.
+  int64_t regular_begin;
+  int64_t regular_end;
+
+  int64_t channel;
+  int64_t channels;
+  // [group of channels][row of the kernel], from channel 0. After the whole groups comes the one
+  // that ends with the last channel, if `overlap_tail`.
+  //   Floats: a group is a vector, and a row is [tap][lane].
+  //   Bytes: a group is two vectors, and a row is [width + 1][vector][lane] pairs of int16_t. Pair
+  //   t has taps t - 1 and t, or 0 for none. Channel c is in vector c / 4 % 2, lane c / 8 * 4 + c
+  //   % 4.
+  const char* weights;
+  int64_t group_bytes;
+  const char* partial_weights;  // Of the channels after the whole groups.
+
+  bool may_store_twice;  // Not if the residual is the output.
+  bool overlap_tail;
+  bool prefetch;
+  int32_t padding_byte;  // 8 bits: what a skipped column reads as.
 };
 
 struct SlidingKernels {
-  // By [8-bit][(kernel width - 3) / 2][stride - 1].
-  void (*run[2][3][2])(const SlidingArgs& args);
+  struct ByWindow {
+    void (*run[3][2])(const SlidingArgs& args);  // By [(kernel width - 3) / 2][stride - 1].
+  };
+  ByWindow float32;
+  ByWindow int8;
+  ByWindow uint8;
+  bool pairs_interleave;  // If not, a vector has the left halves of its pairs, then the right.
 };
 
 // ---- Winograd
@@ -155,6 +207,7 @@ inline constexpr float kWinogradFar = 1.5F;
 
 struct WinogradInputArgs {
   const char* const* pixels;  // The tile's inputs, row-major.
+  int64_t lookahead;  // If not 0, the next tile's are this many bytes on, and are prefetched.
   int64_t channels;
   float* points;  // Point p of channel c goes to points[p * point_stride + c], in whole vectors.
   int64_t point_stride;

@@ -35,7 +35,7 @@ struct FloatProduct {
   PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
     return LoadLanes<kFill != Fill::kWhole>(from, bytes / 4);
   }
-  PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load(from); }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) { return InRegister(Load(from)); }
   PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return Fma(x, w, sum); }
 };
 

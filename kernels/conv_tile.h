@@ -78,8 +78,13 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
                                typename P::Sum (&sums)[kPixels][kVectors],
-                               const char* const (&inputs)[kPixels]) {
+                               const char* const (&inputs)[kPixels], int64_t tile) {
   constexpr int64_t kStepWeights = kVectors * P::kWeightBytes;
+  // Weights from memory would stall the first tile that uses them, and leave the bus idle for the
+  // others. So every four steps ask for a few lines of the next panels, other ones in each tile.
+  constexpr int64_t kPrefetches = (kStepWeights + 2 * kLineBytes - 1) / (2 * kLineBytes);
+  const int64_t ahead = args.weights_lookahead +
+                        static_cast<uint32_t>(tile) * kPrefetches * kLineBytes % (4 * kStepWeights);
   const P product(args, panel);
   const Segment* const end = args.segments + args.segment_count;
   for (const Segment* segment = args.segments; segment != end; ++segment) {
@@ -106,6 +111,8 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
       // Only the tiles that do most of the work are worth unrolling.
       if constexpr (!P::kHasTails && kPixels + 1 >= P::kTilePixels[kVectors]) {
         while (at <= stop - 4 * P::kStepBytes) {
+          PADLESS_UNROLL
+          for (int i = 0; i < kPrefetches; ++i) Prefetch(weights, ahead + i * kLineBytes);
           step();
           step();
           step();
@@ -138,45 +145,44 @@ PADLESS_INLINE void PrefetchOutputs(const ConvArgs& args, const Destination& to)
 
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void ConvTile(const ConvArgs& args, const Panel& panel, const Offsets* pixels,
-                             const char* const (&inputs)[kPixels]) {
+                             const char* const (&inputs)[kPixels], int64_t tile) {
   using Sum = typename P::Sum;
   using Output = typename P::Output;
   const Destination to = {pixels, kPixels, panel.channel, panel.width};
   if (args.output_lookahead != 0) PrefetchOutputs<kPixels, kVectors>(args, to);
   Sum sums[kPixels][kVectors];
   if constexpr (P::kLanesAreOutputs) {
-    ForEachSum(sums, [&](Sum& sum, int, int64_t v) {
-      sum = __builtin_bit_cast(Sum, LoadBias<Output>(args.epilogue, to.channel + v * kLanes));
-    });
-    Accumulate<P>(args, panel, sums, inputs);
+    StartSums(sums, BiasAt(args.epilogue, to.channel),
+              [](const char* bias) { return __builtin_bit_cast(Sum, Load<Output>(bias)); });
+    Accumulate<P>(args, panel, sums, inputs, tile);
     Output outputs[kPixels][kVectors];
     ForEachSum(sums,
                [&](Sum sum, int m, int v) { outputs[m][v] = __builtin_bit_cast(Output, sum); });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   } else {
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
-    Accumulate<P>(args, panel, sums, inputs);
+    Accumulate<P>(args, panel, sums, inputs, tile);
     Sum outputs[kPixels][1];
     ForEachSum(outputs, [&](Sum& output, int m, int) {
-      output = P::Gather(sums[m]) + LoadBias(args.epilogue, to.channel);
+      output = P::Gather(sums[m]) + Load(BiasAt(args.epilogue, to.channel));
     });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   }
 }
 
-// Computes the cursor's next `tiles` tiles. Each goes through all the panels while its inputs are
-// in L1.
+// Computes the cursor's next tiles, numbered from `tile`. Each goes through all the panels while
+// its inputs are in L1.
 template <class P, int kPixels, int kVectors>
-void ConvTiles(const ConvArgs& args, PixelCursor& cursor, int64_t tiles, const Panel* begin,
-               const Panel* end) {
-  for (; tiles > 0; --tiles) {
+void ConvTiles(const ConvArgs& args, PixelCursor& cursor, int64_t tile, int64_t tile_end,
+               const Panel* begin, const Panel* end) {
+  for (; tile < tile_end; ++tile) {
     Offsets pixels[kPixels];
     cursor.Next(pixels);
     const char* inputs[kPixels];
     PADLESS_UNROLL
     for (int m = 0; m < kPixels; ++m) inputs[m] = args.buffers.input + pixels[m].input;
     for (const Panel* panel = begin; panel != end; ++panel) {
-      ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs);
+      ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs, tile);
     }
   }
 }
@@ -187,7 +193,8 @@ struct TileTable;
 
 template <class P, int... kIndices>
 struct TileTable<P, std::integer_sequence<int, kIndices...>> {
-  using Function = void (*)(const ConvArgs&, PixelCursor&, int64_t, const Panel*, const Panel*);
+  using Function = void (*)(const ConvArgs&, PixelCursor&, int64_t, int64_t, const Panel*,
+                            const Panel*);
 
   template <int kPixels, int kVectors>
   static constexpr Function Entry() {
@@ -211,8 +218,8 @@ void Convolve(const ConvArgs& args) {
     const int64_t tiles = (cursor.total() + tallest - 1) / tallest;
     const int64_t taller = cursor.total() % tiles;
     const int64_t shape = int64_t{begin->vectors - 1} * kMaxTilePixels + cursor.total() / tiles - 1;
-    if (taller > 0) TileTable<P>::kFunctions[shape + 1](args, cursor, taller, begin, end);
-    TileTable<P>::kFunctions[shape](args, cursor, tiles - taller, begin, end);
+    if (taller > 0) TileTable<P>::kFunctions[shape + 1](args, cursor, 0, taller, begin, end);
+    TileTable<P>::kFunctions[shape](args, cursor, taller, tiles, begin, end);
   }
 }
 

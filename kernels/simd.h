@@ -14,6 +14,12 @@
 //   Permute(x, lanes)          lane i of the result is x[lanes[i]]
 //   RoundToInts(x)             to nearest, ties to even
 //   WidenBytes, StoreLowBytes  kLanes unsigned bytes to and from Ints
+//   SaturateToBytes(x, offset) the lanes of four Ints in order, plus the offset, clamped to 0..255
+//   WidenToShorts(from, tag)   2 * kLanes bytes of the tag's type
+//   PairUp<kHalf>(a, b)        of every eight lanes, the first or last four of a, each with b's
+//   kPairsInterleave           whether a pair's halves are neighbours
+//   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
+//   ToChannelOrder(a, b)       puts the sums of PairUp's two halves in the order of its operands
 //   ByteDot                    sums of four byte products; see ByteDotKernel in args.h
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
@@ -55,11 +61,17 @@ PADLESS_INLINE int LanesFor(int64_t remaining) {
 PADLESS_INLINE Floats AsFloats(Ints bits) { return __builtin_bit_cast(Floats, bits); }
 PADLESS_INLINE Ints AsInts(Floats bits) { return __builtin_bit_cast(Ints, bits); }
 
-// The next three emit nothing; they only steer register allocation.
+// The next few emit nothing; they only steer register allocation.
 
 // Hides where a pointer came from. The compiler would otherwise keep offsets from it, or what it
 // points to, in more registers than there are.
-PADLESS_INLINE void Pin(const char*& pointer) { asm volatile("" : "+r"(pointer)); }
+template <class T>
+PADLESS_INLINE void Pin(T& pointer) {
+  asm volatile("" : "+r"(pointer));
+}
+
+// Makes the next use of what was loaded load it again.
+PADLESS_INLINE void ForgetLoads() { asm volatile("" : : : "memory"); }
 
 #if defined(PADLESS_VECTOR_REGISTER)
 using Register = float __attribute__((vector_size(kVectorBytes)));
@@ -100,28 +112,26 @@ PADLESS_INLINE uint32_t LoadFewBytes(const char* from, int count) {
   return at(0) | at(count / 2) | at(count - 1);
 }
 
+// The same for one or more bytes, of which it takes at most eight.
+PADLESS_INLINE uint64_t LoadUpToEightBytes(const char* from, int count) {
+  uint64_t word = 0;
+  if (count >= 8) {
+    __builtin_memcpy(&word, from, 8);
+    return word;
+  }
+  if (count % 4 != 0) word = LoadFewBytes(from + (count & 4), count % 4);
+  if (count < 4) return word;
+  uint32_t low = 0;
+  __builtin_memcpy(&low, from, 4);
+  return word << 32U | low;
+}
+
 template <bool kPartial>
 PADLESS_INLINE Ints LoadByteLanes(const char* from, int count) {
   if (!kPartial || count == kLanes) return WidenBytes(from);
   // Gathered in scalar registers: a vector load of separate small stores would stall.
-  uint64_t words[2] = {};
-  int done = 0;
-  if (kLanes > 8 && count >= 8) {
-    __builtin_memcpy(&words[0], from, 8);
-    done = 8;
-  }
-  uint64_t rest = 0;
-  if (count % 4 != 0) rest = LoadFewBytes(from + (count & ~3), count % 4);
-  if (count - done >= 4) {
-    uint32_t low = 0;
-    __builtin_memcpy(&low, from + done, 4);
-    rest = rest << 32U | low;
-  }
-  if (done == 0) {
-    words[0] = rest;
-  } else {
-    words[1] = rest;
-  }
+  const uint64_t words[2] = {LoadUpToEightBytes(from, count),
+                             kLanes > 8 && count > 8 ? LoadUpToEightBytes(from + 8, count - 8) : 0};
   return WidenBytes(words);
 }
 
@@ -131,6 +141,12 @@ PADLESS_INLINE void StoreLanes(void* to, Floats x, int count) {
   } else {
     StoreFirst(to, x, count);
   }
+}
+
+// Stores the index-th kSize bytes of a vector.
+template <int kSize>
+PADLESS_INLINE void StorePiece(char* to, Bytes x, int64_t index) {
+  __builtin_memcpy(to, reinterpret_cast<const char*>(&x) + index * kSize, kSize);
 }
 
 PADLESS_INLINE void StoreByteLanes(char* to, Ints x, int count) {

@@ -17,6 +17,13 @@ PADLESS_INLINE void ForEachVector(const Vector* sums, int vectors, const Destina
 
 Floats OnePlusExpOfMinus(Floats x) { return Splat(1.0F) + Exp(-x); }
 
+// Rounding::kFp32. Clamping first keeps the conversion in range; the bounds are whole numbers, so
+// the result is the same.
+Ints RequantizeInFloats(const Epilogue& epilogue, Ints sum, int64_t channel) {
+  const Floats scaled = ToFloats(sum) * Load(epilogue.scales + channel);
+  return RoundToInts(Min(Splat(epilogue.max), Max(Splat(epilogue.min), scaled)));
+}
+
 // Rounding::kTfliteDouble, in 64-bit lanes that the compiler vectorizes where it can.
 Ints RequantizeFixedPoint(const Epilogue& epilogue, Ints sum, int64_t channel) {
   int32_t values[kLanes];
@@ -36,7 +43,7 @@ Ints RequantizeFixedPoint(const Epilogue& epilogue, Ints sum, int64_t channel) {
     x = x < 0 ? -magnitude : magnitude;
     values[i] = static_cast<int32_t>(x < min ? min : (x > max ? max : x));
   }
-  return Load<Ints>(values) + Splat(epilogue.output_zero_point);
+  return Load<Ints>(values);
 }
 
 }  // namespace
@@ -58,6 +65,8 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
   const Floats one = Splat(1.0F);
   switch (epilogue.curve) {
     case Curve::kNone:
+    case Curve::kFloor:
+    case Curve::kClamp:
       return store_with([min = Splat(epilogue.min), max = Splat(epilogue.max)](Floats x) {
         return Min(max, Max(min, x));
       });
@@ -82,12 +91,25 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
                   const Destination& to) {
   ForEachVector(sums, vectors, to, [&](Ints sum, const Offsets& at, int64_t channel, int lanes) {
-    const Ints result = epilogue.scales == nullptr
-                            ? RequantizeFixedPoint(epilogue, sum, channel)
-                            : Requantize(sum, Load(epilogue.scales + channel), Splat(epilogue.min),
-                                         Splat(epilogue.max), Splat(epilogue.output_zero_point));
-    StoreByteLanes(buffers.output + at.output + channel, result, lanes);
+    const Ints steps = epilogue.scales == nullptr ? RequantizeFixedPoint(epilogue, sum, channel)
+                                                  : RequantizeInFloats(epilogue, sum, channel);
+    StoreByteLanes(buffers.output + at.output + channel, steps + Splat(epilogue.output_zero_point),
+                   lanes);
   });
+}
+
+void StoreTails(const Floats* tails, int64_t bytes, char* output, const Offsets* pixels,
+                int count) {
+  const char* from = reinterpret_cast<const char*>(tails);
+  PADLESS_UNROLL
+  for (int64_t piece = kVectorBytes / 2; piece > 0; piece /= 2) {
+    if ((bytes & piece) == 0) continue;
+    for (int64_t m = 0; m < count; ++m) {
+      __builtin_memcpy(output + pixels[m].output, from + m * kVectorBytes, piece);
+    }
+    from += piece;
+    output += piece;
+  }
 }
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -1,7 +1,8 @@
 // The epilogue of every convolution kernel: from a register tile of sums to the output.
 //
-// Whole vectors with a clamp are stored inline. Channel tails, curves and fixed-point rounding go
-// through one shared function, so that each of the many tile shapes stays small.
+// A clamp and the usual Rounding::kFp32 are inline. Curves and other roundings go through one
+// shared function, and so do the bytes of a channel tail, so that each of the many tile shapes
+// stays small.
 #ifndef PADLESS_KERNELS_STORE_H_
 #define PADLESS_KERNELS_STORE_H_
 
@@ -9,7 +10,8 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
-// Where a tile goes: `width` channels from `channel` on, of the first `count` pixels.
+// Where a tile goes: `width` channels from `channel` on, of the first `count` pixels. Only the
+// tile's last vector may be partial.
 struct Destination {
   const Offsets* pixels;
   int count;
@@ -23,15 +25,11 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
                   const Destination& to);
 
-template <class Vector = Floats>
-PADLESS_INLINE Vector LoadBias(const Epilogue& epilogue, int64_t channel) {
-  return Load<Vector>(static_cast<const char*>(epilogue.bias) + channel * kFloatBytes);
-}
+// Stores the first `bytes` of a vector for each of `count` pixels; fewer than a whole one.
+void StoreTails(const Floats* tails, int64_t bytes, char* output, const Offsets* pixels, int count);
 
-// Rounding::kFp32. Clamping first keeps the conversion in range; the bounds are whole numbers, so
-// the result is the same.
-PADLESS_INLINE Ints Requantize(Ints sum, Floats scale, Floats min, Floats max, Ints zero_point) {
-  return RoundToInts(Min(max, Max(min, ToFloats(sum) * scale))) + zero_point;
+PADLESS_INLINE const char* BiasAt(const Epilogue& epilogue, int64_t channel) {
+  return static_cast<const char*>(epilogue.bias) + channel * kFloatBytes;
 }
 
 // Calls visit(sum, pixel, vector) over a tile, unrolled.
@@ -44,64 +42,121 @@ PADLESS_INLINE void ForEachSum(Vector (&sums)[kPixels][kVectors], const Visit& v
   }
 }
 
-// Works on a copy, because taking the tile's own address would keep it out of registers.
+// Sets each sum to load(address of its bias). Loading for every pixel costs no more than copying,
+// and GCC spills while it deals copies out.
+template <class Vector, int kPixels, int kVectors, class Load>
+PADLESS_INLINE void StartSums(Vector (&sums)[kPixels][kVectors], const char* bias,
+                              const Load& load) {
+  ForEachSum(sums, [&](Vector& sum, int, int64_t v) {
+    Pin(bias);
+    Settle(sum = load(bias + v * kVectorBytes));
+  });
+}
+
+// Passes copies, because whatever has its address taken is kept out of registers.
 template <class Vector, int kPixels, int kVectors>
 PADLESS_INLINE void SpillAndStore(const Epilogue& epilogue, const Buffers& buffers,
-                                  Vector (&sums)[kPixels][kVectors], Destination to) {
+                                  Vector (&sums)[kPixels][kVectors], const Destination& to) {
   Vector spilled[kPixels * kVectors];
   ForEachSum(sums, [&](Vector sum, int m, int v) { spilled[m * kVectors + v] = sum; });
-  StoreAnyTile(epilogue, buffers, spilled, kVectors, to);
+  StoreAnyTile(epilogue, {nullptr, buffers.output, buffers.extra}, spilled, kVectors,
+               {to.pixels, to.count, to.channel, to.width});
+}
+
+// Calls store<kCount>(base, offset, pixel, first) to store kCount of a pixel's vectors, for all of
+// a tile of kBytes elements.
+template <int kPixels, int kVectors, int64_t kBytes, class Store>
+PADLESS_INLINE void StoreVectors(const Buffers& buffers, const Destination& to,
+                                 const Store& store) {
+  constexpr int kLast = kVectors - 1;
+  char* output = buffers.output + to.channel * kBytes;
+  Pin(output);
+  const auto store_up_to = [&]<int kWhole>() __attribute__((always_inline)) {
+    PADLESS_UNROLL
+    for (int m = 0; m < kPixels; ++m) {
+      if (m >= to.count) break;
+      store.template operator()<kWhole>(output, to.pixels[m].output, m, 0);
+    }
+  };
+  if (__builtin_expect(to.width == kVectors * kLanes, 1)) {
+    return store_up_to.template operator()<kVectors>();
+  }
+  store_up_to.template operator()<kLast>();
+  Floats tails[kPixels];
+  PADLESS_UNROLL
+  for (int m = 0; m < kPixels; ++m)
+    store.template operator()<1>(reinterpret_cast<char*>(tails), m * kVectorBytes, m, kLast);
+  StoreTails(tails, (to.width - kLast * kLanes) * kBytes, output + kBytes * kLanes * kLast,
+             to.pixels, to.count);
 }
 
 template <int kPixels, int kVectors>
 PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
-                              Floats (&sums)[kPixels][kVectors], Destination to) {
-  if (to.width != kVectors * kLanes || epilogue.curve != Curve::kNone) {
-    SpillAndStore(epilogue, buffers, sums, to);
-    return;
-  }
-  if (buffers.extra != nullptr) {
+                              Floats (&sums)[kPixels][kVectors], const Destination& to) {
+  const Curve curve = epilogue.curve;
+  if (__builtin_expect(curve > Curve::kClamp || buffers.extra != nullptr, 0)) {
+    if (curve > Curve::kClamp || to.width != kVectors * kLanes) {
+      return SpillAndStore(epilogue, buffers, sums, to);
+    }
     const char* residual = buffers.extra + to.channel * kFloatBytes;
     ForEachSum(sums, [&](Floats& sum, int m, int v) {
       if (m < to.count) sum += Load(residual + to.pixels[m].extra + v * kVectorBytes);
     });
   }
-  if (epilogue.min != -kInfinity) {
+  if (__builtin_expect(curve != Curve::kNone, 1)) {
     const Floats min = Splat(epilogue.min);
     ForEachSum(sums, [&](Floats& sum, int, int) { sum = Max(min, sum); });
   }
-  if (epilogue.max != kInfinity) {
+  if (curve == Curve::kClamp) {
     const Floats max = Splat(epilogue.max);
     ForEachSum(sums, [&](Floats& sum, int, int) { sum = Min(max, sum); });
   }
-  char* const output = buffers.output + to.channel * kFloatBytes;
-  char* pixel = nullptr;
-  ForEachSum(sums, [&](Floats sum, int m, int v) {
-    if (m >= to.count) return;
-    if (v == 0) pixel = output + to.pixels[m].output;
-    Store(pixel + v * kVectorBytes, sum);
-  });
+  StoreVectors<kPixels, kVectors, kFloatBytes>(
+      buffers, to,
+      [&]<int kCount>(char* base, int64_t offset, int m, int first) __attribute__((always_inline)) {
+        PADLESS_UNROLL
+        for (int v = 0; v < kCount; ++v) {
+          Pin(offset);  // So that the store does the addition.
+          Store(base + offset + v * kVectorBytes, sums[m][first + v]);
+        }
+      });
 }
 
+// Four vectors become one of bytes as early as they can, so that they share the remaining steps.
 template <int kPixels, int kVectors>
 PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
-                              Ints (&sums)[kPixels][kVectors], Destination to) {
-  if (to.width != kVectors * kLanes || epilogue.scales == nullptr) {
-    SpillAndStore(epilogue, buffers, sums, to);
-    return;
-  }
+                              Ints (&sums)[kPixels][kVectors], const Destination& to) {
+  if (!epilogue.shrinks) return SpillAndStore(epilogue, buffers, sums, to);
+  constexpr int kSums = kPixels * kVectors;
   const float* const scales = epilogue.scales + to.channel;
-  const Floats min = Splat(epilogue.min);
-  const Floats max = Splat(epilogue.max);
-  const Ints zero_point = Splat(epilogue.output_zero_point);
-  char* const output = buffers.output + to.channel;
-  char* pixel = nullptr;
-  ForEachSum(sums, [&](Ints sum, int m, int64_t v) {
-    if (m >= to.count) return;
-    if (v == 0) pixel = output + to.pixels[m].output;
-    StoreLowBytes(pixel + v * kLanes,
-                  Requantize(sum, Load(scales + v * kLanes), min, max, zero_point));
+  ForEachSum(sums, [&](Ints& sum, int, int64_t v) {
+    sum = RoundToInts(ToFloats(sum) * Load(scales + v * kLanes));
   });
+  Bytes bytes[(kSums + 3) / 4];
+  PADLESS_UNROLL
+  for (int first = 0; first < kSums; first += 4) {
+    Ints rounded[4];
+    PADLESS_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      const int index = first + i < kSums ? first + i : first;
+      rounded[i] = sums[index / kVectors][index % kVectors];
+    }
+    const Bytes saturated = SaturateToBytes(rounded, epilogue.bytes.zero_point);
+    bytes[first / 4] = Min(Splat(epilogue.bytes.max), Max(Splat(epilogue.bytes.min), saturated)) ^
+                       Splat(epilogue.bytes.flip);
+  }
+  StoreVectors<kPixels, kVectors, 1>(
+      buffers, to,
+      [&]<int kCount>(char* base, int64_t offset, int m, int first) __attribute__((always_inline)) {
+        constexpr int kAtOnce = kVectors % 2 == 0 && kCount % 2 == 0 ? 2 : 1;
+        PADLESS_UNROLL
+        for (int64_t v = 0; v < kCount; v += kAtOnce) {
+          const int64_t index = m * kVectors + first + v;
+          Pin(offset);
+          StorePiece<kAtOnce * kLanes>(base + offset + v * kLanes, bytes[index / 4],
+                                       index % 4 / kAtOnce);
+        }
+      });
 }
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -88,11 +88,24 @@ PADLESS_INLINE void TransformInputVector(const WinogradInputArgs& args, int64_t 
   }
 }
 
+// The next tile shares this one's last two columns.
+template <int kTile>
+PADLESS_INLINE void PrefetchNextInputs(const WinogradInputArgs& args, int64_t channel) {
+  constexpr int kSide = kTile + 2;
+  PADLESS_UNROLL
+  for (int i = 0; i < kSide * kSide; ++i) {
+    if (i % kSide >= 2) Prefetch(args.pixels[i], args.lookahead + channel * kFloatBytes);
+  }
+}
+
 template <int kTile>
 void TransformInput(const WinogradInputArgs& shared_args) {
   const WinogradInputArgs args = shared_args;  // A copy, which the stores cannot alias.
   int64_t channel = 0;
   for (; channel + kLanes <= args.channels; channel += kLanes) {
+    if (args.lookahead != 0 && channel * kFloatBytes % kLineBytes == 0) {
+      PrefetchNextInputs<kTile>(args, channel);
+    }
     TransformInputVector<kTile, false>(args, channel, kLanes);
   }
   if (channel < args.channels) {
@@ -101,7 +114,7 @@ void TransformInput(const WinogradInputArgs& shared_args) {
 }
 
 template <int kTile>
-PADLESS_INLINE void PrefetchNextTile(const WinogradOutputArgs& args, int64_t channel) {
+PADLESS_INLINE void PrefetchNextOutputs(const WinogradOutputArgs& args, int64_t channel) {
   for (int64_t row = args.first_row; row < args.end_row; ++row) {
     const int64_t line = args.pixels[row * kTile].output + channel * kFloatBytes;
     PADLESS_UNROLL
@@ -117,7 +130,7 @@ uint64_t TransformOutput(const WinogradOutputArgs& args) {
   const int64_t point_stride = args.point_stride;
   uint64_t unstored = 0;
   for (int64_t done = 0; done < args.channels; done += kLanes) {
-    if (done * kFloatBytes % kLineBytes == 0) PrefetchNextTile<kTile>(args, args.channel + done);
+    if (done * kFloatBytes % kLineBytes == 0) PrefetchNextOutputs<kTile>(args, args.channel + done);
     Floats halfway[kSide][kTile];  // [row of points][column of outputs]
     const float* from = args.points + done;
     PADLESS_UNROLL
@@ -131,7 +144,7 @@ uint64_t TransformOutput(const WinogradOutputArgs& args) {
     }
 
     const int64_t channel = args.channel + done;
-    const Floats bias = LoadBias(args.epilogue, channel);
+    const Floats bias = Load(BiasAt(args.epilogue, channel));
     Floats outputs[kTile][kTile][1];
     Floats total = Splat(0.0F);  // Not finite if any output is not.
     PADLESS_UNROLL

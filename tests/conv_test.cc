@@ -137,15 +137,6 @@ TEST(Conv, UpsampledTapsMergeIntoFourFiltersOfTwoByTwo) {
       << text;
 }
 
-TEST_P(ConvTest, LongLinesSlideInSeveralPieces) {
-  for (const int64_t stride : {1, 2}) {
-    const Window window = {
-        .strides = {stride}, .padding = Padding::Same(), .borders = {Border::kWrap}};
-    ExpectCorrect(GaussianConv({2, 2000, 20}, {20, 5, 1}, {.window = window}), GetParam(),
-                  {.band_rows = 601});
-  }
-}
-
 TEST_P(ConvTest, ActivationsHoldAtTheExtremes) {
   Problem problem = {.input = Array({1, 12, 1}), .weights = Array({1, 1, 1}, 1)};
   problem.input.values = {-3e38F, -200, -88.5, -9, -1e-30F, 0, 0.5, 9, 88.5, 3e38F, INFINITY, NAN};
@@ -193,8 +184,8 @@ TEST(Conv, InputRowsNameTheHaloAndBothEndsOfAWrap) {
 
 TEST(Conv, WorkspaceDoesNotGrowWithTheImage) {
   for (const Shape& weights :
-       {Shape{64, 3, 3, 64}, {8, 3, 3, 1024}, {64, 7, 7, 3}, {64, 5, 5, 1}}) {
-    const int64_t channels = weights.back() == 1 ? 64 : weights.back();
+       {Shape{64, 3, 3, 64}, {8, 3, 3, 1024}, {64, 7, 7, 3}, {64, 5, 5, 1}, {512, 7, 7, 1}}) {
+    const int64_t channels = weights.back() == 1 ? weights[0] : weights.back();
     const Operator op =
         *MakeOperator(GaussianConv({1, 1, 1, channels}, weights, Same()), Isa::kAuto);
     const size_t bytes = op.Prepare({32, 2160, 3840, channels})->WorkspaceBytes(1);

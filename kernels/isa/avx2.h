@@ -59,6 +59,28 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   __builtin_memcpy(static_cast<char*>(to) + 4, &halves[1], 4);
 }
 
+PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
+  const __m256i low = _mm256_adds_epi16(_mm256_packs_epi32(x[0], x[1]), Splat(offset));
+  const __m256i high = _mm256_adds_epi16(_mm256_packs_epi32(x[2], x[3]), Splat(offset));
+  return _mm256_permutevar8x32_epi32(_mm256_packus_epi16(low, high),
+                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+template <class Byte>
+PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
+  const __m128i bytes = _mm_loadu_si128(static_cast<const __m128i*>(from));
+  return std::is_signed_v<Byte> ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
+}
+template <int kHalf>
+PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
+  return kHalf == 0 ? _mm256_unpacklo_epi16(a, b) : _mm256_unpackhi_epi16(a, b);
+}
+PADLESS_INLINE void ToChannelOrder(Ints& a, Ints& b) {
+  const Ints first = _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1);
+  b = _mm256_permute2x128_si256(a, b, 0x31);
+  a = first;
+}
+
 #if defined(PADLESS_HAS_VNNI)
 PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) {
   return _mm256_dpbusd_avx_epi32(sum, x, w);

@@ -49,6 +49,28 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   _mm_storeu_si128(static_cast<__m128i*>(to), _mm512_cvtepi32_epi8(x));
 }
 
+PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
+  const __m512i low = _mm512_adds_epi16(_mm512_packs_epi32(x[0], x[1]), Splat(offset));
+  const __m512i high = _mm512_adds_epi16(_mm512_packs_epi32(x[2], x[3]), Splat(offset));
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return _mm512_permutexvar_epi32(order, _mm512_packus_epi16(low, high));
+}
+
+template <class Byte>
+PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
+  const __m256i bytes = _mm256_loadu_si256(static_cast<const __m256i*>(from));
+  return std::is_signed_v<Byte> ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes);
+}
+template <int kHalf>
+PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
+  return kHalf == 0 ? _mm512_unpacklo_epi16(a, b) : _mm512_unpackhi_epi16(a, b);
+}
+PADLESS_INLINE void ToChannelOrder(Ints& a, Ints& b) {
+  const Ints first = _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), b);
+  b = _mm512_permutex2var_epi64(a, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), b);
+  a = first;
+}
+
 #if defined(PADLESS_HAS_VNNI)
 PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) { return _mm512_dpbusd_epi32(sum, x, w); }
 #else

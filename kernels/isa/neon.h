@@ -36,6 +36,27 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   __builtin_memcpy(to, &bytes, sizeof(bytes));
 }
 
+PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
+  const int16x8_t low = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(x[0]), x[1]), vdupq_n_s16(offset));
+  const int16x8_t high = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(x[2]), x[3]), vdupq_n_s16(offset));
+  return vqmovun_high_s16(vqmovun_s16(low), high);
+}
+
+template <class Byte>
+PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
+  if constexpr (std::is_signed_v<Byte>) return vmovl_s8(vld1_s8(static_cast<const int8_t*>(from)));
+  return vreinterpretq_s16_u16(vmovl_u8(vld1_u8(static_cast<const uint8_t*>(from))));
+}
+inline constexpr bool kPairsInterleave = false;
+template <int kHalf>
+PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
+  return kHalf == 0 ? vcombine_s16(vget_low_s16(a), vget_low_s16(b))
+                    : vcombine_s16(vget_high_s16(a), vget_high_s16(b));
+}
+PADLESS_INLINE Ints AddPairProducts(Shorts x, Shorts w, Ints sum) {
+  return vmlal_high_s16(vmlal_s16(sum, vget_low_s16(x), vget_low_s16(w)), x, w);
+}
+
 #if defined(PADLESS_HAS_SDOT)
 
 struct ByteDot {

@@ -15,6 +15,7 @@ template <class T>
 using Vector128 = typename Generic<T>::Vector;
 using Floats = Vector128<float>;
 using Ints = Vector128<int32_t>;
+using Shorts = Vector128<int16_t>;
 using Bytes = Vector128<uint8_t>;
 using Mask = Ints;
 
@@ -53,7 +54,10 @@ PADLESS_INLINE Vector Max(Vector a, Vector b) {
   return a > b ? a : b;
 }
 PADLESS_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
-PADLESS_INLINE Floats Min(Floats a, Floats b) { return a < b ? a : b; }
+template <class Vector>
+PADLESS_INLINE Vector Min(Vector a, Vector b) {
+  return a < b ? a : b;
+}
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return Select(IsNan(x), x, marks); }
 PADLESS_INLINE Floats ToFloats(Ints x) { return __builtin_convertvector(x, Floats); }
 PADLESS_INLINE Ints Truncate(Floats x) { return __builtin_convertvector(x, Ints); }
@@ -84,6 +88,30 @@ PADLESS_INLINE Ints WidenBytes(const void* from) {
 }
 PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   for (int i = 0; i < kLanes; ++i) static_cast<uint8_t*>(to)[i] = static_cast<uint8_t>(x[i]);
+}
+
+PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
+  return Generate<Bytes>([&](int i) {
+    const int64_t sum = int64_t{x[i / kLanes][i % kLanes]} + offset;
+    return static_cast<uint8_t>(sum < 0 ? 0 : (sum > 255 ? 255 : sum));
+  });
+}
+
+template <class Byte>
+PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
+  Byte bytes __attribute__((vector_size(2 * kLanes)));
+  __builtin_memcpy(&bytes, from, sizeof(bytes));
+  return __builtin_convertvector(bytes, Shorts);
+}
+inline constexpr bool kPairsInterleave = true;
+template <int kHalf>
+PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
+  return Zip<kHalf == 1>(a, b);
+}
+// A product of two bytes fits in 16 bits.
+PADLESS_INLINE Ints AddPairProducts(Shorts x, Shorts w, Ints sum) {
+  const auto products = __builtin_bit_cast(Ints, x * w);
+  return sum + (products << 16 >> 16) + (products >> 16);
 }
 
 struct ByteDot {

@@ -37,6 +37,22 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   __builtin_memcpy(to, &bytes, sizeof(bytes));
 }
 
+PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
+  return _mm_packus_epi16(_mm_adds_epi16(_mm_packs_epi32(x[0], x[1]), Splat(offset)),
+                          _mm_adds_epi16(_mm_packs_epi32(x[2], x[3]), Splat(offset)));
+}
+
+template <class Byte>
+PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
+  const __m128i bytes = _mm_loadl_epi64(static_cast<const __m128i*>(from));
+  if constexpr (std::is_signed_v<Byte>) return _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8);
+  return _mm_unpacklo_epi8(bytes, _mm_setzero_si128());
+}
+template <int kHalf>
+PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
+  return Zip<kHalf == 1>(a, b);
+}
+
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm_madd_epi16(a, b); }
 PADLESS_INLINE Ints HighBytes(Ints x) { return _mm_srli_epi16(x, 8); }
 

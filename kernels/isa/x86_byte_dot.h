@@ -1,5 +1,5 @@
-// ByteDot for x86. The includer defines MultiplyPairs (pmaddwd) and HighBytes, or, if it defines
-// PADLESS_HAS_VNNI, DotQuads (vpdpbusd).
+// ByteDot and AddPairProducts for x86. The includer defines MultiplyPairs (pmaddwd) and HighBytes,
+// or, if it defines PADLESS_HAS_VNNI, DotQuads (vpdpbusd).
 #ifndef PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_
 #define PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_
 
@@ -27,6 +27,19 @@ struct ByteDot {
 
 #else
 
+inline constexpr bool kPairsInterleave = true;
+
+template <class Vector>
+PADLESS_INLINE Int32Lanes AddPairProducts(Vector x, Vector w, Int32Lanes sum) {
+  sum += __builtin_bit_cast(
+      Int32Lanes, MultiplyPairs(__builtin_bit_cast(Ints, x), __builtin_bit_cast(Ints, w)));
+#if defined(PADLESS_VECTOR_REGISTER)
+  // Or the compiler adds the products to each other first, which takes more registers.
+  asm volatile("" : "+" PADLESS_VECTOR_REGISTER(sum));
+#endif
+  return sum;
+}
+
 // pmaddubsw would save an instruction, but it saturates on full-range bytes. Instead the even and
 // the odd bytes are each widened to 16 bits.
 struct ByteDot {
@@ -46,12 +59,7 @@ struct ByteDot {
     return {Load<Ints>(from), Load<Ints>(from + sizeof(Ints))};
   }
   PADLESS_INLINE static Sum MultiplyAdd(Inputs x, Weights w, Sum sum) {
-    sum += __builtin_bit_cast(Sum, MultiplyPairs(x.even, w.even));
-#if defined(PADLESS_VECTOR_REGISTER)
-    // Or the compiler adds the two products first, which takes a register more.
-    asm volatile("" : "+" PADLESS_VECTOR_REGISTER(sum));
-#endif
-    return sum + __builtin_bit_cast(Sum, MultiplyPairs(x.odd, w.odd));
+    return AddPairProducts(x.odd, w.odd, AddPairProducts(x.even, w.even, sum));
   }
 };
 

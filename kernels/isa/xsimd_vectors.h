@@ -7,6 +7,7 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
 using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<int32_t, Arch>;
+using Shorts = xsimd::batch<int16_t, Arch>;
 using Bytes = xsimd::batch<uint8_t, Arch>;
 template <class T>
 using Vector128 = xsimd::batch<T, Arch128>;
@@ -37,6 +38,7 @@ PADLESS_INLINE Floats ToFloats(Ints x) { return xsimd::to_float(x); }
 PADLESS_INLINE Ints Truncate(Floats x) { return xsimd::to_int(x); }
 PADLESS_INLINE Ints Max(Ints a, Ints b) { return xsimd::max(a, b); }
 PADLESS_INLINE Bytes Max(Bytes a, Bytes b) { return xsimd::max(a, b); }
+PADLESS_INLINE Bytes Min(Bytes a, Bytes b) { return xsimd::min(a, b); }
 PADLESS_INLINE Floats Abs(Floats x) { return xsimd::abs(x); }
 // On NEON xsimd only refines an estimate, which is not exact and turns infinity into NaN.
 #if defined(__aarch64__)

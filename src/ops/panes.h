@@ -104,14 +104,16 @@ void ForEachOuter(const Loops& loops, int level, const Visit& visit) {
 }
 
 // Calls visit(tap, offsets) for each tap of the pane's first `rank` axes, in row-major order. The
-// tap is numbered row-major within `kernel`; the offsets count from the pane's first tap.
+// tap is numbered row-major within `kernel`, which has the spatial axes only; the offsets count
+// from the pane's first tap.
 template <int kAxis = 0, class Visit>
 void ForEachTap(const Pane& pane, int rank, const Dims& kernel, const Addressing& addressing,
                 const Visit& visit, int64_t outer_tap = 0, const Offsets& outer = {}) {
   const std::vector<TapSpan>& spans = pane.runs[kAxis]->taps;
   for (const TapSpan& span : spans) {
     for (int64_t i = 0; i < span.count; ++i) {
-      const int64_t tap = outer_tap * kernel[kAxis] + span.first_tap + i * span.tap_step;
+      const int64_t tap =
+          (kAxis > 0 ? outer_tap * kernel[kAxis - 1] : 0) + span.first_tap + i * span.tap_step;
       Offsets at = outer;
       Move(at, addressing.strides[kAxis],
            span.first_input + i * span.input_step - spans.front().first_input, 0);

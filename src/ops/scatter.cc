@@ -6,8 +6,6 @@
 namespace padless::internal {
 namespace {
 
-constexpr int64_t kFloatBytes = sizeof(float);
-
 class Scatterer {
  public:
   Scatterer(const KernelTable& table, std::span<const AxisPlan> axes, const Addressing& addressing,

@@ -36,6 +36,12 @@ Grid::Grid(const Box& whole, int64_t max_volume) : whole_(whole) {
   }
 }
 
+Grid::Grid(const Box& whole, const Dims& max_lengths) : whole_(whole) {
+  for (int axis = 0; axis < whole.rank; ++axis) {
+    parts_[axis] = CeilDiv(Length(whole.ranges[axis]), max_lengths[axis]);
+  }
+}
+
 void Grid::Refine(int64_t parts, int64_t multiple) {
   for (int axis = 0; axis < whole_.rank; ++axis) {
     if (size() >= parts && size() % multiple == 0) return;

@@ -30,6 +30,7 @@ class Grid {
  public:
   // Keeps inner axes whole as far as `max_volume` allows.
   Grid(const Box& whole, int64_t max_volume);
+  Grid(const Box& whole, const Dims& max_lengths);
 
   // Cuts further, outer axes first, into at least `parts` boxes if there are that many pixels, and
   // into a multiple of `multiple` where that is easy.

@@ -13,6 +13,7 @@
 namespace padless::internal {
 
 inline constexpr int64_t kCacheLine = 64;
+inline constexpr int64_t kFloatBytes = sizeof(float);
 
 struct AlignedDelete {
   void operator()(void* memory) const { ::operator delete (memory, std::align_val_t{kCacheLine}); }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "src/ops/conv/algorithm.h"
 #include "src/ops/conv/conv_base.h"
 #include "src/planner/geometry.h"
 #include "src/planner/runs.h"
@@ -11,9 +12,6 @@
 namespace padless {
 namespace internal {
 namespace {
-
-// Without a hint, the algorithm is chosen for maps of this size, the middle of a typical network.
-constexpr int64_t kDefaultSizeHint = 20;
 
 Status CheckTransposedAxis(const AxisSpec& axis, int64_t output_padding) {
   if (axis.border != Border::kConstant || axis.upsample != 1) {
@@ -72,27 +70,6 @@ Status ReadValues(const ConvOptions& options, ConvSpec& spec) {
   return {};
 }
 
-// Plans the hinted size, to count the taps that the direct algorithm would not skip or merge.
-int WinogradTileForHint(const KernelTable& table, const ConvSpec& spec,
-                        const ConvOptions& options) {
-  std::array<int64_t, 2> outputs = {};
-  double direct_taps = 1;
-  for (int i = 0; i < 2; ++i) {
-    AxisSpec axis = spec.axes[i];
-    axis.input_size =
-        std::clamp<int64_t>(AxisEntry(options.input_size_hint, i, kDefaultSizeHint), 1, 4096);
-    Result<AxisPlan> plan = PlanAxis(axis);
-    if (plan.status().code() == StatusCode::kOutOfMemory) throw std::bad_alloc();
-    if (!plan.ok()) return 0;
-    double taps = 0;
-    for (const AxisRun& run : plan->runs) taps += static_cast<double>(run.count * CountTaps(run));
-    // Merged, the three taps read 1 + 2 / upsample samples on average.
-    direct_taps *= taps * (1 + 2 / static_cast<double>(axis.upsample)) / 3;
-    outputs[i] = plan->geometry.output_size;
-  }
-  return ChooseWinogradTile(table, spec.filter, outputs[0], outputs[1], direct_taps);
-}
-
 MadeOperator MakeAnyConv(const KernelTable& table, const Weights& weights,
                          const ConstTensorView& bias, const ConvOptions& options, bool transposed) {
   ConvSpec spec;
@@ -107,20 +84,7 @@ MadeOperator MakeAnyConv(const KernelTable& table, const Weights& weights,
       Filter filter, ReadFilter(spec.filter, weights, bias, options.quantization.has_value()));
   PADLESS_ASSIGN_OR_RETURN(spec.output_stage, OutputStage::Make(options, filter));
   PADLESS_RETURN_IF_ERROR(ReadValues(options, spec));
-
-  int winograd_tile = 0;
-  if (options.algorithm >= ConvAlgorithm::kWinograd2x2) {
-    if (!CanUseWinograd(spec, filter)) {
-      return Unsupported("algorithm is Winograd, which needs a forward convolution with finite ",
-                         "float weights, a 3x3 kernel, one group, and strides and dilations of 1");
-    }
-    winograd_tile = options.algorithm == ConvAlgorithm::kWinograd2x2 ? 2 : 4;
-  } else if (options.algorithm == ConvAlgorithm::kAuto && CanUseWinograd(spec, filter)) {
-    winograd_tile = WinogradTileForHint(table, spec, options);
-  }
-  if (winograd_tile > 0) return MakeWinogradConv(table, std::move(spec), filter, winograd_tile);
-  if (CanSlide(spec)) return MakeSlidingConv(table, std::move(spec), filter);
-  return MakeDirectConv(table, std::move(spec), std::move(filter));
+  return MakeChosenConv(table, std::move(spec), std::move(filter), options);
 }
 
 }  // namespace

@@ -61,9 +61,6 @@ bool CanSlide(const ConvSpec& spec);
 MadeOperator MakeSlidingConv(const KernelTable& table, ConvSpec spec, const Filter& filter);
 
 bool CanUseWinograd(const ConvSpec& spec, const Filter& filter);
-// The fastest output tile, 2 or 4, for an output of this size; 0 where direct is faster.
-int ChooseWinogradTile(const KernelTable& table, const FilterShape& filter, int64_t height,
-                       int64_t width, double direct_taps);
 MadeOperator MakeWinogradConv(const KernelTable& table, ConvSpec spec, const Filter& filter,
                               int tile);
 

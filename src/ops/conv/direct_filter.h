@@ -4,10 +4,10 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "src/ops/conv/conv_base.h"
 #include "src/ops/conv/packing.h"
+#include "src/ops/conv/pane_bias.h"
 
 namespace padless::internal {
 
@@ -18,7 +18,7 @@ class DirectFilter {
 
   const PackedWeights& packed() const { return packed_; }
   // For a pixel whose taps all hit data; floats, or int32_t when quantized.
-  const void* bias() const { return bias_.data(); }
+  const void* bias() const { return bias_.interior(); }
   int64_t ScratchBytes() const;
 
   // Computes the output channels of `panels` for the pixels of `box`, pane by pane.
@@ -28,19 +28,12 @@ class DirectFilter {
  private:
   int64_t ListSegments(const Pane& pane, const Addressing& addressing,
                        kernels::Segment* segments) const;
-  template <class T>
-  void FillBias(std::span<const kernels::Segment> segments, Interval channels, T* bias) const;
 
   PackedWeights packed_;
-  Dims kernel_;  // With a leading 1 for the batch.
-  int64_t taps_;
-  int64_t padded_outputs_;
+  FilterShape shape_;
   bool quantized_;
-  int32_t flip_ = 0;
-  // These hold the bits of floats, or integers that may wrap.
-  std::vector<uint32_t> bias_;
-  // [tap][output]: what a tap adds to the bias where it is left out. Empty if that is nothing.
-  std::vector<uint32_t> tap_fills_;
+  int32_t flip_;
+  PaneBias bias_;
 };
 
 }  // namespace padless::internal

@@ -34,6 +34,8 @@ Result<kernels::Epilogue> ActivationEpilogue(const Activation& activation) {
       }
       epilogue.min = activation.min;
       epilogue.max = activation.max;
+      epilogue.curve =
+          activation.max == kInfinity ? kernels::Curve::kFloor : kernels::Curve::kClamp;
       return epilogue;
     case ActivationKind::kLeakyRelu:
       if (!std::isfinite(activation.slope)) {
@@ -107,7 +109,7 @@ Result<OutputStage> OutputStage::Make(const ConvOptions& options, const Filter& 
 
 Status OutputStage::Quantize(const ConvQuantization& quantization, const Filter& filter) {
   const auto& [input, output, weight_scales, rounding] = quantization;
-  if (epilogue_.curve != kernels::Curve::kNone) {
+  if (epilogue_.curve > kernels::Curve::kClamp) {
     return Unsupported("activation is not a clamp; a quantized convolution fuses only that");
   }
   PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.input", input));
@@ -129,8 +131,11 @@ Status OutputStage::Quantize(const ConvQuantization& quantization, const Filter&
   epilogue_.min = std::clamp(std::round(epilogue_.min / output.scale), least, most);
   epilogue_.max = std::clamp(std::round(epilogue_.max / output.scale), least, most);
   epilogue_.output_zero_point = output.zero_point;
+  epilogue_.bytes = {static_cast<int16_t>(-least), static_cast<uint8_t>(epilogue_.min - least),
+                     static_cast<uint8_t>(epilogue_.max - least),
+                     static_cast<uint8_t>(FlipBetween(DataType::kUint8, output.type))};
 
-  const size_t padded = filter.outputs() + kernels::kMaxLanes;
+  const size_t padded = filter.outputs() + kernels::kMaxOverread;
   if (rounding == Rounding::kFp32) {
     scales_.resize(padded);
   } else {
@@ -152,6 +157,7 @@ Status OutputStage::Quantize(const ConvQuantization& quantization, const Filter&
     // Beyond these, every sum but 0 saturates, or every sum rounds to 0.
     exponents_[channel] = std::clamp(exponent, -40, 16);
   }
+  epilogue_.shrinks = !scales_.empty() && *std::max_element(scales_.begin(), scales_.end()) < 1;
   return {};
 }
 

@@ -1,64 +1,105 @@
 // Depthwise convolution with the sliding tile. Rows go by panes as everywhere; along the last axis
 // the kernel gets each column's offset instead, so that one tile can span a border.
 #include <algorithm>
-#include <bit>
 #include <utility>
 
-#include "src/ops/byte_type.h"
 #include "src/ops/conv/conv_base.h"
-#include "src/ops/conv/packing.h"
+#include "src/ops/conv/pane_bias.h"
+#include "src/ops/conv/regroup.h"
+#include "src/ops/conv/sliding_filter.h"
 
 namespace padless::internal {
 namespace {
 
-constexpr int64_t kMaxOutputsAtOnce = 448;  // A multiple of the kernels' tiles.
+constexpr int64_t kMaxOutputsAtOnce = 462;  // A multiple of the kernels' tiles.
 constexpr int64_t kMaxColumns = (kMaxOutputsAtOnce + kernels::kMaxTilePixels) * 2 + 7;
 
 class SlidingConv final : public ConvBase {
  public:
   SlidingConv(const KernelTable& table, ConvSpec conv_spec, const Filter& filter)
       : ConvBase(table, std::move(conv_spec)),
-        packed_(PackWeights(filter, kernels::Product::kDepthwise, ElementSize(spec().input_type),
-                            table)),
-        bias_(filter.outputs() + kernels::kMaxLanes),
-        kernel_{1} {
-    for (const int64_t size : filter.kernel) kernel_.push_back(size);
-    std::transform(filter.bias.begin(), filter.bias.end(), bias_.begin(), [&](double bias) {
-      return spec().quantized() ? static_cast<int32_t>(bias)
-                                : std::bit_cast<int32_t>(static_cast<float>(bias));
-    });
-  }
+        packed_(table, filter, spec().quantized()),
+        bias_(spec(), filter, spec().input_zero_point) {}
 
   int64_t PackedBytes() const override { return packed_.bytes; }
 
   void Execute(const PlanImpl& plan, const Call& call) const override {
     // Threads take rows where there are enough: neighbouring channels share pages, and one thread's
     // prefetcher would pull in the lines that the other is writing.
-    const int64_t unit = CeilDiv(4 * kCacheLine, packed_.panels.front().tap_bytes);
-    const int64_t panels = std::ssize(packed_.panels);
-    Work work = {call.outputs, CeilDiv(panels, unit)};
-    work.cycles = static_cast<double>(call.outputs.Volume()) * static_cast<double>(panels) *
-                  (static_cast<double>(spec().filter.taps()) / 2 + 4);
+    const int64_t unit = 4 * kCacheLine / ElementSize(spec().input_type);
+    const int64_t all = spec().filter.outputs();
+    Work work = {call.outputs, CeilDiv(all, unit)};
+    work.cycles = static_cast<double>(call.outputs.Volume() * CeilDiv(all, table().conv.lanes)) *
+                  (static_cast<double>(spec().filter.taps()) / 2 + 3);
+    const Regrouping regrouping(spec(), plan);
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
-      Slide(plan, call.addressing, task.pixels,
-            {task.units.begin * unit, std::min(task.units.end * unit, panels)}, scratch);
+      const Interval channels = {task.units.begin * unit, std::min(task.units.end * unit, all)};
+      if (regrouping.scratch_bytes() == 0) {
+        return Slide(plan, call.addressing, task.pixels, channels, ComesFromAfar(plan), scratch);
+      }
+      char* const gathered = scratch.Take<char>(regrouping.scratch_bytes());
+      regrouping.ForEachBlock(call.addressing, task.pixels, channels, gathered,
+                              [&](const Box& block, Interval some, const Addressing& addressing) {
+                                Slide(plan, addressing, block, some, /*prefetch=*/false, scratch);
+                              });
     });
   }
 
  private:
-  int64_t KernelRows() const { return spec().filter.taps() / kernel_.back(); }
+  int64_t KernelRows() const { return spec().filter.taps() / spec().filter.kernel.back(); }
 
   void Complete(PlanImpl& plan) const override {
     plan.algorithm = "depthwise_sliding";
-    plan.slot_bytes =
-        Scratch::BytesFor<kernels::Segment>(KernelRows()) + Scratch::BytesFor<int64_t>(kMaxColumns);
+    plan.slot_bytes = Regrouping(spec(), plan).scratch_bytes() +
+                      Scratch::BytesFor<kernels::Segment>(KernelRows()) +
+                      Scratch::BytesFor<int64_t>(kMaxColumns) + bias_.ScratchBytes();
   }
 
-  // Lists the columns of `outputs`, which count from `addressing.origin`.
+  auto Kernel() const {
+    const kernels::SlidingKernels& kernels = table().sliding;
+    const auto& bytes = spec().input_type == DataType::kInt8 ? kernels.int8 : kernels.uint8;
+    const AxisSpec& axis = spec().axes.back();
+    return (spec().quantized() ? bytes : kernels.float32)
+        .run[(axis.kernel - 3) / 2][axis.stride - 1];
+  }
+
+  // A strided walk has more to ask for, so prefetching pays only once the input may have left L3
+  // too.
+  bool ComesFromAfar(const PlanImpl& plan) const {
+    const int64_t bytes =
+        Box::Whole(plan.input_shape, plan.input_shape.size()).Volume() * kFloatBytes;
+    return bytes > Caches().l2 * (spec().axes.back().stride == 1 ? 2 : 4);
+  }
+
+  // All that does not depend on the pixels.
+  kernels::SlidingArgs ArgsFor(const Addressing& addressing, Interval channels) const {
+    kernels::SlidingArgs args = {};
+    args.buffers = addressing.buffers;
+    args.epilogue = spec().output_stage.EpilogueWith(nullptr);
+    args.channel = channels.begin;
+    args.channels = Length(channels);
+    args.weights = packed_.memory.get();
+    args.group_bytes = packed_.group_bytes;
+    args.partial_weights = packed_.partial_group;
+    args.may_store_twice = addressing.buffers.extra != addressing.buffers.output;
+    args.overlap_tail = args.may_store_twice && Length(channels) > packed_.group_channels;
+    args.padding_byte = spec().input_zero_point + static_cast<int32_t>(spec().border_value);
+    return args;
+  }
+
+  // Of `count` outputs from `first` on, those whose middle tap reads inside the input.
+  Interval RegularOutputs(const PlanImpl& plan, int64_t first, int64_t count) const {
+    const AxisSpec& axis = spec().axes.back();
+    if (axis.upsample > 1) return {};
+    return IndicesWithin(first * axis.stride - plan.pads.back().lo + axis.kernel / 2, axis.stride,
+                         count, {0, plan.input_shape[plan.input_shape.size() - 2]});
+  }
+
+  // Lists the columns of `outputs`, counted from input column `origin`.
   void ListColumns(const PlanImpl& plan, Interval outputs, int64_t origin, int64_t stride,
                    int64_t* columns) const {
     const AxisSpec& axis = spec().axes.back();
-    const PaddedAxis padded = Padded(plan, kernel_.size() - 2);
+    const PaddedAxis padded = Padded(plan, static_cast<int>(spec().axes.size()) - 1);
     const int64_t start = outputs.begin * axis.stride - plan.pads.back().lo;
     const int64_t used = (Length(outputs) - 1) * axis.stride + axis.kernel;
     for (int64_t i = 0; i < used; ++i) {
@@ -68,13 +109,11 @@ class SlidingConv final : public ConvBase {
     std::fill_n(columns + used, kernels::kMaxTilePixels * axis.stride, kernels::kSkippedColumn);
   }
 
-  void Slide(const PlanImpl& plan, const Addressing& addressing, const Box& box, Interval panels,
-             Scratch scratch) const {
+  void Slide(const PlanImpl& plan, const Addressing& addressing, const Box& box, Interval channels,
+             bool prefetch, Scratch scratch) const {
     auto* const segments = scratch.Take<kernels::Segment>(KernelRows());
     auto* const columns = scratch.Take<int64_t>(kMaxColumns);
-    const AxisSpec& axis = spec().axes.back();
-    const auto kernel =
-        table().sliding.run[spec().quantized()][(axis.kernel - 3) / 2][axis.stride - 1];
+    const int64_t width = spec().filter.kernel.back();
 
     Box rows = box;
     const Interval line = box.ranges[--rows.rank];
@@ -82,53 +121,51 @@ class SlidingConv final : public ConvBase {
     // In one dimension a band is a range of columns, so its origin belongs to their offsets.
     const int64_t column_origin = rows.rank == plan.row_axis() ? addressing.origin.input : 0;
 
-    // A strided walk has more to ask for, so it pays only once the input may have left L3 too.
-    const int64_t input_bytes = Box::Whole(plan.input_shape, plan.input_shape.size()).Volume() * 4;
-    const bool from_afar =
-        !spec().quantized() && input_bytes > Caches().l2 * (axis.stride == 1 ? 1 : 6);
-
-    kernels::SlidingArgs args = {};
-    args.conv.buffers = addressing.buffers;
-    args.conv.segments = segments;
-    args.conv.panels = &packed_.panels[panels.begin];
-    args.conv.panel_count = Length(panels);
-    args.conv.epilogue = spec().output_stage.EpilogueWith(bias_.data());
-    args.conv.flip = FlipBetween(spec().input_type, DataType::kUint8);
-    args.input_zero_point = spec().input_zero_point - LowestByte(spec().input_type);
-    args.column_step = column_stride;
+    kernels::SlidingArgs args = ArgsFor(addressing, channels);
+    args.segments = segments;
     args.columns = columns;
+    args.column_step = column_stride;
+    args.prefetch = prefetch;
     for (int64_t first = line.begin; first < line.end; first += kMaxOutputsAtOnce) {
       args.outputs = std::min(kMaxOutputsAtOnce, line.end - first);
       ListColumns(plan, {first, first + args.outputs}, column_origin, column_stride.input, columns);
+      const Interval regular = RegularOutputs(plan, first, args.outputs);
+      args.regular_begin = regular.begin;
+      args.regular_end = regular.end;
       ForEachPane(plan.axes, rows, [&](const Pane& pane) {
-        args.conv.pixels = PanePixels(pane, addressing);
-        args.conv.pixels.first.input -= column_origin;
-        Move(args.conv.pixels.first, column_stride, 0, first);
-        args.conv.segment_count = 0;
-        ForEachTap(pane, pane.rank, kernel_, addressing, [&](int64_t row, const Offsets& at) {
-          segments[args.conv.segment_count++] = {at.input, row * axis.kernel, 1};
+        args.segment_count = 0;
+        ForEachTap(pane, pane.rank, spec().filter.kernel, addressing,
+                   [&](int64_t row, const Offsets& at) {
+                     segments[args.segment_count++] = {at.input, row * width, width};
+                   });
+        args.epilogue.bias =
+            bias_.For({segments, segments + args.segment_count}, channels, scratch);
+        for (int64_t i = 0; i < args.segment_count; ++i)
+          segments[i].step = segments[i].step / width * packed_.row_bytes;
+        Loops loops = PaneLoops(pane, addressing);
+        loops.first.input -= column_origin;
+        Move(loops.first, column_stride, 0, first);
+        args.rows = loops.levels > 0 ? loops.counts[0] : 1;
+        args.row_step = loops.levels > 0 ? loops.steps[0] : Offsets{};
+        ForEachOuter(loops, 1, [&](const Offsets& at) {
+          args.first = at;
+          Kernel()(args);
         });
-        args.prefetch = from_afar && args.conv.segment_count >= axis.stride;
-        kernel(args);
       });
     }
   }
 
-  PackedWeights packed_;
-  std::vector<int32_t> bias_;  // The bits of floats, unless quantized.
-  Dims kernel_;                // With a leading 1 for the batch.
+  SlidingFilter packed_;
+  PaneBias bias_;
 };
 
 }  // namespace
 
 bool CanSlide(const ConvSpec& spec) {
-  // 8-bit sums are formed in floats, which hold 512 * 255 * 128 exactly.
-  constexpr int64_t kMaxByteTaps = 512;
   const AxisSpec& axis = spec.axes.back();
   return spec.filter.group_inputs == 1 && spec.filter.group_outputs == 1 && !spec.transposed &&
-         spec.border_value == 0 && (axis.kernel == 3 || axis.kernel == 5 || axis.kernel == 7) &&
-         axis.stride <= 2 && axis.dilation == 1 &&
-         (!spec.quantized() || spec.filter.taps() <= kMaxByteTaps);
+         (axis.kernel == 3 || axis.kernel == 5 || axis.kernel == 7) && axis.stride <= 2 &&
+         axis.dilation == 1 && (spec.quantized() || spec.border_value == 0);
 }
 
 MadeOperator MakeSlidingConv(const KernelTable& table, ConvSpec spec, const Filter& filter) {

@@ -16,13 +16,7 @@ namespace {
 
 constexpr int kMaxTile = 4;
 constexpr int kMaxSide = kMaxTile + 2;
-constexpr int64_t kFloatBytes = sizeof(float);
 constexpr int64_t kMaxScratchBytes = 1900000;  // Leaves a thread's workspace under 2 MB.
-
-// Rounding errors grow with the root of the input channels; past this, F(4,3)'s could exceed 1e-5
-// of the largest output.
-constexpr int64_t kMaxInputsForTile4 = 1024;
-constexpr int64_t kMaxInputs = 4096;
 
 // An odd number of cache lines, so that a column of such rows does not crowd into few cache sets.
 int64_t OddLines(int64_t floats) {
@@ -80,13 +74,14 @@ class WinogradConv final : public ConvBase {
         points_(side_ * side_),
         kernel_(tile == 2 ? table.winograd.tile2 : table.winograd.tile4),
         filter_(table, filter, tile),
+        max_tiles_(TilesPerBlock()),
         direct_(table, spec(), filter, kernels::Product::kBroadcast, /*max_vectors=*/1),
         border_pixel_(filter.inputs(), spec().border_value) {}
 
   int64_t PackedBytes() const override { return filter_.bytes() + direct_.packed().bytes; }
 
   std::string DescribeKernel() const override {
-    return Concat("blocks of up to ", MaxTiles(), " tiles, ", filter_.block_count(),
+    return Concat("blocks of up to ", max_tiles_, " tiles, ", filter_.block_count(),
                   " blocks of channels");
   }
 
@@ -99,14 +94,14 @@ class WinogradConv final : public ConvBase {
   void Execute(const PlanImpl& plan, const Call& call) const override {
     const TileGrid grid(call.outputs, tile_);
     // Whole tiles of the microkernel are the unit, so that only the last block has a remainder.
-    const int64_t group = std::min<int64_t>(filter_.tile_pixels(), MaxTiles());
+    const int64_t group = std::min<int64_t>(filter_.tile_pixels(), max_tiles_);
     const bool weights_dominate =
-        grid.size() <= 3 * MaxTiles() && filter_.bytes() > 4 * Caches().l2;
-    const int64_t unit = grid.size() < 8 * MaxTiles() ? 1 : group;
+        grid.size() <= 3 * max_tiles_ && filter_.bytes() > 4 * Caches().l2;
+    const int64_t unit = grid.size() < 8 * max_tiles_ ? 1 : group;
     Work work = {Box::Whole({CeilDiv(grid.size(), unit)}, 1), filter_.block_count()};
     work.cycles = static_cast<double>(grid.size()) * static_cast<double>(filter_.bytes()) /
                   (2.0 * kFloatBytes * table().conv.lanes);
-    work.max_pixels = MaxTiles() / unit;
+    work.max_pixels = max_tiles_ / unit;
     work.few_tasks = true;
     work.split_channels = weights_dominate && filter_.block_count() > 1;
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
@@ -130,20 +125,20 @@ class WinogradConv final : public ConvBase {
 
  private:
   // As many as stay in L2; but every block reads all the weights, so never too few to repay that.
-  int64_t MaxTiles() const {
+  int64_t TilesPerBlock() const {
     const int64_t tile_bytes =
         points_ * kFloatBytes *
         (RoundUp(spec().filter.inputs(), kernels::kMaxLanes) + WinogradFilter::kMaxBlockChannels);
     const int64_t group = filter_.tile_pixels();
     const int64_t cached = Caches().l2 / 2 / tile_bytes / group * group;
-    const int64_t least = filter_.bytes() > 8 * Caches().l2 ? 60 : 24;
+    const int64_t least = filter_.bytes() > 8 * Caches().l2 ? 60 : 36;
     return std::clamp<int64_t>(kMaxScratchBytes / tile_bytes, 1, std::max(cached, least));
   }
 
   void Complete(PlanImpl& plan) const override {
     plan.algorithm = tile_ == 2 ? "winograd2x2" : "winograd4x4";
     const int64_t tiles =
-        std::min(MaxTiles(), TileGrid(Box::Whole(plan.output_shape, 3), tile_).size());
+        std::min(max_tiles_, TileGrid(Box::Whole(plan.output_shape, 3), tile_).size());
     plan.slot_bytes = direct_.ScratchBytes();
     for (const int64_t channels : {spec().filter.inputs(), WinogradFilter::kMaxBlockChannels}) {
       plan.slot_bytes += Scratch::BytesFor<float>(points_ * Planes(tiles, channels).point_stride);
@@ -170,8 +165,10 @@ class WinogradConv final : public ConvBase {
                 : addressing.buffers.input + (line + column_of[j] * addressing.strides[2].input);
       }
     }
-    kernel_.transform_input({pixels.data(), spec().filter.inputs(),
-                             inputs.data + index * inputs.tile_stride, inputs.point_stride});
+    const bool from_afar = plan.input_shape[1] * addressing.strides[1].input > 4 * Caches().l2;
+    kernel_.transform_input({pixels.data(), from_afar ? tile_ * addressing.strides[2].input : 0,
+                             spec().filter.inputs(), inputs.data + index * inputs.tile_stride,
+                             inputs.point_stride});
   }
 
   // At each point, a 1x1 convolution whose pixels are the tiles.
@@ -190,6 +187,8 @@ class WinogradConv final : public ConvBase {
     for (int point = 0; point < points_; ++point) {
       const std::span<const kernels::Panel> panels = filter_.Panels(block, point);
       args.panels = panels.data();
+      args.weights_lookahead = (panels.back().channel + panels.back().width) *
+                               panels.back().tap_bytes;  // The next point's.
       args.panel_count = std::ssize(panels);
       args.buffers.input = reinterpret_cast<const char*>(inputs.data + point * inputs.point_stride);
       args.buffers.output = reinterpret_cast<char*>(products.data + point * products.point_stride);
@@ -237,6 +236,7 @@ class WinogradConv final : public ConvBase {
   int points_;
   const kernels::WinogradKernel& kernel_;
   WinogradFilter filter_;
+  int64_t max_tiles_;
   DirectFilter direct_;  // With panels of one vector, the unit in which tiles are redone.
   std::vector<float> border_pixel_;
 };
@@ -248,37 +248,6 @@ bool CanUseWinograd(const ConvSpec& spec, const Filter& filter) {
   return !spec.transposed && !spec.quantized() && filter.groups == 1 &&
          filter.kernel == Dims{3, 3} && std::all_of(spec.axes.begin(), spec.axes.end(), is_plain) &&
          !filter.weights.empty() && filter.IsFinite();
-}
-
-int ChooseWinogradTile(const KernelTable& table, const FilterShape& filter, int64_t height,
-                       int64_t width, double direct_taps) {
-  if (filter.inputs() > kMaxInputs || filter.inputs() < 8 || filter.outputs() < 8) return 0;
-  // In cycles: two vector multiplies each, and weights from memory at a few bytes each.
-  constexpr double kWeightBytesPerCycle = 5;
-  const int64_t lanes = table.conv.lanes;
-  const auto inputs = static_cast<double>(filter.inputs());
-  const auto input_vectors = static_cast<double>(CeilDiv(filter.inputs(), lanes));
-  const auto output_vectors = static_cast<double>(CeilDiv(filter.outputs(), lanes));
-  const auto cycles = [&](double products, double matrices) {
-    const double compute = products * inputs * output_vectors / 2;
-    const double memory = matrices * inputs * output_vectors *
-                          static_cast<double>(lanes * kFloatBytes) / kWeightBytesPerCycle;
-    return std::max(compute, memory) + std::min(compute, memory) / 2;
-  };
-  int best = 0;
-  double best_cycles = cycles(direct_taps, 9);
-  for (const int tile : {2, 4}) {
-    if (tile == 4 && filter.inputs() > kMaxInputsForTile4) break;
-    const double points = (tile + 2) * (tile + 2);
-    const auto tiles = static_cast<double>(CeilDiv(height, tile) * CeilDiv(width, tile));
-    const double transforms = tiles * points * (6 * (input_vectors + output_vectors) + 10);
-    const double total = cycles(points * std::max(tiles, 4.0), points) + transforms;
-    if (total < best_cycles) {
-      best = tile;
-      best_cycles = total;
-    }
-  }
-  return best;
 }
 
 MadeOperator MakeWinogradConv(const KernelTable& table, ConvSpec spec, const Filter& filter,

@@ -1,0 +1,83 @@
+// The sliding tile's many paths, which random windows reach too seldom.
+#include "tests/harness.h"
+
+namespace padless::testing {
+namespace {
+
+using DepthwiseTest = IsaTest;
+PADLESS_ON_EVERY_ISA(DepthwiseTest);
+
+Problem SquareDepthwise(Dice& dice, const Shape& input) {
+  const auto side = dice.Pick<int64_t>({3, 3, 3, 5, 7});
+  Window window = {.strides = {dice.Between(1, 2)}, .padding = Padding::Same()};
+  if (dice.OneIn(3)) window.borders = {static_cast<Border>(dice.Between(1, 4))};
+  if (dice.OneIn(4)) window.padding = Padding::Explicit({{dice.Between(3, 6), dice.Between(3, 6)}});
+  return GaussianConv(input, {input.back(), side, side, 1},
+                      {.window = window, .activation = Activation::Relu()});
+}
+
+// Channels on both sides of one and of two vectors, and rows with every remainder of every tile.
+Problem AnyDepthwise(Dice& dice) {
+  return SquareDepthwise(dice, {dice.Between(1, 2), dice.Between(1, 7), dice.Between(1, 30),
+                                dice.Pick<int64_t>({3, 8, 13, 16, 24, 32, 32, 37, 64})});
+}
+
+void ExpectCorrectInAnyStyle(const Problem& problem, Isa isa, Dice& dice) {
+  EXPECT_EQ(ExpectCorrect(problem, isa), "depthwise_sliding");
+  Style style = RandomStyle(dice);
+  style.executor = ShuffledExecutor(dice.Pick({2, 3, 64}));
+  EXPECT_TRUE(SameBits(Solve(problem, isa, style)->output, Solve(problem, isa)->output));
+}
+
+TEST_P(DepthwiseTest, OverlappingTilesAddAResidualOnce) {
+  ForEachSeed([](Dice& dice) {
+    Problem problem = AnyDepthwise(dice);
+    if (dice.OneIn(2)) problem.residual = Gaussian(Reference(problem).output.shape, 4);
+    if (dice.OneIn(4)) problem.weights.values.front() = INFINITY;
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+  });
+}
+
+TEST_P(DepthwiseTest, PairedBytesAreExactAndPaddedWithTheBorderValue) {
+  ForEachSeed([](Dice& dice) {
+    Problem problem = AnyDepthwise(dice);
+    const DataType type = dice.Pick({DataType::kInt8, DataType::kUint8});
+    const int32_t lowest = type == DataType::kInt8 ? -128 : 0;
+    problem.input = WholeNumbers(problem.input.shape, lowest, lowest + 255, 1);
+    problem.weights = WholeNumbers(problem.weights.shape, -128, 127, 2);
+    problem.bias = WholeNumbers(problem.bias.shape, -9000, 9000, 3);
+    problem.conv.border_value = dice.Pick({0.0F, 7.0F});
+    problem.conv.quantization = {{type, 1, lowest + 100},
+                                 {DataType::kInt8, 1, -100},
+                                 {0.003F},
+                                 dice.Pick({Rounding::kFp32, Rounding::kTfliteDouble})};
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+  });
+}
+
+TEST_P(DepthwiseTest, ChannelsThatCrowdTheCacheAreReadThroughScratch) {
+  for (int seed = 1; seed <= 6; ++seed) {
+    Dice dice(seed);
+    // Either side in turn is longer than a block.
+    const Shape shape = seed % 2 == 0 ? Shape{1, 31, 4, 1024} : Shape{2, 3, 30, 1024};
+    Problem problem = SquareDepthwise(dice, shape);
+    problem.conv.window.padding = Padding::Same();
+    problem.conv.window.borders = {seed % 3 == 0 ? Border::kReflect : Border::kConstant};
+    if (seed > 3) problem.conv.window.strides = {2};
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    const Plan plan = *MakeOperator(problem, GetParam())->Prepare(shape);
+    EXPECT_GT(plan.WorkspaceBytes(1), 20000) << *plan.Describe();
+  }
+}
+
+TEST_P(DepthwiseTest, LongLinesSlideInSeveralPieces) {
+  for (const int64_t stride : {1, 2}) {
+    const Window window = {
+        .strides = {stride}, .padding = Padding::Same(), .borders = {Border::kWrap}};
+    ExpectCorrect(GaussianConv({2, 2000, 20}, {20, 5, 1}, {.window = window}), GetParam(),
+                  {.band_rows = 601});
+  }
+}
+
+}  // namespace
+}  // namespace padless::testing
