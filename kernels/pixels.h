@@ -29,10 +29,14 @@ class PixelCursor {
     return box_.counts[0] * box_.counts[1] * box_.counts[2] * box_.counts[3];
   }
 
-  PADLESS_INLINE void Next(Offsets& pixel) {
-    __builtin_memcpy(&pixel, &at_, sizeof(pixel));
-    at_ += step_;
-    if (__builtin_expect(--left_ == 0, 0)) StartNextLine();
+  // Takes up to `most` pixels that lie in one line, and returns how many.
+  PADLESS_INLINE int64_t NextInLine(Offsets& first, int64_t most) {
+    const int64_t count = most == 1 || most < left_ ? most : left_;
+    __builtin_memcpy(&first, &at_, sizeof(first));
+    at_ += step_ * count;
+    left_ -= count;
+    if (left_ == 0) StartNextLine();
+    return count;
   }
 
   template <int kCount>
@@ -50,7 +54,7 @@ class PixelCursor {
   using Packed = int64_t __attribute__((vector_size(sizeof(Offsets))));
 
   [[gnu::noinline]] void NextAcrossLines(Offsets* pixels, int count) {
-    for (int m = 0; m < count; ++m) Next(pixels[m]);
+    for (int m = 0; m < count; ++m) NextInLine(pixels[m], 1);
   }
 
   PADLESS_INLINE void StartNextLine() {

@@ -1,309 +1,168 @@
-// Pooling: one loop over a pane's patches, and a reducer for each Reduction. A reducer R has:
-//   State                              what it keeps for one vector of channels
-//   kChannels, kElementBytes           that vector's size
-//   kMaxVectors                        how many states fit in the registers
-//   Start(position)                    the position is the first tap's, or -1 without taps
-//   Add<kPartial>(state, from, count, position)
-//   EndRow(state)
-//   Finish(state, pixel, channel, count)
-//   kMayFail, TakeFailure()            whether what it has finished since the last call may be
-//   wrong
+// Pooling: one loop over a pane's patches, for any of the reducers.
 #include "kernels/pixels.h"
+#include "kernels/reducers.h"
 #include "kernels/simd.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-template <int kBytes>
-struct Reducer {
-  static constexpr int kChannels = kLanes;
-  static constexpr int64_t kElementBytes = kBytes;
+// A window of any patches. Like the next, it copies the arguments so that stores cannot alias them.
+class AnyWindow {
+ public:
+  explicit AnyWindow(const PoolArgs& args)
+      : input_(args.buffers.input), begin_(args.patches), end_(begin_ + args.patch_count) {}
 
-  static constexpr bool kMayFail = false;
+  bool empty() const { return begin_ == end_; }
 
-  explicit Reducer(const PoolArgs& args) : output(args.buffers.output) {}
-
-  template <class State>
-  PADLESS_INLINE void EndRow(State& /*state*/) const {}
-  PADLESS_INLINE char* OutputAt(const Offsets& pixel, int64_t channel) const {
-    return output + pixel.output + channel * kBytes;
-  }
-
-  char* output;
-};
-
-// x86's maximum drops a NaN in one operand, so NaNs are tracked beside it.
-struct Maximum : Reducer<4> {
-  struct State {
-    Floats best;
-    Floats nan;
-  };
-  static constexpr int kMaxVectors = 3;
-  using Reducer::Reducer;
-
-  PADLESS_INLINE static State Start(int64_t /*position*/) {
-    return {Splat(-kInfinity), Splat(0.0F)};
-  }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
-    const Floats x = LoadLanes<kPartial>(from, count);
-    state = {Max(state.best, x), MarkNans(state.nan, x)};
-  }
-  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
-    StoreLanes(OutputAt(pixel, channel), AsFloats(AsInts(state.best) | AsInts(state.nan)), count);
-  }
-};
-
-// Maximum for two vectors, with one cheaper watch for NaN: their sum, which infinities of both
-// signs can spoil too. Then Maximum does them again.
-struct PairMaximum : Reducer<4> {
-  struct State {
-    Floats first;
-    Floats second;
-    Floats sum;
-  };
-  static constexpr int kChannels = 2 * kLanes;
-  static constexpr int kMaxVectors = 4;
-  static constexpr bool kMayFail = true;
-  using Reducer::Reducer;
-
-  PADLESS_INLINE static State Start(int64_t /*position*/) {
-    return {Splat(-kInfinity), Splat(-kInfinity), Splat(0.0F)};
-  }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& state, const char* from, int /*count*/,
-                          int64_t /*position*/) const {
-    const Floats x = InRegister(Load(from));
-    const Floats y = InRegister(Load(from + kVectorBytes));
-    state = {Max(state.first, x), Max(state.second, y), state.sum + (x + y)};
-  }
-  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int /*count*/) {
-    Store(OutputAt(pixel, channel), state.first);
-    Store(OutputAt(pixel, channel + kLanes), state.second);
-    sum += state.sum;
-  }
-  PADLESS_INLINE bool TakeFailure() {
-    const bool failed = Any(IsNan(sum));
-    sum = Splat(0.0F);
-    return failed;
-  }
-
-  Floats sum = Splat(0.0F);
-};
-
-struct ArgMaximum : Reducer<4> {
-  struct State {
-    Floats best;
-    Floats position;  // The bits of Ints, so that a float mask can select them.
-  };
-  static constexpr int kMaxVectors = 2;
-
-  explicit ArgMaximum(const PoolArgs& args) : Reducer(args), indices(args.buffers.extra) {}
-
-  PADLESS_INLINE static Floats Bits(int64_t position) {
-    return AsFloats(Splat(static_cast<int32_t>(position)));
-  }
-  PADLESS_INLINE static State Start(int64_t position) {
-    return {Splat(-kInfinity), Bits(position)};
-  }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t position) const {
-    const Floats x = LoadLanes<kPartial>(from, count);
-    const Mask keep = (x <= state.best) | IsNan(state.best);
-    state = {Select(keep, state.best, x), Select(keep, state.position, Bits(position))};
-  }
-  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
-    StoreLanes(OutputAt(pixel, channel), state.best, count);
-    int32_t positions[kLanes];
-    Store(positions, AsInts(state.position));
-    int64_t* const to = reinterpret_cast<int64_t*>(indices + pixel.extra) + channel;
-    for (int i = 0; i < count; ++i) to[i] = positions[i];
-  }
-
-  char* indices;
-};
-
-// Sums each row apart before adding it to the total, which keeps the error of a global pool small.
-template <Reduction kKind>
-struct Sum : Reducer<4> {
-  struct State {
-    Floats row;
-    Floats total;
-  };
-  // Only `row` needs a register. The wider a pass, the closer a global pool reads memory in order.
-  static constexpr int kMaxVectors =
-      kKind == Reduction::kAverage ? 12 : (kKind == Reduction::kLp ? 1 : 4);
-
-  explicit Sum(const PoolArgs& args)
-      : Reducer(args),
-        parameter(Splat(kKind == Reduction::kLp ? args.p : static_cast<float>(args.divisor))) {}
-
-  PADLESS_INLINE static Floats Power(Floats x, Floats exponent) { return Exp(exponent * Log(x)); }
-  PADLESS_INLINE static State Start(int64_t /*position*/) { return {Splat(0.0F), Splat(0.0F)}; }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
-    const Floats x = LoadLanes<kPartial>(from, count);
-    if constexpr (kKind == Reduction::kAverage) state.row += x;
-    if constexpr (kKind == Reduction::kL1) state.row += Abs(x);
-    if constexpr (kKind == Reduction::kL2) state.row = Fma(x, x, state.row);
-    if constexpr (kKind == Reduction::kLp) state.row += Power(Abs(x), parameter);
-  }
-  PADLESS_INLINE static void EndRow(State& state) {
-    state = {Splat(0.0F), state.total + state.row};
-  }
-  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
-    Floats result = state.total;
-    if constexpr (kKind == Reduction::kAverage) result = Divide(result, parameter);
-    if constexpr (kKind == Reduction::kL2) result = Sqrt(result);
-    if constexpr (kKind == Reduction::kLp) result = Power(result, Divide(Splat(1.0F), parameter));
-    StoreLanes(OutputAt(pixel, channel), result, count);
-  }
-
-  Floats parameter;
-};
-
-// Whole vectors of bytes only.
-struct ByteMaximum : Reducer<1> {
-  using State = Bytes;
-  static constexpr int kChannels = kVectorBytes;
-  static constexpr int kMaxVectors = 4;
-
-  explicit ByteMaximum(const PoolArgs& args)
-      : Reducer(args), flip(Splat(static_cast<uint8_t>(args.flip))) {}
-
-  PADLESS_INLINE static State Start(int64_t /*position*/) { return Splat(uint8_t{0}); }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& best, const char* from, int /*count*/,
-                          int64_t /*position*/) const {
-    best = Max(best, Load<Bytes>(from) ^ flip);
-  }
-  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel,
-                             int /*count*/) const {
-    Store(OutputAt(pixel, channel), best ^ flip);
-  }
-
-  Bytes flip;
-};
-
-// For the channels that ByteMaximum leaves over.
-struct WidenedMaximum : Reducer<1> {
-  using State = Ints;
-  static constexpr int kMaxVectors = 3;
-
-  explicit WidenedMaximum(const PoolArgs& args) : Reducer(args), flip(Splat(args.flip)) {}
-
-  PADLESS_INLINE static State Start(int64_t /*position*/) { return Splat(0); }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& best, const char* from, int count, int64_t /*position*/) const {
-    best = Max(best, LoadByteLanes<kPartial>(from, count) ^ flip);
-  }
-  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel, int count) const {
-    StoreByteLanes(OutputAt(pixel, channel), best ^ flip, count);
-  }
-
-  Ints flip;
-};
-
-struct ByteAverage : Reducer<1> {
-  using State = Ints;
-  static constexpr int kMaxVectors = 8;
-
-  explicit ByteAverage(const PoolArgs& args)
-      : Reducer(args), flip(Splat(args.flip)), sum_bias(args.sum_bias), divisor(args.divisor) {}
-
-  PADLESS_INLINE State Start(int64_t /*position*/) const { return Splat(sum_bias); }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& sum, const char* from, int count, int64_t /*position*/) const {
-    sum += LoadByteLanes<kPartial>(from, count) ^ flip;
-  }
-  PADLESS_INLINE void Finish(State sum, const Offsets& pixel, int64_t channel, int count) const {
-    StoreByteLanes(OutputAt(pixel, channel), DivideTiesAway(sum), count);
-  }
-
-  // A float quotient truncates to the exact one while the dividend is below 2^24.
-  PADLESS_INLINE Ints DivideTiesAway(Ints sum) const {
-    const int64_t half = divisor / 2;
-    if (divisor < (1 << 16)) {
-      const Floats x = ToFloats(sum);
-      const Floats away = Splat(static_cast<float>(half));
-      return Truncate(
-          Divide(x + Select(x < Splat(0.0F), -away, away), Splat(static_cast<float>(divisor))));
+  // Calls add(address, position) for kBytes of each tap of a pixel, and end_row() after each row.
+  template <int64_t kBytes, class Add, class EndRow>
+  PADLESS_INLINE void Walk(const Offsets& pixel, int64_t offset, const Add& add,
+                           const EndRow& end_row) const {
+    for (const Patch* patch = begin_; patch != end_; ++patch) {
+      Offsets row = patch->first;
+      Advance(row, pixel);
+      row.input += offset;
+      int64_t rows = patch->rows;
+      do {
+        Offsets tap = row;
+        int64_t taps = patch->columns;
+        do {
+          add(input_ + tap.input, tap.position);
+          Advance(tap, patch->column_step);
+        } while (--taps != 0);
+        end_row();
+        Advance(row, patch->row_step);
+      } while (--rows != 0);
     }
-    int32_t values[kLanes];
-    Store(values, sum);
-    for (int32_t& x : values) x = static_cast<int32_t>((x + (x < 0 ? -half : half)) / divisor);
-    return Load<Ints>(values);
   }
 
-  Ints flip;
-  int32_t sum_bias;
-  int64_t divisor;
+ private:
+  const char* input_;
+  const Patch* begin_;
+  const Patch* end_;
 };
 
-// The arguments that the loops read, copied so that stores cannot alias them.
-struct Window {
-  const char* input;
-  const Patch* patches;
-  const Patch* end;
+// One square patch, unrolled: around so few taps, loops would cost as much as the taps themselves.
+// It does not track positions.
+template <int kSide>
+class SquareWindow {
+ public:
+  static bool Fits(const PoolArgs& args) {
+    return args.patch_count == 1 && args.patches->rows == kSide && args.patches->columns == kSide;
+  }
+
+  explicit SquareWindow(const PoolArgs& args)
+      : input_(args.buffers.input),
+        first_(args.patches->first.input),
+        column_step_(args.patches->column_step.input),
+        line_feed_(args.patches->row_step.input - (kSide - 1) * column_step_),
+        ahead_(2 * args.pixels.steps[0].input) {}
+
+  static bool empty() { return false; }
+
+  template <int64_t kBytes, class Add, class EndRow>
+  PADLESS_INLINE void Walk(const Offsets& pixel, int64_t offset, const Add& add,
+                           const EndRow& end_row) const {
+    const char* tap = input_ + (first_ + pixel.input + offset);
+    PADLESS_UNROLL
+    for (int row = 0; row < kSide; ++row) {
+      PADLESS_UNROLL
+      for (int column = 0; column < kSide; ++column) {
+        if (row + column > 0) tap += column > 0 ? column_step_ : line_feed_;
+        Pin(tap);
+        // The hardware follows rows that are read in order, but not windows that overlap.
+        if (kSide > 2 && kBytes >= 2 * kLineBytes && row > 0 && column > 0) {
+          PADLESS_UNROLL
+          for (int64_t byte = 0; byte + kLineBytes <= kBytes; byte += kLineBytes)
+            Prefetch(tap, ahead_ + byte);
+        }
+        add(tap, 0);
+      }
+      end_row();
+    }
+  }
+
+ private:
+  const char* input_;
+  int64_t first_;
+  int64_t column_step_;
+  int64_t line_feed_;  // From the end of a row to the start of the next.
+  int64_t ahead_;
 };
 
 // Reduces kVectors vectors of one pixel, each of `count` channels.
-template <int kVectors, bool kPartial, class R>
-PADLESS_INLINE void ReduceVectors(Window window, R& reducer, const Offsets& pixel, int64_t channel,
-                                  int count) {
+template <int kVectors, bool kPartial, class Window, class R>
+PADLESS_INLINE void ReduceVectors(const Window& window, R& reducer, const Offsets& pixel,
+                                  int64_t channel, int count) {
   constexpr int64_t kStep = R::kChannels * R::kElementBytes;
   typename R::State states[kVectors];
   PADLESS_UNROLL
-  for (auto& state : states)
-    state = reducer.Start(window.patches != window.end ? pixel.position : -1);
-
-  for (const Patch* patch = window.patches; patch != window.end; ++patch) {
-    Offsets row = patch->first;
-    Advance(row, pixel);
-    row.input += channel * R::kElementBytes;
-    int64_t rows = patch->rows;
-    do {
-      Offsets tap = row;
-      int64_t taps = patch->columns;
-      do {
-        const char* const from = window.input + tap.input;
-        PADLESS_UNROLL
-        for (int v = 0; v < kVectors; ++v) {
-          reducer.template Add<kPartial>(states[v], from + v * kStep, count, tap.position);
-        }
-        Advance(tap, patch->column_step);
-      } while (--taps != 0);
-      PADLESS_UNROLL
-      for (auto& state : states) reducer.EndRow(state);
-      Advance(row, patch->row_step);
-    } while (--rows != 0);
-  }
+  for (auto& state : states) state = reducer.Start(window.empty() ? -1 : pixel.position);
+  const auto add = [&](const char* from, int64_t position) __attribute__((always_inline)) {
+    PADLESS_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      reducer.template Add<kPartial>(states[v], from + v * kStep, count, position);
+    }
+  };
+  const auto end_row = [&]() __attribute__((always_inline)) {
+    PADLESS_UNROLL
+    for (auto& state : states) reducer.EndRow(state);
+  };
+  window.template Walk<kVectors * kStep>(pixel, channel * R::kElementBytes, add, end_row);
   PADLESS_UNROLL
   for (int64_t v = 0; v < kVectors; ++v) {
     reducer.Finish(states[v], pixel, channel + v * R::kChannels, count);
   }
 }
 
-// Reduces `vectors` whole vectors, at most kVectors at a time.
-template <class R, int kVectors = R::kMaxVectors>
-PADLESS_INLINE void ReduceWholeVectors(Window window, R& reducer, const Offsets& pixel,
-                                       int64_t channel, int64_t vectors) {
-  for (; vectors >= kVectors; vectors -= kVectors) {
-    ReduceVectors<kVectors, false>(window, reducer, pixel, channel, R::kChannels);
-    channel += int64_t{kVectors} * R::kChannels;
+// Neighbouring pixels, few enough to stay in cache from one pass over them to the next.
+struct Stretch {
+  Offsets first;
+  Offsets step;
+  int64_t pixels;
+};
+
+// Reduces `groups` times kVectors vectors from `channel` on, each of `count` channels. Returns
+// whether the results are right.
+template <class R, class Window, int kVectors, bool kPartial = false>
+[[gnu::noinline]] bool ReduceStretch(const PoolArgs& args, const Stretch& stretch, int64_t channel,
+                                     int64_t groups, int count = R::kChannels) {
+  R reducer(args);
+  const Window window(args);
+  const Offsets step = stretch.step;
+  const int64_t end = channel + groups * kVectors * R::kChannels;
+  Offsets pixel = stretch.first;
+  for (int64_t left = stretch.pixels; left > 0; --left, Advance(pixel, step)) {
+    int64_t at = channel;
+    do {
+      ReduceVectors<kVectors, kPartial>(window, reducer, pixel, at,
+                                        kPartial ? count : R::kChannels);
+    } while ((at += int64_t{kVectors} * R::kChannels) != end);
   }
-  if constexpr (kVectors > 1) {
-    constexpr int kFewer = kVectors > 8 ? 8 : (kVectors > 4 ? kVectors - 2 : kVectors - 1);
-    if (vectors > 0) ReduceWholeVectors<R, kFewer>(window, reducer, pixel, channel, vectors);
-  }
+  return !reducer.Failed();
 }
 
-// Wide takes as many channels as make whole vectors of its own, and Narrow the rest.
-template <class Wide, class Narrow = Wide>
-void Reduce(const PoolArgs& args) {
-  Wide wide(args);
-  Narrow narrow(args);
-  const Window window = {args.buffers.input, args.patches, args.patches + args.patch_count};
+// The same for `vectors` whole vectors, at most kVectors at a time.
+template <class R, class Window, int kVectors = R::kMaxVectors>
+PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stretch,
+                                       int64_t channel, int64_t vectors) {
+  const int64_t groups = vectors / kVectors;
+  if (groups > 0 && !ReduceStretch<R, Window, kVectors>(args, stretch, channel, groups))
+    return false;
+  if constexpr (kVectors > 1) {
+    constexpr int kFewer = kVectors > 8 ? 8 : (kVectors > 4 ? kVectors - 2 : kVectors - 1);
+    const int64_t done = groups * kVectors;
+    return done == vectors || ReduceWholeVectors<R, Window, kFewer>(
+                                  args, stretch, channel + done * R::kChannels, vectors - done);
+  }
+  return true;
+}
+
+// Wide takes as many channels as make whole vectors of its own, and Narrow the rest. Gives up, and
+// returns false, if one of them fails.
+template <class Wide, class Narrow, class Window>
+bool TryToReduce(const PoolArgs& args) {
+  constexpr int64_t kMaxStretch = 32;
   const int64_t channels = args.channels;
   // A few vectors are done faster in one narrow pass than in one of each.
   const bool few = Wide::kChannels != kLanes && channels % Wide::kChannels != 0 &&
@@ -311,18 +170,32 @@ void Reduce(const PoolArgs& args) {
   const int64_t wide_end = few ? 0 : channels - channels % Wide::kChannels;
   const auto tail = static_cast<int>(channels % kLanes);
   PixelCursor cursor(args.pixels);
-  for (int64_t left = cursor.total(); left > 0; --left) {
-    Offsets pixel;
-    cursor.Next(pixel);
-    ReduceWholeVectors(window, wide, pixel, 0, wide_end / Wide::kChannels);
-    int64_t done = wide_end;
-    if constexpr (Wide::kMayFail) done = wide.TakeFailure() ? 0 : done;
-    if (done == channels) continue;
-    if constexpr (Wide::kChannels != kLanes) {
-      ReduceWholeVectors(window, narrow, pixel, done, (channels - done) / kLanes);
-    }
-    if (tail != 0) ReduceVectors<1, true>(window, narrow, pixel, channels - tail, tail);
+  Stretch stretch = {{}, args.pixels.steps[0], 0};
+  for (int64_t left = cursor.total(); left > 0; left -= stretch.pixels) {
+    stretch.pixels = cursor.NextInLine(stretch.first, kMaxStretch);
+    const bool right =
+        ReduceWholeVectors<Wide, Window>(args, stretch, 0, wide_end / Wide::kChannels) &&
+        ReduceWholeVectors<Narrow, Window>(args, stretch, wide_end,
+                                           (channels - wide_end) / kLanes) &&
+        (tail == 0 ||
+         ReduceStretch<Narrow, Window, 1, true>(args, stretch, channels - tail, 1, tail));
+    if (!right) return false;
   }
+  return true;
+}
+
+template <class Wide, class Narrow = Wide>
+void Reduce(const PoolArgs& args) {
+  TryToReduce<Wide, Narrow, AnyWindow>(args);
+}
+
+void ReduceToMaxima(const PoolArgs& args) {
+  using Wide = WatchedMaximum<2>;
+  using Narrow = WatchedMaximum<1>;
+  auto* fast = TryToReduce<Wide, Narrow, AnyWindow>;
+  if (SquareWindow<2>::Fits(args)) fast = TryToReduce<Wide, Narrow, SquareWindow<2>>;
+  if (SquareWindow<3>::Fits(args)) fast = TryToReduce<Wide, Narrow, SquareWindow<3>>;
+  if (!fast(args)) Reduce<Maximum>(args);
 }
 
 void Accumulate(float* sums, const float* values, float scale, int64_t count) {
@@ -339,7 +212,7 @@ void Accumulate(float* sums, const float* values, float scale, int64_t count) {
 }  // namespace
 
 constinit const PoolKernels kPoolKernels = {
-    {Reduce<PairMaximum, Maximum>, Reduce<ArgMaximum>, Reduce<Sum<Reduction::kAverage>>,
+    {ReduceToMaxima, Reduce<ArgMaximum>, Reduce<Sum<Reduction::kAverage>>,
      Reduce<Sum<Reduction::kL1>>, Reduce<Sum<Reduction::kL2>>, Reduce<Sum<Reduction::kLp>>,
      Reduce<ByteMaximum, WidenedMaximum>, Reduce<ByteAverage>},
     Accumulate};

@@ -18,6 +18,25 @@ TEST_P(PoolTest, LargeWindowsAreSeparable) {
   }
 }
 
+// The fast maximum watches the sum of its inputs, and starts again if that is NaN.
+TEST_P(PoolTest, SmallMaximaKeepNanAndSurviveInfinitiesOfBothSigns) {
+  for (const int64_t side : {2, 3}) {
+    for (const int64_t channels : {24, 75}) {
+      Problem problem = {.op = Op::kPool, .input = Gaussian({1, 5, 70, channels}, 1)};
+      problem.pool = {PoolKind::kMax, {side, side}, {.strides = {2}, .padding = Padding::Same()}};
+      ExpectCorrect(problem, GetParam());
+      for (const int64_t channel : {int64_t{0}, channels - 1}) {
+        for (const auto& [left, right] : {std::pair{INFINITY, -INFINITY}, std::pair{-NAN, 1.0F}}) {
+          Problem spoiled = problem;
+          spoiled.input.values[(3 * 70 + 66) * channels + channel] = left;
+          spoiled.input.values[(3 * 70 + 67) * channels + channel] = right;
+          ExpectCorrect(spoiled, GetParam());
+        }
+      }
+    }
+  }
+}
+
 // A plain running sum in float would be off by about 1%.
 TEST_P(PoolTest, AGlobalAverageOfAMillionStaysAccurate) {
   for (const Shape& shape :

@@ -56,8 +56,7 @@ class ForwardPool final : public PoolBase {
     const bool with_indices = call.addressing.buffers.extra != nullptr;
     const bool two_passes = !plan.passes.empty() && !with_indices;
     const int64_t channels = plan.output_shape.back();
-    // Threads that read neighbouring lines would each prefetch the other's.
-    const int64_t unit = (two_passes ? 1 : 8) * kCacheLine / ElementSize(options().type);
+    const int64_t unit = kCacheLine / ElementSize(options().type);
 
     Work work = {call.outputs, CeilDiv(channels, unit)};
     const auto taps = static_cast<double>(two_passes ? LargestWindow(plan.passes[0]) +

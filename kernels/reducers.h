@@ -1,0 +1,248 @@
+// What pooling does with each vector of a window: a reducer for each Reduction. A reducer R has:
+//   State                     what it keeps for one vector of channels
+//   kChannels, kElementBytes  that vector's size
+//   kMaxVectors               how many states fit in the registers
+//   Start(position)           the position is the first tap's, or -1 without taps
+//   Add<kPartial>(state, from, count, position)
+//   EndRow(state)
+//   Finish(state, pixel, channel, count)
+//   Failed()                  whether anything that it has finished may be wrong
+#ifndef PADLESS_KERNELS_REDUCERS_H_
+#define PADLESS_KERNELS_REDUCERS_H_
+
+#include "kernels/simd.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+template <int kBytes>
+struct Reducer {
+  static constexpr int kChannels = kLanes;
+  static constexpr int64_t kElementBytes = kBytes;
+
+  explicit Reducer(const PoolArgs& args) : output(args.buffers.output) {}
+
+  template <class State>
+  PADLESS_INLINE void EndRow(State& /*state*/) const {}
+  static bool Failed() { return false; }
+  PADLESS_INLINE char* OutputAt(const Offsets& pixel, int64_t channel) const {
+    return output + pixel.output + channel * kBytes;
+  }
+
+  char* output;
+};
+
+// x86's maximum drops a NaN in one operand, so NaNs are tracked beside it.
+struct Maximum : Reducer<4> {
+  struct State {
+    Floats best;
+    Floats nan;
+  };
+  static constexpr int kMaxVectors = 3;
+  using Reducer::Reducer;
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) {
+    return {Splat(-kInfinity), Splat(0.0F)};
+  }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
+    const Floats x = LoadLanes<kPartial>(from, count);
+    state = {Max(state.best, x), MarkNans(state.nan, x)};
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
+    StoreLanes(OutputAt(pixel, channel), AsFloats(AsInts(state.best) | AsInts(state.nan)), count);
+  }
+};
+
+// Maximum with a cheaper watch for NaN: the sum of all inputs, which infinities of both signs can
+// spoil too. It takes kCount vectors at a time, which share a sum.
+template <int kCount>
+struct WatchedMaximum : Reducer<4> {
+  struct State {
+    Floats best[kCount];
+    Floats sum;
+  };
+  static constexpr int kChannels = kCount * kLanes;
+  static constexpr int kMaxVectors = kCount == 1 ? 3 : 4;
+  using Reducer::Reducer;
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) {
+    State state = {{}, Splat(0.0F)};
+    for (Floats& best : state.best) best = Splat(-kInfinity);
+    return state;
+  }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
+    if constexpr (kCount == 1) {
+      // Each operation loading for itself takes an instruction less.
+      state.best[0] = Max(state.best[0], LoadLanes<kPartial>(from, count));
+      if (!kPartial) ForgetLoads();
+      state.sum += LoadLanes<kPartial>(from, count);
+    } else {
+      const Floats x = InRegister(Load(from));
+      const Floats y = InRegister(Load(from + kVectorBytes));
+      state = {{Max(state.best[0], x), Max(state.best[1], y)}, state.sum + (x + y)};
+    }
+  }
+  PADLESS_INLINE void Finish(const State& state, const Offsets& pixel, int64_t channel, int count) {
+    for (int64_t i = 0; i < kCount; ++i) {
+      StoreLanes(OutputAt(pixel, channel + i * kLanes), state.best[i], count / kCount);
+    }
+    sum += state.sum;
+  }
+  bool Failed() const { return Any(IsNan(sum)); }
+
+  Floats sum = Splat(0.0F);
+};
+
+struct ArgMaximum : Reducer<4> {
+  struct State {
+    Floats best;
+    Floats position;  // The bits of Ints, so that a float mask can select them.
+  };
+  static constexpr int kMaxVectors = 2;
+
+  explicit ArgMaximum(const PoolArgs& args) : Reducer(args), indices(args.buffers.extra) {}
+
+  PADLESS_INLINE static Floats Bits(int64_t position) {
+    return AsFloats(Splat(static_cast<int32_t>(position)));
+  }
+  PADLESS_INLINE static State Start(int64_t position) {
+    return {Splat(-kInfinity), Bits(position)};
+  }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t position) const {
+    const Floats x = LoadLanes<kPartial>(from, count);
+    const Mask keep = (x <= state.best) | IsNan(state.best);
+    state = {Select(keep, state.best, x), Select(keep, state.position, Bits(position))};
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
+    StoreLanes(OutputAt(pixel, channel), state.best, count);
+    int32_t positions[kLanes];
+    Store(positions, AsInts(state.position));
+    int64_t* const to = reinterpret_cast<int64_t*>(indices + pixel.extra) + channel;
+    for (int i = 0; i < count; ++i) to[i] = positions[i];
+  }
+
+  char* indices;
+};
+
+// Sums each row apart before adding it to the total, which keeps the error of a global pool small.
+template <Reduction kKind>
+struct Sum : Reducer<4> {
+  struct State {
+    Floats row;
+    Floats total;
+  };
+  // Only `row` needs a register. The wider a pass, the closer a global pool reads memory in order.
+  static constexpr int kMaxVectors =
+      kKind == Reduction::kAverage ? 12 : (kKind == Reduction::kLp ? 1 : 4);
+
+  explicit Sum(const PoolArgs& args)
+      : Reducer(args),
+        parameter(Splat(kKind == Reduction::kLp ? args.p : static_cast<float>(args.divisor))) {}
+
+  PADLESS_INLINE static Floats Power(Floats x, Floats exponent) { return Exp(exponent * Log(x)); }
+  PADLESS_INLINE static State Start(int64_t /*position*/) { return {Splat(0.0F), Splat(0.0F)}; }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
+    const Floats x = LoadLanes<kPartial>(from, count);
+    if constexpr (kKind == Reduction::kAverage) state.row += x;
+    if constexpr (kKind == Reduction::kL1) state.row += Abs(x);
+    if constexpr (kKind == Reduction::kL2) state.row = Fma(x, x, state.row);
+    if constexpr (kKind == Reduction::kLp) state.row += Power(Abs(x), parameter);
+  }
+  PADLESS_INLINE static void EndRow(State& state) {
+    state = {Splat(0.0F), state.total + state.row};
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
+    Floats result = state.total;
+    if constexpr (kKind == Reduction::kAverage) result = Divide(result, parameter);
+    if constexpr (kKind == Reduction::kL2) result = Sqrt(result);
+    if constexpr (kKind == Reduction::kLp) result = Power(result, Divide(Splat(1.0F), parameter));
+    StoreLanes(OutputAt(pixel, channel), result, count);
+  }
+
+  Floats parameter;
+};
+
+// Whole vectors of bytes only.
+struct ByteMaximum : Reducer<1> {
+  using State = Bytes;
+  static constexpr int kChannels = kVectorBytes;
+  static constexpr int kMaxVectors = 4;
+
+  explicit ByteMaximum(const PoolArgs& args)
+      : Reducer(args), flip(Splat(static_cast<uint8_t>(args.flip))) {}
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) { return Splat(uint8_t{0}); }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& best, const char* from, int /*count*/,
+                          int64_t /*position*/) const {
+    best = Max(best, Load<Bytes>(from) ^ flip);
+  }
+  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel,
+                             int /*count*/) const {
+    Store(OutputAt(pixel, channel), best ^ flip);
+  }
+
+  Bytes flip;
+};
+
+// For the channels that ByteMaximum leaves over.
+struct WidenedMaximum : Reducer<1> {
+  using State = Ints;
+  static constexpr int kMaxVectors = 3;
+
+  explicit WidenedMaximum(const PoolArgs& args) : Reducer(args), flip(Splat(args.flip)) {}
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) { return Splat(0); }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& best, const char* from, int count, int64_t /*position*/) const {
+    best = Max(best, LoadByteLanes<kPartial>(from, count) ^ flip);
+  }
+  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel, int count) const {
+    StoreByteLanes(OutputAt(pixel, channel), best ^ flip, count);
+  }
+
+  Ints flip;
+};
+
+struct ByteAverage : Reducer<1> {
+  using State = Ints;
+  static constexpr int kMaxVectors = 8;
+
+  explicit ByteAverage(const PoolArgs& args)
+      : Reducer(args), flip(Splat(args.flip)), sum_bias(args.sum_bias), divisor(args.divisor) {}
+
+  PADLESS_INLINE State Start(int64_t /*position*/) const { return Splat(sum_bias); }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& sum, const char* from, int count, int64_t /*position*/) const {
+    sum += LoadByteLanes<kPartial>(from, count) ^ flip;
+  }
+  PADLESS_INLINE void Finish(State sum, const Offsets& pixel, int64_t channel, int count) const {
+    StoreByteLanes(OutputAt(pixel, channel), DivideTiesAway(sum), count);
+  }
+
+  // A float quotient truncates to the exact one while the dividend is below 2^24.
+  PADLESS_INLINE Ints DivideTiesAway(Ints sum) const {
+    const int64_t half = divisor / 2;
+    if (divisor < (1 << 16)) {
+      const Floats x = ToFloats(sum);
+      const Floats away = Splat(static_cast<float>(half));
+      return Truncate(
+          Divide(x + Select(x < Splat(0.0F), -away, away), Splat(static_cast<float>(divisor))));
+    }
+    int32_t values[kLanes];
+    Store(values, sum);
+    for (int32_t& x : values) x = static_cast<int32_t>((x + (x < 0 ? -half : half)) / divisor);
+    return Load<Ints>(values);
+  }
+
+  Ints flip;
+  int32_t sum_bias;
+  int64_t divisor;
+};
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#endif  // PADLESS_KERNELS_REDUCERS_H_
