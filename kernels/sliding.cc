@@ -231,8 +231,8 @@ void SlideRows(const SlidingArgs& args, int64_t row, int64_t row_end) {
   slide(RegularKernel<kTile, E>(args), {row, row_end, begin, middle, args.channel, whole_end});
 
   constexpr Tile kLine = Line<E>(kTile.width, kTile.stride);
-  Kernel* const irregular =
-      SlideAnyKernel<{kLine.width, kLine.stride, 1, kLine.outputs, kLine.vectors, false}, E>;
+  constexpr Tile kIrregular = {kLine.width, kLine.stride, 1, kLine.outputs, kLine.vectors, false};
+  Kernel* const irregular = SlideAnyKernel<kIrregular, E>;
   slide(irregular, {row, row_end, begin, end, whole_end, channel_end});
   slide(irregular, {row, row_end, 0, begin, args.channel, channel_end});
   slide(irregular, {row, row_end, end, args.outputs, args.channel, channel_end});

@@ -72,6 +72,8 @@ inline ::testing::AssertionResult IsOk(const Status& status) {
                      : ::testing::AssertionFailure() << status.message();
 }
 
+inline constexpr StatusCode kUnsupported = StatusCode::kUnsupported;
+
 // Whether the status is an error of this code whose message holds `words`.
 inline ::testing::AssertionResult Refuses(const Status& status, const std::string& words,
                                           StatusCode code = StatusCode::kInvalidArgument) {

@@ -10,7 +10,6 @@
 namespace padless::testing {
 namespace {
 
-constexpr StatusCode kUnsupported = StatusCode::kUnsupported;
 constexpr int64_t kWindowLimit = 1 << 24;
 
 class Limits : public ::testing::Test {

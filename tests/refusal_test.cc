@@ -4,8 +4,6 @@
 namespace padless::testing {
 namespace {
 
-constexpr StatusCode kUnsupported = StatusCode::kUnsupported;
-
 Status Refusal(const Problem& problem) { return Solve(problem).status(); }
 
 Status ConvRefusal(const ConvOptions& options, Op op = Op::kConv) {

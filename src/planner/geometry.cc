@@ -5,10 +5,6 @@
 namespace padless::internal {
 namespace {
 
-bool IsSame(PaddingKind kind) {
-  return kind == PaddingKind::kSame || kind == PaddingKind::kSameLower;
-}
-
 Pads ResolvePads(const AxisSpec& axis, int64_t size, int64_t extent) {
   if (!IsSame(axis.padding)) return axis.pads;
   const int64_t total = TotalPadding(size, extent, axis.stride, CeilDiv(size, axis.stride));

@@ -14,6 +14,10 @@
 
 namespace padless::internal {
 
+inline bool IsSame(PaddingKind kind) {
+  return kind == PaddingKind::kSame || kind == PaddingKind::kSameLower;
+}
+
 // The coordinates from a window's first tap to its last.
 inline Checked WindowExtent(int64_t kernel, int64_t dilation) {
   return (Checked(kernel) - 1) * dilation + 1;

@@ -74,6 +74,7 @@ inline __m256 Half(__m512 x, int which) {
 #define _mm512_cvtepi32_ps padless_emulated::Convert<__v16sf, __v16si, __m512, __m512i>
 #define _mm512_cvttps_epi32 padless_emulated::Convert<__v16si, __v16sf, __m512i, __m512>
 #define _mm512_cvtepu8_epi32 padless_emulated::Convert<__v16si, __v16qu, __m512i, __m128i>
+#define _mm512_cvtepu8_epi16 padless_emulated::Convert<__v32hi, __v32qu, __m512i, __m256i>
 #define _mm512_cvtepi32_epi8 padless_emulated::Convert<__v16qi, __v16si, __m128i, __m512i>
 
 #endif  // PADLESS_TESTS_SIMDE_EMULATE_H_

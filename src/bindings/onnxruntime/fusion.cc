@@ -149,9 +149,8 @@ class Fuser {
   bool Transposes(Node node, bool to_channels_last) const {
     Sizes order(fusion_.recipe.spatial_rank + 2);
     std::iota(order.begin(), order.end(), 0);
-    std::rotate(order.begin() + 1, to_channels_last ? order.begin() + 2 : order.end() - 1,
-                order.end());
-    return Is(node, "Transpose") && Attribute(node, "perm", Sizes()) == order;
+    return Is(node, "Transpose") &&
+           Attribute(node, "perm", Sizes()) == Reorder(order, to_channels_last);
   }
 
   void TakeInputTranspose() {

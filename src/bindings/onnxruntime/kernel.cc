@@ -35,13 +35,6 @@ ConstTensorView InputView(const Ort::KernelContext& context, size_t index) {
   return {value.GetTensorData<float>(), value.GetTensorTypeAndShapeInfo().GetShape()};
 }
 
-Shape Reorder(Shape shape, bool to_channels_last) {
-  if (shape.size() < 3) return shape;  // For the operator to refuse.
-  int64_t* const end = &shape[0] + shape.size();
-  std::rotate(&shape[1], to_channels_last ? &shape[2] : end - 1, end);
-  return shape;
-}
-
 size_t BytesOf(const Shape& shape) {
   size_t bytes = sizeof(float);
   for (const int64_t size : shape) bytes *= size;

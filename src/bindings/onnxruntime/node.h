@@ -118,6 +118,15 @@ inline std::vector<Pads> PairUp(const Sizes& pads) {
   return pairs;
 }
 
+// Moves the channels of a shape, or of a list of its axes, from second to last or back.
+template <class List>
+List Reorder(List list, bool to_channels_last) {
+  if (list.size() < 3) return list;  // For the operator to refuse.
+  int64_t* const end = &list[0] + list.size();
+  std::rotate(&list[1], to_channels_last ? &list[2] : end - 1, end);
+  return list;
+}
+
 }  // namespace padless::onnx
 
 #endif  // PADLESS_SRC_BINDINGS_ONNXRUNTIME_NODE_H_

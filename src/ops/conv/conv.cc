@@ -18,7 +18,7 @@ Status CheckTransposedAxis(const AxisSpec& axis, int64_t output_padding) {
     return Unsupported(axis.upsample != 1 ? "upsample is set" : "border is not constant",
                        "; a transposed convolution pads by cropping, and takes neither");
   }
-  const bool same = axis.padding == PaddingKind::kSame || axis.padding == PaddingKind::kSameLower;
+  const bool same = IsSame(axis.padding);
   const int64_t most = same ? 0 : std::max(axis.stride, axis.dilation) - 1;
   if (output_padding >= 0 && output_padding <= most) return {};
   return Invalid("output_padding is ", output_padding, "; it must be ",

@@ -11,7 +11,7 @@
 namespace padless::internal {
 namespace {
 
-constexpr int64_t kMaxOutputsAtOnce = 462;  // A multiple of the kernels' tiles.
+constexpr int64_t kMaxOutputsAtOnce = 420;  // A multiple of the kernels' tiles.
 constexpr int64_t kMaxColumns = (kMaxOutputsAtOnce + kernels::kMaxTilePixels) * 2 + 7;
 
 class SlidingConv final : public ConvBase {

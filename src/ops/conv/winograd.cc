@@ -14,8 +14,6 @@
 namespace padless::internal {
 namespace {
 
-constexpr int kMaxTile = 4;
-constexpr int kMaxSide = kMaxTile + 2;
 constexpr int64_t kMaxScratchBytes = 1900000;  // Leaves a thread's workspace under 2 MB.
 
 // An odd number of cache lines, so that a column of such rows does not crowd into few cache sets.

@@ -8,7 +8,6 @@
 namespace padless::internal {
 namespace {
 
-constexpr int kMaxSide = 6;
 using FilterMatrix = std::array<std::array<double, 3>, kMaxSide>;
 
 // Row p evaluates the filter's polynomial at point p, over the scale that the input transform of

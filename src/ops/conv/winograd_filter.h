@@ -13,6 +13,9 @@
 
 namespace padless::internal {
 
+inline constexpr int kMaxTile = 4;
+inline constexpr int kMaxSide = kMaxTile + 2;
+
 // Output channels come in blocks, each multiplied at every point and then transformed back. The
 // weights are stored in that order, so that they stream from memory front to back.
 class WinogradFilter {
