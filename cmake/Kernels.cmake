@@ -13,7 +13,7 @@ function(padless_add_kernels name isa header)
   add_library(${target} OBJECT ${sources})
   padless_configure_library_target(${target})
   # Link-time optimization could inline one instruction set's code into another's.
-  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
   target_compile_definitions(${target} PRIVATE PADLESS_KERNEL_NAMESPACE=${isa}
     PADLESS_KERNEL_HEADER="kernels/isa/${header}" xsimd=padless_xsimd_${isa})
   target_compile_options(${target} PRIVATE
@@ -50,7 +50,7 @@ endif()
 if(processor MATCHES "^(x86_64|amd64)$")
   set_source_files_properties(src/runtime/cpu.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
   set(avx2 -mavx2 -mfma)
-  set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl)
+  set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl ${PADLESS_AVX512_FLAGS})
   padless_link_kernels(sse2 sse2.h)
   padless_link_kernels(avx2 avx2.h OPTIONS ${avx2})
   padless_link_kernels(avx_vnni avx2.h DOT_ONLY OPTIONS ${avx2} -mavxvnni -DPADLESS_HAS_VNNI)

@@ -39,4 +39,12 @@ git init -q -b snapshot repository
 cp -r "$root"/{CMakeLists.txt,cmake,include,kernels,src} repository
 git -C repository add .
 git -C repository -c user.name=test -c user.email=test@example.com commit -qm snapshot
-consume fetched -DREPOSITORY="file://$scratch/repository" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=
+# All the kernel sets take minutes to compile and were linked above, so the programs get the portable
+# one. The quickest of the others shows that a subproject finds xsimd.
+consume fetched -DREPOSITORY="file://$scratch/repository" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG= \
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DPADLESS_PORTABLE=ON
+cmake fetched -DPADLESS_PORTABLE=OFF >/dev/null
+case $(uname -m) in
+  x86_64) cmake --build fetched --target padless_kernels_avx_vnni >/dev/null ;;
+  aarch64) cmake --build fetched --target padless_kernels_neon_dot >/dev/null ;;
+esac
