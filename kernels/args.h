@@ -175,9 +175,9 @@ struct SlidingArgs {
   // [group of channels][row of the kernel], from channel 0. After the whole groups comes the one
   // that ends with the last channel, if `overlap_tail`.
   //   Floats: a group is a vector, and a row is [tap][lane].
-  //   Bytes: a group is two vectors, and a row is [width + 1][vector][lane] pairs of int16_t. Pair
-  //   t has taps t - 1 and t, or 0 for none. Channel c is in vector c / 4 % 2, lane c / 8 * 4 + c
-  //   % 4.
+  //   Bytes: a group is two vectors, and a row is [width + 1][vector][lane] pairs of int16_t.
+  //     Pair t has taps t - 1 and t, or 0 for none.
+  //     Channel c is in vector c / 4 % 2, lane c / 8 * 4 + c % 4.
   const char* weights;
   int64_t group_bytes;
   const char* partial_weights;  // Of the channels after the whole groups.

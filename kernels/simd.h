@@ -63,11 +63,11 @@ PADLESS_INLINE Ints AsInts(Floats bits) { return __builtin_bit_cast(Ints, bits);
 
 // The next few emit nothing; they only steer register allocation.
 
-// Hides where a pointer came from. The compiler would otherwise keep offsets from it, or what it
-// points to, in more registers than there are.
+// Hides where a pointer or an offset came from. The compiler would otherwise keep sums of it, or
+// what it points to, in more registers than there are.
 template <class T>
-PADLESS_INLINE void Pin(T& pointer) {
-  asm volatile("" : "+r"(pointer));
+PADLESS_INLINE void Pin(T& address) {
+  asm volatile("" : "+r"(address));
 }
 
 // Makes the next use of what was loaded load it again.

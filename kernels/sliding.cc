@@ -246,7 +246,7 @@ void Slide(const SlidingArgs& args) {
     constexpr Tile kBlock = Block(kStride);
     // A row of exactly one line tile would waste too much of its last block.
     if (RowsOf3x3<E>(args) == 3 && args.outputs != kLine.outputs &&
-        args.channels % (kLanes * kBlock.vectors) == 0) {
+        args.channels % (int64_t{kLanes} * kBlock.vectors) == 0) {
       done = args.rows - args.rows % kBlock.rows;
       SlideRows<kBlock, E>(args, 0, done);
     }

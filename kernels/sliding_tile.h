@@ -64,7 +64,9 @@ class Columns {
   static constexpr int kEdge = kTile.regular ? kTile.width / 2 : kCount;
   static constexpr bool kAllHeld = kCount <= 6;  // More would not leave a register for each line.
 
-  static constexpr bool IsInner(int column) { return column >= kEdge && column < kCount - kEdge; }
+  static constexpr bool IsInner(int column) {
+    return (column < kCount / 2 ? column : kCount - 1 - column) >= kEdge;
+  }
 
   int64_t at_[kCount];
   int64_t step_;

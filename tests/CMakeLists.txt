@@ -48,7 +48,13 @@ padless_configure_test(padless_api_tests padless_harness Eigen3::Eigen)
 add_executable(padless_memory_tests memory_test.cc)
 padless_configure_test(padless_memory_tests padless_harness)
 
-foreach(name kernel api memory)
+# In two halves, since they take longer than all the other tests together.
+foreach(half 0 1)
+  add_test(NAME kernel_tests_${half} COMMAND padless_kernel_tests --gtest_brief=1)
+  set_tests_properties(kernel_tests_${half} PROPERTIES
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
+endforeach()
+foreach(name api memory)
   add_test(NAME ${name}_tests COMMAND padless_${name}_tests --gtest_brief=1)
 endforeach()
 
@@ -93,5 +99,5 @@ if(PADLESS_FUZZER)
   target_link_options(padless_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
-set_tests_properties(kernel_tests api_tests memory_tests PROPERTIES
+set_property(TEST kernel_tests_0 kernel_tests_1 api_tests memory_tests APPEND PROPERTY
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
