@@ -31,6 +31,8 @@ class SlidingConv final : public ConvBase {
     Work work = {call.outputs, CeilDiv(all, unit)};
     work.cycles = static_cast<double>(call.outputs.Volume() * CeilDiv(all, table().conv.lanes)) *
                   (static_cast<double>(spec().filter.taps()) / 2 + 3);
+    // But on a small map a wide kernel's rows of weights and of halo outweigh that.
+    work.split_channels = 4 * spec().filter.taps() >= call.outputs.Volume();
     const Regrouping regrouping(spec(), plan);
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
       const Interval channels = {task.units.begin * unit, std::min(task.units.end * unit, all)};
