@@ -21,6 +21,7 @@
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
 //   ToChannelOrder(a, b)       puts the sums of PairUp's two halves in the order of its operands
 //   ByteDot                    sums of four byte products; see ByteDotKernel in args.h
+// A set that only adds dot products has no sliding tile, and may leave out what is about pairs.
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
 

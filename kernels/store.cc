@@ -64,7 +64,8 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
   const Floats zero = Splat(0.0F);
   const Floats one = Splat(1.0F);
   switch (epilogue.curve) {
-    case Curve::kNone:
+    case Curve::kNone:  // An infinite clamp would do, but for flushing denormals in some modes.
+      return store_with([](Floats x) { return x; });
     case Curve::kFloor:
     case Curve::kClamp:
       return store_with([min = Splat(epilogue.min), max = Splat(epilogue.max)](Floats x) {

@@ -1,5 +1,11 @@
 // The sliding tile's many paths, which random windows reach too seldom.
+#include <cfloat>
+
 #include "tests/harness.h"
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
 
 namespace padless::testing {
 namespace {
@@ -68,6 +74,41 @@ TEST_P(DepthwiseTest, ChannelsThatCrowdTheCacheAreReadThroughScratch) {
     const Plan plan = *MakeOperator(problem, GetParam())->Prepare(shape);
     EXPECT_GT(plan.WorkspaceBytes(1), 20000) << *plan.Describe();
   }
+}
+
+#if defined(__x86_64__)
+// A task with all the channels stores the last few by another path than a task with only those.
+TEST_P(DepthwiseTest, EveryPathKeepsADenormalResultWhenDenormalInputsAreZero) {
+  const Shape shape = {1, 14, 14, 67};
+  Problem problem = GaussianConv(shape, {67, 7, 7, 1}, {.window = {.padding = Padding::Same()}});
+  problem.bias = Array({67}, 1.5 * FLT_MIN);
+  const Plan plan = *MakeOperator(problem, GetParam())->Prepare(shape);
+  const std::vector<float> zeros(Volume(shape));
+  const std::vector<float> residual(zeros.size(), -FLT_MIN);
+  for (const int threads : {1, 2}) {
+    std::vector<float> output(zeros.size());
+    RunOptions options;
+    options.executor = ShuffledExecutor(threads);
+    options.residual = {residual.data(), shape};
+    const unsigned plain = _mm_getcsr();
+    _mm_setcsr(plain | 0x40U);
+    const Status status = plan.Run({zeros.data(), shape}, {output.data(), shape}, options);
+    _mm_setcsr(plain);
+    EXPECT_TRUE(IsOk(status));
+    EXPECT_EQ(std::count(output.begin(), output.end(), FLT_MIN / 2), Volume(shape)) << threads;
+  }
+}
+#endif
+
+TEST(Depthwise, RowsThatAStrideStepsOverAreNotCopiedToScratch) {
+  const Shape shape = {1, 32, 32, 1024};
+  const auto workspace = [&](int64_t height) {
+    const Problem problem =
+        GaussianConv({1, 1, 1, 1024}, {1024, height, 7, 1}, {.window = {.strides = {2}}});
+    return MakeOperator(problem, Isa::kAuto)->Prepare(shape)->WorkspaceBytes(1);
+  };
+  EXPECT_LT(workspace(1), 20000);
+  EXPECT_GT(workspace(2), 20000);
 }
 
 TEST_P(DepthwiseTest, LongLinesSlideInSeveralPieces) {

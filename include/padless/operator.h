@@ -73,6 +73,7 @@ class PADLESS_API Plan {
   Plan(const Plan&) = default;
   Plan& operator=(const Plan&) = default;
 
+  // The references that these return last as long as the plan.
   const Shape& output_shape() const;
   DataType output_type() const;
   // The resolved pads of each spatial axis (for Pad, of each dimension).
@@ -83,7 +84,8 @@ class PADLESS_API Plan {
   // The shapes, pads, runs and kernel, for people.
   Result<std::string> Describe() const;
 
-  // The workspace that Run needs for this Executor::concurrency.
+  // The workspace that Run needs for this Executor::concurrency. For 0 or less, that is OpenMP's
+  // thread limit at this moment; Run refuses the workspace if the limit has grown since.
   size_t WorkspaceBytes(int concurrency) const;
 
   // Sorted, disjoint intervals outside which Run reads no input row for these output rows. They may

@@ -29,6 +29,15 @@ inline int64_t CountTaps(const AxisRun& run) {
   return count;
 }
 
+// Taps summed over all outputs of an axis.
+inline double TotalTaps(const AxisPlan& axis) {
+  double taps = 0;
+  for (const AxisRun& run : axis.runs) {
+    taps += static_cast<double>(run.count) * static_cast<double>(CountTaps(run));
+  }
+  return taps;
+}
+
 // The j for which the run's j-th output lies in `outputs`.
 inline Interval RunIndices(const AxisRun& run, Interval outputs) {
   return IndicesWithin(run.first_output, run.output_step, run.count, outputs);

@@ -62,10 +62,8 @@ int WinogradTileForHint(const KernelTable& table, const ConvSpec& spec,
     Result<AxisPlan> plan = PlanAxis(axis);
     if (plan.status().code() == StatusCode::kOutOfMemory) throw std::bad_alloc();
     if (!plan.ok()) return 0;
-    double taps = 0;
-    for (const AxisRun& run : plan->runs) taps += static_cast<double>(run.count * CountTaps(run));
     // Merged, the three taps read 1 + 2 / upsample samples on average.
-    direct_taps *= taps * (1 + 2 / static_cast<double>(axis.upsample)) / 3;
+    direct_taps *= TotalTaps(*plan) * (1 + 2 / static_cast<double>(axis.upsample)) / 3;
     outputs[i] = plan->geometry.output_size;
   }
   return ChooseWinogradTile(table, spec.filter, outputs[0], outputs[1], direct_taps);

@@ -10,10 +10,11 @@ namespace {
 constexpr int64_t kBlockSide = 28;  // In inputs, before the window's overhang.
 constexpr int64_t kMaxKernel = 7;
 
-// Other windows could read inputs that are further apart than a block's.
+// Other windows could read inputs that are further apart than a block's, or step over rows that the
+// caller need not have ready.
 bool IsCompact(const AxisSpec& axis) {
-  return axis.kernel <= kMaxKernel && axis.stride <= 2 && axis.dilation == 1 &&
-         axis.border != Border::kWrap;
+  return axis.kernel <= kMaxKernel && axis.stride <= std::min<int64_t>(axis.kernel, 2) &&
+         axis.dilation == 1 && axis.border != Border::kWrap;
 }
 
 // Compares the lines that two rows of a tile read with those that L1 can hold at their stride. The

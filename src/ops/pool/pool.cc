@@ -16,15 +16,6 @@ constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
 // The longest line, in pixels, that the two passes hand over through scratch.
 constexpr int64_t kMaxSeparableWidth = 8192;
 
-// Taps summed over all outputs of an axis.
-double TotalTaps(const AxisPlan& axis) {
-  double taps = 0;
-  for (const AxisRun& run : axis.runs) {
-    taps += static_cast<double>(run.count) * static_cast<double>(CountTaps(run));
-  }
-  return taps;
-}
-
 class ForwardPool final : public PoolBase {
  public:
   using PoolBase::PoolBase;
@@ -52,7 +43,7 @@ class ForwardPool final : public PoolBase {
   }
 
   void Execute(const PlanImpl& plan, const Call& call) const override {
-    // Indices must come from the whole window at once; the maxima are the same either way.
+    // Indices must come from the whole window at once; the maxima are equal either way.
     const bool with_indices = call.addressing.buffers.extra != nullptr;
     const bool two_passes = !plan.passes.empty() && !with_indices;
     const int64_t channels = plan.output_shape.back();
