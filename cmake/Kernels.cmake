@@ -50,6 +50,7 @@ endif()
 if(processor MATCHES "^(x86_64|amd64)$")
   set_source_files_properties(src/runtime/cpu.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
   set(avx2 -mavx2 -mfma)
+  # PADLESS_AVX512_FLAGS lets ./run sanitize build these quickly where it cannot run them.
   set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl ${PADLESS_AVX512_FLAGS})
   padless_link_kernels(sse2 sse2.h)
   padless_link_kernels(avx2 avx2.h OPTIONS ${avx2})

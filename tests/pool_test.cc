@@ -48,6 +48,19 @@ TEST_P(PoolTest, AGlobalAverageOfAMillionStaysAccurate) {
   }
 }
 
+TEST_P(PoolTest, AGradientStaysAccurateWhenAWindowRepeatsItsInputThousandsOfTimes) {
+  for (const Border border : {Border::kEdge, Border::kWrap, Border::kReflect, Border::kSymmetric}) {
+    for (const int64_t size : {1, 2, 3}) {
+      const Window window = {.padding = Padding::Same(), .borders = {border}};
+      ExpectCorrect({.op = Op::kPoolGradient,
+                     .pool = {PoolKind::kAverage, {6001}, window},
+                     .prepare = {{size}},
+                     .input = WholeNumbers({1, size, 5}, 1, 9, 1)},
+                    GetParam());
+    }
+  }
+}
+
 TEST_P(PoolTest, ALargeByteAverageRoundsTiesAwayFromZero) {
   Problem problem = {.op = Op::kPool,
                      .pool = {.kind = PoolKind::kAverage, .global = true, .type = DataType::kInt8},

@@ -2,9 +2,25 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 namespace padless::internal {
 namespace {
+
+// A window much longer than its input reads the same samples again and again: with one tap after
+// another at an edge, and in every second span otherwise. Adding each time would pile up rounding
+// errors, so the first of them counts for all. Returns how many that is, or 0 for the others.
+int64_t FoldRepeats(std::span<const TapSpan> spans, size_t index, TapSpan& folded) {
+  folded = spans[index];
+  const auto repeats_at = [&](size_t other) {
+    return other < spans.size() && spans[other].first_input == folded.first_input &&
+           spans[other].input_step == folded.input_step && spans[other].count == folded.count;
+  };
+  if (index >= 2 && repeats_at(index - 2)) return 0;
+  int64_t repeats = 1;
+  while (repeats_at(index + 2 * repeats)) ++repeats;
+  return folded.input_step == 0 ? repeats * std::exchange(folded.count, 1) : repeats;
+}
 
 class Scatterer {
  public:
@@ -19,18 +35,21 @@ class Scatterer {
     const Offsets& stride = addressing_.strides[axis];
     const Interval owned = box_.ranges[axis];
     const auto descend = [&](int64_t from, int64_t to, int64_t count, int64_t to_step,
-                             int64_t taps) {
+                             double share) {
       Offsets moved = at;
       Move(moved, stride, from, to);
       counts_[axis] = count;
       steps_[axis] = {stride.input, to_step * stride.output, 0, 0};
-      Choose(axis + 1, moved, divisor * static_cast<double>(taps));
+      Choose(axis + 1, moved, divisor * share);
     };
     if (axis >= std::ssize(axes_)) return descend(owned.begin, owned.begin, Length(owned), 1, 1);
 
     for (const AxisRun& run : axes_[axis].runs) {
       const int64_t taps = divisor_ == Divisor::kPaddedTaps ? run.padded_taps : CountTaps(run);
-      for (const TapSpan& span : run.taps) {
+      for (size_t index = 0; index < run.taps.size(); ++index) {
+        TapSpan span;
+        const int64_t repeats = FoldRepeats(run.taps, index, span);
+        if (repeats == 0) continue;
         // Only these taps can touch the box; a global window has many more.
         const Interval reach = InputHull(run, {.count = 1}, {0, run.count});
         const Interval near = IndicesWithin(span.first_input, span.input_step, span.count,
@@ -40,7 +59,7 @@ class Scatterer {
           const Interval js = IndicesWithin(first, run.input_step, run.count, owned);
           if (Length(js) == 0) continue;
           descend(run.first_output + js.begin, first + js.begin * run.input_step, Length(js),
-                  run.input_step, taps);
+                  run.input_step, static_cast<double>(taps) / static_cast<double>(repeats));
         }
       }
     }
