@@ -32,7 +32,8 @@ padless_configure_test(padless_harness GTest::gtest_main Threads::Threads)
 
 # All that depends on the instruction set. Emulated and cross builds run these.
 add_library(padless_kernel_test_objects OBJECT
-  conv_test.cc depthwise_test.cc determinism_test.cc layout_test.cc pool_test.cc random_test.cc)
+  conv_test.cc depthwise_test.cc determinism_test.cc layout_test.cc pool_test.cc quantized_test.cc
+  random_test.cc)
 padless_configure_test(padless_kernel_test_objects padless_harness)
 if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
   target_compile_options(padless_kernel_test_objects PRIVATE ${openmp_flags})

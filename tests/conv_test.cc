@@ -153,21 +153,6 @@ TEST_P(ConvTest, ActivationsHoldAtTheExtremes) {
   }
 }
 
-TEST_P(ConvTest, QuantizedSumsReachTheEndsOfThirtyTwoBits) {
-  constexpr int64_t kDepth = 65793;  // 255 * 128 * kDepth is 2^31 - 128.
-  for (const Rounding rounding : {Rounding::kFp32, Rounding::kTfliteDouble}) {
-    Problem problem = {.input = Array({1, 3, kDepth}, 127),
-                       .weights = Array({2, 1, kDepth}, -128),
-                       .bias = Array({2}, -128)};
-    problem.conv.quantization = {
-        {DataType::kInt8, 1, -128}, {DataType::kInt8, 1, 0}, {0x1p-25F}, rounding};
-    EXPECT_EQ(Solve(problem, GetParam())->output.values, std::vector<double>(6, -64));
-    problem.bias.values[1] = -129;
-    EXPECT_TRUE(Refuses(Solve(problem, GetParam()).status(), "channel 1 can sum to -2147483649",
-                        StatusCode::kUnsupported));
-  }
-}
-
 TEST(Conv, InputRowsNameTheHaloAndBothEndsOfAWrap) {
   const auto rows = [](ConvAlgorithm algorithm, Border border, Interval outputs) {
     ConvOptions options = Same(algorithm);

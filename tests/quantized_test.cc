@@ -1,0 +1,73 @@
+// What random problems are too unlikely to reach in 8 bits: the ends of sums, scales and clamps.
+#include "tests/harness.h"
+
+namespace padless::testing {
+namespace {
+
+using QuantizedTest = IsaTest;
+PADLESS_ON_EVERY_ISA(QuantizedTest);
+
+TEST_P(QuantizedTest, SumsReachTheEndsOfThirtyTwoBits) {
+  constexpr int64_t kDepth = 65793;  // 255 * 128 * kDepth is 2^31 - 128.
+  for (const Rounding rounding : {Rounding::kFp32, Rounding::kTfliteDouble}) {
+    Problem problem = {.input = Array({1, 3, kDepth}, 127),
+                       .weights = Array({2, 1, kDepth}, -128),
+                       .bias = Array({2}, -128)};
+    problem.conv.quantization = {
+        {DataType::kInt8, 1, -128}, {DataType::kInt8, 1, 0}, {0x1p-25F}, rounding};
+    EXPECT_EQ(Solve(problem, GetParam())->output.values, std::vector<double>(6, -64));
+    problem.bias.values[1] = -129;
+    EXPECT_TRUE(Refuses(Solve(problem, GetParam()).status(), "channel 1 can sum to -2147483649",
+                        StatusCode::kUnsupported));
+  }
+}
+
+// Each channel has a scale of its own, and sums that rise by 1 from pixel to pixel, past the point
+// where its output takes a step. That point is a tie if the scale is a power of two.
+Problem SumsAroundSteps(Dice& dice, bool depthwise) {
+  constexpr int64_t kPixels = 17;
+  const auto channels = dice.Pick<int64_t>({8, 19, 32, 70});
+  Problem problem = {.conv = {.groups = depthwise ? channels : 1},
+                     .input = Array({1, kPixels + 2, depthwise ? channels : 1}),
+                     .weights = Array({channels, 3, 1}),
+                     .bias = Array({channels})};
+  for (int64_t i = 0; i < Volume(problem.input.shape); ++i) {
+    const int64_t pixel = i / problem.input.shape.back();
+    problem.input.values[i] = static_cast<double>(pixel - 8);
+  }
+  // With this input scale, a weight scale of 1 - 2^-23 rounds to a multiplier of 2^31.
+  ConvQuantization quantization = {
+      {DataType::kInt8, dice.OneIn(6) ? 1 + 0x1p-23F : 1},
+      {dice.Pick({DataType::kInt8, DataType::kUint8}), 1, dice.Pick({0, 1, 127})},
+      {},
+      dice.Pick({Rounding::kFp32, Rounding::kTfliteDouble})};
+  const int64_t largest = dice.OneIn(6) ? 3 : -1;
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const float fraction =
+        dice.Pick({0.5F, 0.75F, 1 - 0x1p-23F, static_cast<float>(dice.Between(500, 999)) / 1000});
+    const auto exponent = dice.Pick<int64_t>({0, -1, -30, -31, -32, dice.Between(-40, largest)});
+    const float scale = std::ldexp(fraction, static_cast<int>(exponent));
+    quantization.weight_scales.push_back(scale);
+    const double step =
+        static_cast<double>(dice.Between(-1, 1) * dice.Between(0, dice.OneIn(9) ? 70000 : 130));
+    constexpr double kMostBias = 0x1p31 - 129;
+    problem.bias.values[channel] =
+        std::clamp(std::round((step + dice.Pick({-0.5, 0.5})) / scale), -kMostBias, kMostBias);
+    problem.weights.values[channel * 3] = 1;
+  }
+  problem.conv.quantization = quantization;
+  return problem;
+}
+
+TEST_P(QuantizedTest, EveryScaleRoundsAndClampsAsTheReferenceDoes) {
+  ForEachSeed([](Dice& dice) {
+    Problem problem = SumsAroundSteps(dice, /*depthwise=*/dice.OneIn(2));
+    problem.conv.activation =
+        dice.Pick({Activation::None(), Activation::Relu(), Activation::Clamp(-20, 6),
+                   Activation::Clamp(3, 90), Activation::Clamp(-1, -1)});
+    ExpectCorrect(problem, GetParam());
+  });
+}
+
+}  // namespace
+}  // namespace padless::testing
