@@ -81,16 +81,20 @@ struct Epilogue {
   float slope;
 
   int32_t output_zero_point;
+  // The same for narrow lanes. Each is repeated to fill a word, which a load alone can broadcast.
   struct {
-    int16_t zero_point;
-    uint8_t min;
-    uint8_t max;
-    uint8_t flip;
-  } bytes;  // The same for the output as unsigned bytes, and what turns those into its own type.
-  bool shrinks;  // There are `scales`, and all are below 1: a scaled sum still fits in 32 bits.
-  const float* scales;         // Rounding::kFp32; otherwise null, and these two apply:
-  const int64_t* multipliers;  // round(f * 2^31), where the scale is f * 2^e
-  const int32_t* exponents;    // e
+    int32_t minus_min;  // 16 bits.
+    int32_t range;      // 8 bits: max - min.
+    int32_t lowest;     // 8 bits: the output that min stands for.
+  } narrow;
+  // Rounding::kTfliteDouble. For a scale of f * 2^e, the factor is then round(f * 2^31) and the
+  // shift -e. Otherwise a factor is the bits of the scale.
+  bool fixed_point;
+  // Scales are below 1, so a scaled sum fits in 32 bits. In fixed point, factors are also below
+  // 2^31 and shifts below 32.
+  bool shrinks;
+  const uint32_t* factors;
+  const int32_t* shifts;
 };
 
 inline constexpr int kMaxLanes = 16;
@@ -148,16 +152,26 @@ struct ByteDotKernel {
 
 inline constexpr int64_t kSkippedColumn = -1;
 
-// Computes `outputs` neighbours along the last axis, in each of some rows.
+// The header of a group of 8-bit weights, which stands in for the Epilogue's arrays.
+inline constexpr int64_t kShiftEntry = 0;
+inline constexpr int64_t kFactorEntry = 1;
+inline constexpr int64_t kBiasEntry = 2;
+inline constexpr int64_t kGroupHeaderEntries = 3;
+
+// Computes `outputs` neighbours along the last axis, in each of some rows. Bytes need
+// Epilogue::shrinks, and at least a group of channels.
 struct SlidingArgs {
   Buffers buffers;
   Offsets first;  // The first row's first output, and the input that `columns` count from.
   int64_t rows;
   Offsets row_step;
-  // One for each row of the kernel, whose step counts bytes. Of three rows, the middle one is left
-  // out only along with another.
+  // One for each row of the kernel that meets data; its step is where its weights are in a group,
+  // in bytes. Of three rows, the middle one is left out only along with another.
   const Segment* segments;
   int64_t segment_count;
+  // Bytes only. The first segments go in twos, with the weights of both at the step of the first.
+  int64_t paired_count;
+  int64_t fill_count;  // More segments follow, each with the step of a left-out row's fill.
   Epilogue epilogue;
 
   int64_t outputs;
@@ -172,29 +186,30 @@ struct SlidingArgs {
 
   int64_t channel;
   int64_t channels;
-  // [group of channels][row of the kernel], from channel 0. After the whole groups comes the one
-  // that ends with the last channel, if `overlap_tail`.
-  //   Floats: a group is a vector, and a row is [tap][lane].
-  //   Bytes: a group is two vectors, and a row is [width + 1][vector][lane] pairs of int16_t.
-  //     Pair t has taps t - 1 and t, or 0 for none.
-  //     Channel c is in vector c / 4 % 2, lane c / 8 * 4 + c % 4.
+  // By group of channels, from channel 0. After the whole groups comes the one that ends with the
+  // last channel, if `overlap_tail`.
+  //   Floats: a group is a vector of channels, as [row of the kernel][tap][lane].
+  //   Bytes: a group is a list of entries, each two vectors with channel c in vector c / 4 % 2,
+  //     lane c / 8 * 4 + c % 4. A lane of the header or of a fill has 32 bits, and one of weights
+  //     two int16_t. For two rows, entry t has tap t of each. For one, it has taps t - 1 and t, or
+  //     0 for none.
   const char* weights;
   int64_t group_bytes;
-  const char* partial_weights;  // Of the channels after the whole groups.
+  const char* partial_weights;  // Floats only: of the channels after the whole groups.
 
   bool may_store_twice;  // Not if the residual is the output.
   bool overlap_tail;
   bool prefetch;
-  int32_t padding_byte;  // 8 bits: what a skipped column reads as.
+  int32_t padding;  // Bytes: what a skipped column reads as, in both halves of the word.
 };
 
 struct SlidingKernels {
-  struct ByWindow {
-    void (*run[3][2])(const SlidingArgs& args);  // By [(kernel width - 3) / 2][stride - 1].
-  };
-  ByWindow float32;
-  ByWindow int8;
-  ByWindow uint8;
+  void (*run[3][2])(const SlidingArgs& args);  // By [(kernel width - 3) / 2][stride - 1].
+};
+
+struct ByteSlidingKernels {
+  SlidingKernels int8;
+  SlidingKernels uint8;
   bool pairs_interleave;  // If not, a vector has the left halves of its pairs, then the right.
 };
 
@@ -296,14 +311,15 @@ struct ConvKernels {
 }  // namespace padless::kernels
 
 // Declares what the kernel sources define for one instruction set.
-#define PADLESS_DECLARE_KERNELS(isa)             \
-  namespace padless::kernels::isa {              \
-  extern const ConvKernels kConvKernels;         \
-  extern const ByteDotKernel kByteDotKernel;     \
-  extern const SlidingKernels kSlidingKernels;   \
-  extern const WinogradKernels kWinogradKernels; \
-  extern const PoolKernels kPoolKernels;         \
-  extern const LayoutKernels kLayoutKernels;     \
+#define PADLESS_DECLARE_KERNELS(isa)                   \
+  namespace padless::kernels::isa {                    \
+  extern const ConvKernels kConvKernels;               \
+  extern const ByteDotKernel kByteDotKernel;           \
+  extern const SlidingKernels kSlidingKernels;         \
+  extern const ByteSlidingKernels kByteSlidingKernels; \
+  extern const WinogradKernels kWinogradKernels;       \
+  extern const PoolKernels kPoolKernels;               \
+  extern const LayoutKernels kLayoutKernels;           \
   }
 
 #endif  // PADLESS_KERNELS_ARGS_H_

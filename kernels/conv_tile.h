@@ -19,7 +19,7 @@
 
 #include "kernels/pixels.h"
 #include "kernels/simd.h"
-#include "kernels/store.h"
+#include "kernels/store_bytes.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 

@@ -13,13 +13,14 @@
 //   LoadFirst, StoreFirst      the first n lanes only; the others load as 0
 //   Permute(x, lanes)          lane i of the result is x[lanes[i]]
 //   RoundToInts(x)             to nearest, ties to even
+//   ScaleFixedPoint(x, m, s)   Rounding::kTfliteDouble, for m below 2^31 and s from 0 to 31
 //   WidenBytes, StoreLowBytes  kLanes unsigned bytes to and from Ints
-//   SaturateToBytes(x, offset) the lanes of four Ints in order, plus the offset, clamped to 0..255
+//   SaturateToShorts(a, b)     the lanes of both, in the order that suits the next
+//   SaturateToBytes<kOrder>    two such, clamped to 0..255, in channel order if the Ints had kOrder
 //   WidenToShorts(from, tag)   2 * kLanes bytes of the tag's type
 //   PairUp<kHalf>(a, b)        of every eight lanes, the first or last four of a, each with b's
 //   kPairsInterleave           whether a pair's halves are neighbours
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
-//   ToChannelOrder(a, b)       puts the sums of PairUp's two halves in the order of its operands
 //   ByteDot                    sums of four byte products; see ByteDotKernel in args.h
 // A set that only adds dot products has no sliding tile, and may leave out what is about pairs.
 #ifndef PADLESS_KERNELS_SIMD_H_
@@ -33,6 +34,11 @@
 // every function that takes them is inlined.
 #define PADLESS_UNROLL _Pragma("GCC unroll 64")
 #define PADLESS_INLINE [[gnu::always_inline]] inline
+
+namespace padless::kernels {
+// How two vectors of sums hold their channels: in a row, or as PairUp's two halves have them.
+enum class Order { kChannels, kPairs };
+}  // namespace padless::kernels
 
 #include PADLESS_KERNEL_HEADER
 
@@ -61,6 +67,12 @@ PADLESS_INLINE int LanesFor(int64_t remaining) {
 
 PADLESS_INLINE Floats AsFloats(Ints bits) { return __builtin_bit_cast(Floats, bits); }
 PADLESS_INLINE Ints AsInts(Floats bits) { return __builtin_bit_cast(Ints, bits); }
+
+// Repeats a word that is already filled with narrower lanes.
+template <class Vector>
+PADLESS_INLINE Vector SplatWord(int32_t word) {
+  return __builtin_bit_cast(Vector, Splat(word));
+}
 
 // The next few emit nothing; they only steer register allocation.
 

@@ -1,15 +1,10 @@
-// The sliding tile's shape and columns, and what it asks of an element type E:
-//   Sum                          a vector of sums
-//   kBytes                       an input's size
-//   kVectors                     how many vectors of channels the weights are packed for at a time
-//   RowBytes(width)              the size of one kernel row of those weights
-//   Start(channel, sums)
-//   AddRow<kTile, kMaySkip>(lines, columns, channels, weights, sums)
-//                                adds one row of the kernel, given each tile row's line of input
-//   Finish<kTile>(buffers, sums, destination)
+// What the depthwise kernels for floats and for bytes share. Neighbouring outputs have most of
+// their columns in common, so a sliding tile loads each input once per kernel row, and feeds every
+// sum whose window holds it.
 #ifndef PADLESS_KERNELS_SLIDING_TILE_H_
 #define PADLESS_KERNELS_SLIDING_TILE_H_
 
+#include "kernels/pixels.h"
 #include "kernels/simd.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
@@ -22,12 +17,9 @@ struct Tile {
   int outputs;  // In a row.
   int vectors;
   // A regular tile has all its outputs and channels, and only the columns that SAME padding could
-  // reach can be skipped or out of step.
+  // reach can be skipped or out of step. The last of a row overlaps the one before.
   bool regular = true;
 };
-
-template <Tile kTile, class E>
-using Sums = typename E::Sum[kTile.rows * kTile.outputs][kTile.vectors];
 
 // The columns that a tile reads: a copy, which can stay in registers.
 template <Tile kTile>
@@ -37,7 +29,7 @@ class Columns {
 
   PADLESS_INLINE Columns(const SlidingArgs& args, int64_t output)
       : step_(args.column_step.input), three_steps_(3 * step_) {
-    Pin(three_steps_);
+    if (kTile.regular) Pin(three_steps_);
     PADLESS_UNROLL
     for (int i = 0; i < kCount; ++i) at_[i] = args.columns[output * kTile.stride + i];
   }
@@ -50,19 +42,22 @@ class Columns {
     return !kMaySkip || IsInner(column) || __builtin_expect(at_[column] >= 0, 1);
   }
 
-  // Must be asked for a line's columns in order.
-  PADLESS_INLINE const char* Address(const char* line, int column) {
+  // Must be asked for a line's columns in order. Up to three lines can take turns, each as its own
+  // `walk`.
+  PADLESS_INLINE const char* Address(const char* line, int column, int walk = 0) {
     if (kAllHeld || !IsInner(column)) return line + at_[column];
     // An address can add one step or two for free, if GCC does not see a chain of additions.
+    const char*& inner = inner_[walk];
     const int steps = (column - kEdge) % 3;
-    if (steps == 0) Pin(inner_ = column == kEdge ? line + at_[column] : inner_ + three_steps_);
+    if (steps == 0) Pin(inner = column == kEdge ? line + at_[column] : inner + three_steps_);
     if (steps == 2) Pin(step_);
-    return inner_ + steps * step_;
+    return inner + steps * step_;
   }
 
  private:
   static constexpr int kEdge = kTile.regular ? kTile.width / 2 : kCount;
-  static constexpr bool kAllHeld = kCount <= 6;  // More would not leave a register for each line.
+  static constexpr bool kAllHeld =
+      kTile.regular && kCount <= 6;  // More would not leave a register for each line.
 
   static constexpr bool IsInner(int column) {
     return (column < kCount / 2 ? column : kCount - 1 - column) >= kEdge;
@@ -71,8 +66,79 @@ class Columns {
   int64_t at_[kCount];
   int64_t step_;
   int64_t three_steps_;
-  const char* inner_ = nullptr;
+  const char* inner_[3] = {};
 };
+
+// The rows, outputs and channels that one kind of tile computes.
+struct Part {
+  int64_t row;
+  int64_t row_end;
+  int64_t output;
+  int64_t output_end;
+  int64_t channel;
+  int64_t channel_end;
+};
+using TileKernel = void(const SlidingArgs&, const Part&);
+
+// A tile's outputs, counted from its first.
+template <Tile kTile>
+struct Pixels {
+  PADLESS_INLINE explicit Pixels(const SlidingArgs& args) {
+    for (int i = 0; i < kTile.rows * kTile.outputs; ++i) {
+      Advance(at[i], args.row_step, i / kTile.outputs);
+      Advance(at[i], args.column_step, i % kTile.outputs);
+    }
+  }
+
+  Offsets at[kTile.rows * kTile.outputs] = {};
+};
+
+// The buffers of a tile. Its input is still that of the row, which the columns count from.
+PADLESS_INLINE Buffers BuffersAt(const SlidingArgs& args, int64_t row, int64_t output) {
+  Offsets at = args.first;
+  Advance(at, args.row_step, row);
+  const auto& [input, outputs, extra] = args.buffers;
+  return {input + at.input, outputs + (at.output + output * args.column_step.output),
+          extra != nullptr ? extra + (at.extra + output * args.column_step.extra) : nullptr};
+}
+
+// How far a tile moves on from `at`: by its size, or with kOverlap less, so as to stop at `end`.
+template <bool kOverlap>
+PADLESS_INLINE int64_t StepFrom(int64_t at, int64_t size, int64_t end) {
+  const int64_t left = end - at - size;
+  return kOverlap && left > 0 && left < size ? left : size;
+}
+
+// How many outputs of a row the tile at `output` stores.
+template <Tile kTile>
+PADLESS_INLINE int OutputsAt(int64_t output, const Part& part) {
+  const int64_t left = part.output_end - output;
+  return kTile.regular || left > kTile.outputs ? kTile.outputs : static_cast<int>(left);
+}
+
+PADLESS_INLINE void RunUnlessEmpty(TileKernel* kernel, const SlidingArgs& args, const Part& part) {
+  if (part.output < part.output_end && part.channel < part.channel_end) kernel(args, part);
+}
+
+// All that regular tiles could take of some rows, where weights are packed for `group` channels.
+PADLESS_INLINE Part RegularPart(const SlidingArgs& args, int64_t row, int64_t row_end, int group) {
+  const int64_t spare = args.overlap_tail ? 0 : args.channels % group;
+  return {row,
+          row_end,
+          args.regular_begin,
+          args.regular_end,
+          args.channel,
+          args.channel + args.channels - spare};
+}
+
+// Gives an irregular tile what is left of the rows once regular ones have `done` their part.
+PADLESS_INLINE void SlideAround(const Part& done, TileKernel* irregular, const SlidingArgs& args) {
+  const auto [row, row_end, begin, end, channel, whole_end] = done;
+  const int64_t channel_end = channel + args.channels;
+  RunUnlessEmpty(irregular, args, {row, row_end, begin, end, whole_end, channel_end});
+  RunUnlessEmpty(irregular, args, {row, row_end, 0, begin, channel, channel_end});
+  RunUnlessEmpty(irregular, args, {row, row_end, end, args.outputs, channel, channel_end});
+}
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 

@@ -20,11 +20,11 @@ Floats OnePlusExpOfMinus(Floats x) { return Splat(1.0F) + Exp(-x); }
 // Rounding::kFp32. Clamping first keeps the conversion in range; the bounds are whole numbers, so
 // the result is the same.
 Ints RequantizeInFloats(const Epilogue& epilogue, Ints sum, int64_t channel) {
-  const Floats scaled = ToFloats(sum) * Load(epilogue.scales + channel);
+  const Floats scaled = ToFloats(sum) * Load(epilogue.factors + channel);
   return RoundToInts(Min(Splat(epilogue.max), Max(Splat(epilogue.min), scaled)));
 }
 
-// Rounding::kTfliteDouble, in 64-bit lanes that the compiler vectorizes where it can.
+// Rounding::kTfliteDouble. A scale of 1 or more needs 64 bits, so this goes lane by lane.
 Ints RequantizeFixedPoint(const Epilogue& epilogue, Ints sum, int64_t channel) {
   int32_t values[kLanes];
   Store(values, sum);
@@ -33,12 +33,12 @@ Ints RequantizeFixedPoint(const Epilogue& epilogue, Ints sum, int64_t channel) {
   // A sum this large is clamped whatever the multiplier, so cutting it off only prevents overflow.
   constexpr int64_t kSaturated = int64_t{1} << 31;
   for (int i = 0; i < kLanes; ++i) {
-    const int64_t exponent = epilogue.exponents[channel + i];
-    const int64_t left = exponent > 0 ? exponent : 0;
-    const int64_t right = left - exponent;
+    const int64_t shift = epilogue.shifts[channel + i];
+    const int64_t right = shift > 0 ? shift : 0;
+    const int64_t left = right - shift;
     int64_t x = int64_t{values[i]} << left;
     x = x > kSaturated ? kSaturated : (x < -kSaturated ? -kSaturated : x);
-    x = (x * epilogue.multipliers[channel + i] + (int64_t{1} << 30)) >> 31;
+    x = (x * epilogue.factors[channel + i] + (int64_t{1} << 30)) >> 31;
     const int64_t magnitude = ((x < 0 ? -x : x) + (int64_t{1} << right >> 1)) >> right;
     x = x < 0 ? -magnitude : magnitude;
     values[i] = static_cast<int32_t>(x < min ? min : (x > max ? max : x));
@@ -92,8 +92,8 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
                   const Destination& to) {
   ForEachVector(sums, vectors, to, [&](Ints sum, const Offsets& at, int64_t channel, int lanes) {
-    const Ints steps = epilogue.scales == nullptr ? RequantizeFixedPoint(epilogue, sum, channel)
-                                                  : RequantizeInFloats(epilogue, sum, channel);
+    const Ints steps = epilogue.fixed_point ? RequantizeFixedPoint(epilogue, sum, channel)
+                                            : RequantizeInFloats(epilogue, sum, channel);
     StoreByteLanes(buffers.output + at.output + channel, steps + Splat(epilogue.output_zero_point),
                    lanes);
   });

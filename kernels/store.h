@@ -1,8 +1,7 @@
 // The epilogue of every convolution kernel: from a register tile of sums to the output.
 //
-// A clamp and the usual Rounding::kFp32 are inline. Curves and other roundings go through one
-// shared function, and so do the bytes of a channel tail, so that each of the many tile shapes
-// stays small.
+// A clamp is inline. Curves go through one shared function, and so do the bytes of a channel tail,
+// so that each of the many tile shapes stays small. store_bytes.h has the part for 8-bit outputs.
 #ifndef PADLESS_KERNELS_STORE_H_
 #define PADLESS_KERNELS_STORE_H_
 
@@ -118,43 +117,6 @@ PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
         for (int v = 0; v < kCount; ++v) {
           Pin(offset);  // So that the store does the addition.
           Store(base + offset + v * kVectorBytes, sums[m][first + v]);
-        }
-      });
-}
-
-// Four vectors become one of bytes as early as they can, so that they share the remaining steps.
-template <int kPixels, int kVectors>
-PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
-                              Ints (&sums)[kPixels][kVectors], const Destination& to) {
-  if (!epilogue.shrinks) return SpillAndStore(epilogue, buffers, sums, to);
-  constexpr int kSums = kPixels * kVectors;
-  const float* const scales = epilogue.scales + to.channel;
-  ForEachSum(sums, [&](Ints& sum, int, int64_t v) {
-    sum = RoundToInts(ToFloats(sum) * Load(scales + v * kLanes));
-  });
-  Bytes bytes[(kSums + 3) / 4];
-  PADLESS_UNROLL
-  for (int first = 0; first < kSums; first += 4) {
-    Ints rounded[4];
-    PADLESS_UNROLL
-    for (int i = 0; i < 4; ++i) {
-      const int index = first + i < kSums ? first + i : first;
-      rounded[i] = sums[index / kVectors][index % kVectors];
-    }
-    const Bytes saturated = SaturateToBytes(rounded, epilogue.bytes.zero_point);
-    bytes[first / 4] = Min(Splat(epilogue.bytes.max), Max(Splat(epilogue.bytes.min), saturated)) ^
-                       Splat(epilogue.bytes.flip);
-  }
-  StoreVectors<kPixels, kVectors, 1>(
-      buffers, to,
-      [&]<int kCount>(char* base, int64_t offset, int m, int first) __attribute__((always_inline)) {
-        constexpr int kAtOnce = kVectors % 2 == 0 && kCount % 2 == 0 ? 2 : 1;
-        PADLESS_UNROLL
-        for (int64_t v = 0; v < kCount; v += kAtOnce) {
-          const int64_t index = m * kVectors + first + v;
-          Pin(offset);
-          StorePiece<kAtOnce * kLanes>(base + offset + v * kLanes, bytes[index / 4],
-                                       index % 4 / kAtOnce);
         }
       });
 }

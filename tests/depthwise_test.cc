@@ -44,19 +44,52 @@ TEST_P(DepthwiseTest, OverlappingTilesAddAResidualOnce) {
   });
 }
 
+void MakeBytes(Dice& dice, Problem& problem) {
+  const DataType type = dice.Pick({DataType::kInt8, DataType::kUint8});
+  const int32_t lowest = type == DataType::kInt8 ? -128 : 0;
+  problem.input = WholeNumbers(problem.input.shape, lowest, lowest + 255, 1);
+  problem.weights = WholeNumbers(problem.weights.shape, -128, 127, 2);
+  problem.bias = WholeNumbers(problem.bias.shape, -9000, 9000, 3);
+  problem.conv.border_value = dice.Pick({0.0F, 7.0F});
+  if (dice.OneIn(2)) problem.conv.activation = Activation::None();
+  // A border that reads as the byte 0 takes a path of its own.
+  problem.conv.quantization = {{type, 1, dice.Pick({0, lowest + 100})},
+                               {DataType::kInt8, 1, -100},
+                               {0.002F},
+                               dice.Pick({Rounding::kFp32, Rounding::kTfliteDouble})};
+}
+
 TEST_P(DepthwiseTest, PairedBytesAreExactAndPaddedWithTheBorderValue) {
   ForEachSeed([](Dice& dice) {
-    Problem problem = AnyDepthwise(dice);
-    const DataType type = dice.Pick({DataType::kInt8, DataType::kUint8});
-    const int32_t lowest = type == DataType::kInt8 ? -128 : 0;
-    problem.input = WholeNumbers(problem.input.shape, lowest, lowest + 255, 1);
-    problem.weights = WholeNumbers(problem.weights.shape, -128, 127, 2);
-    problem.bias = WholeNumbers(problem.bias.shape, -9000, 9000, 3);
-    problem.conv.border_value = dice.Pick({0.0F, 7.0F});
-    problem.conv.quantization = {{type, 1, lowest + 100},
-                                 {DataType::kInt8, 1, -100},
-                                 {0.003F},
-                                 dice.Pick({Rounding::kFp32, Rounding::kTfliteDouble})};
+    // Threads take 256 channels at a time, which 264 and 290 overhang by less than a tile and more.
+    const bool wide = dice.OneIn(8);
+    Problem problem = SquareDepthwise(
+        dice, {dice.Between(1, 2), dice.Between(1, wide ? 2 : 7), dice.Between(1, wide ? 8 : 30),
+               wide ? dice.Pick<int64_t>({264, 290})
+                    : dice.Pick<int64_t>({8, 13, 16, 24, 32, 37, 64, 75})});
+    MakeBytes(dice, problem);
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+  });
+}
+
+// Which rows go together depends on which of them meet data.
+TEST_P(DepthwiseTest, BytesPairAnyRowsOfAnyRank) {
+  ForEachSeed([](Dice& dice) {
+    Shape input = {1};
+    Shape weights = {dice.Pick<int64_t>({9, 20, 33})};
+    ConvOptions options = {.window = {.padding = Padding::Explicit({})}};
+    for (int64_t outer = dice.Between(0, 2); outer >= 0; --outer) {
+      input.push_back(dice.Between(1, outer > 0 ? 3 : 12));
+      weights.push_back(outer > 0 ? dice.Between(1, 4) : dice.Pick<int64_t>({3, 3, 5}));
+      options.window.strides.push_back(dice.Between(1, 2));
+      options.window.padding.pads.push_back({dice.Between(1, 3), dice.Between(3, 4)});
+      options.window.borders.push_back(dice.OneIn(4) ? Border::kWrap : Border::kConstant);
+      options.upsample.push_back(dice.OneIn(5) ? 2 : 1);
+    }
+    input.push_back(weights[0]);
+    weights.push_back(1);
+    Problem problem = GaussianConv(input, weights, options);
+    MakeBytes(dice, problem);
     ExpectCorrectInAnyStyle(problem, GetParam(), dice);
   });
 }

@@ -25,6 +25,18 @@ PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) {
 PADLESS_INLINE Floats Permute(Floats x, Ints lanes) { return _mm256_permutevar8x32_ps(x, lanes); }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm256_cvtps_epi32(x); }
 
+PADLESS_INLINE Ints ScaleFixedPoint(Ints x, Ints multiplier, Ints shift) {
+  const auto product = [](__m256i a, __m256i b) __attribute__((always_inline)) {
+    return _mm256_add_epi64(_mm256_mul_epi32(a, b), _mm256_set1_epi64x(1 << 30));
+  };
+  const __m256i odd = product(_mm256_srli_epi64(x, 32), _mm256_srli_epi64(multiplier, 32));
+  const __m256i high = _mm256_blend_epi32(_mm256_srli_epi64(product(x, multiplier), 31),
+                                          _mm256_add_epi64(odd, odd), 0xAA);
+  const __m256i half = _mm256_sllv_epi32(Splat(1), shift - Splat(1));
+  return _mm256_sign_epi32(_mm256_srlv_epi32(_mm256_add_epi32(_mm256_abs_epi32(high), half), shift),
+                           high);
+}
+
 PADLESS_INLINE Floats LoadFirst(const void* from, int count) {
   const __m256i mask = _mm256_cmpgt_epi32(Splat(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
   return _mm256_maskload_ps(static_cast<const float*>(from), mask);
@@ -59,11 +71,12 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   __builtin_memcpy(static_cast<char*>(to) + 4, &halves[1], 4);
 }
 
-PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
-  const __m256i low = _mm256_adds_epi16(_mm256_packs_epi32(x[0], x[1]), Splat(offset));
-  const __m256i high = _mm256_adds_epi16(_mm256_packs_epi32(x[2], x[3]), Splat(offset));
-  return _mm256_permutevar8x32_epi32(_mm256_packus_epi16(low, high),
-                                     _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+PADLESS_INLINE Shorts SaturateToShorts(Ints a, Ints b) { return _mm256_packs_epi32(a, b); }
+template <Order kOrder>
+PADLESS_INLINE Bytes SaturateToBytes(Shorts a, Shorts b) {
+  const __m256i mixed = _mm256_packus_epi16(a, b);
+  if constexpr (kOrder == Order::kPairs) return _mm256_permute4x64_epi64(mixed, 0xD8);
+  return _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 template <class Byte>
@@ -74,11 +87,6 @@ PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
 template <int kHalf>
 PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
   return kHalf == 0 ? _mm256_unpacklo_epi16(a, b) : _mm256_unpackhi_epi16(a, b);
-}
-PADLESS_INLINE void ToChannelOrder(Ints& a, Ints& b) {
-  const Ints first = _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1);
-  b = _mm256_permute2x128_si256(a, b, 0x31);
-  a = first;
 }
 
 #if defined(PADLESS_HAS_VNNI)

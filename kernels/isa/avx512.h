@@ -34,6 +34,18 @@ PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) {
 PADLESS_INLINE Floats Permute(Floats x, Ints lanes) { return _mm512_permutexvar_ps(lanes, x); }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm512_cvtps_epi32(x); }
 
+PADLESS_INLINE Ints ScaleFixedPoint(Ints x, Ints multiplier, Ints shift) {
+  const auto product = [](__m512i a, __m512i b) __attribute__((always_inline)) {
+    return _mm512_add_epi64(_mm512_mul_epi32(a, b), _mm512_set1_epi64(1 << 30));
+  };
+  const __m512i odd = product(_mm512_srli_epi64(x, 32), _mm512_srli_epi64(multiplier, 32));
+  const __m512i high = _mm512_mask_mov_epi32(_mm512_srli_epi64(product(x, multiplier), 31), 0xAAAA,
+                                             _mm512_add_epi64(odd, odd));
+  const __m512i half = _mm512_sllv_epi32(Splat(1), shift - Splat(1));
+  const __m512i size = _mm512_srlv_epi32(_mm512_add_epi32(_mm512_abs_epi32(high), half), shift);
+  return _mm512_mask_sub_epi32(size, _mm512_movepi32_mask(high), Splat(0), size);
+}
+
 PADLESS_INLINE __mmask16 FirstLanes(int count) { return static_cast<__mmask16>((1 << count) - 1); }
 PADLESS_INLINE Floats LoadFirst(const void* from, int count) {
   return _mm512_maskz_loadu_ps(FirstLanes(count), from);
@@ -49,11 +61,14 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   _mm_storeu_si128(static_cast<__m128i*>(to), _mm512_cvtepi32_epi8(x));
 }
 
-PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
-  const __m512i low = _mm512_adds_epi16(_mm512_packs_epi32(x[0], x[1]), Splat(offset));
-  const __m512i high = _mm512_adds_epi16(_mm512_packs_epi32(x[2], x[3]), Splat(offset));
-  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-  return _mm512_permutexvar_epi32(order, _mm512_packus_epi16(low, high));
+PADLESS_INLINE Shorts SaturateToShorts(Ints a, Ints b) { return _mm512_packs_epi32(a, b); }
+template <Order kOrder>
+PADLESS_INLINE Bytes SaturateToBytes(Shorts a, Shorts b) {
+  const __m512i order =
+      kOrder == Order::kPairs
+          ? _mm512_setr_epi32(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15)
+          : _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return _mm512_permutexvar_epi32(order, _mm512_packus_epi16(a, b));
 }
 
 template <class Byte>
@@ -64,11 +79,6 @@ PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
 template <int kHalf>
 PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
   return kHalf == 0 ? _mm512_unpacklo_epi16(a, b) : _mm512_unpackhi_epi16(a, b);
-}
-PADLESS_INLINE void ToChannelOrder(Ints& a, Ints& b) {
-  const Ints first = _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11), b);
-  b = _mm512_permutex2var_epi64(a, _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15), b);
-  a = first;
 }
 
 #if defined(PADLESS_HAS_VNNI)

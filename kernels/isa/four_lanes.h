@@ -21,8 +21,6 @@ PADLESS_INLINE void StoreFirst(void* to, Floats x, int count) {
   }
 }
 
-PADLESS_INLINE void ToChannelOrder(Ints& /*a*/, Ints& /*b*/) {}
-
 PADLESS_INLINE Floats Permute(Floats x, Ints lanes) {
   float values[4];
   int32_t from[4];

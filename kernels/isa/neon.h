@@ -22,6 +22,13 @@ PADLESS_INLINE Floats Min(Floats a, Floats b) { return vminq_f32(a, b); }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats /*x*/) { return marks; }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return vcvtnq_s32_f32(x); }
 
+// The shift rounds ties up, so a negative value that is shifted at all first steps down.
+PADLESS_INLINE Ints ScaleFixedPoint(Ints x, Ints multiplier, Ints shift) {
+  const int32x4_t high = vqrdmulhq_s32(x, multiplier);
+  const int32x4_t left = vnegq_s32(shift);
+  return vrshlq_s32(vsraq_n_s32(high, vandq_s32(high, left), 31), left);
+}
+
 PADLESS_INLINE Ints WidenBytes(const void* from) {
   uint32_t bytes = 0;
   __builtin_memcpy(&bytes, from, sizeof(bytes));
@@ -36,10 +43,10 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   __builtin_memcpy(to, &bytes, sizeof(bytes));
 }
 
-PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
-  const int16x8_t low = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(x[0]), x[1]), vdupq_n_s16(offset));
-  const int16x8_t high = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(x[2]), x[3]), vdupq_n_s16(offset));
-  return vqmovun_high_s16(vqmovun_s16(low), high);
+PADLESS_INLINE Shorts SaturateToShorts(Ints a, Ints b) { return vqmovn_high_s32(vqmovn_s32(a), b); }
+template <Order>
+PADLESS_INLINE Bytes SaturateToBytes(Shorts a, Shorts b) {
+  return vqmovun_high_s16(vqmovun_s16(a), b);
 }
 
 template <class Byte>

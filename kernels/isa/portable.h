@@ -77,6 +77,14 @@ PADLESS_BY_LANE(Round, __builtin_nearbyintf)
 
 PADLESS_INLINE Ints RoundToInts(Floats x) { return Truncate(Round(x)); }
 
+[[gnu::noinline]] inline Ints ScaleFixedPoint(Ints x, Ints multiplier, Ints shift) {
+  return Generate<Ints>([=](int i) {
+    const int64_t high = (int64_t{x[i]} * multiplier[i] + (1 << 30)) >> 31;
+    const int64_t size = ((high < 0 ? -high : high) + (int64_t{1} << shift[i] >> 1)) >> shift[i];
+    return static_cast<int32_t>(high < 0 ? -size : size);
+  });
+}
+
 template <bool kHigh, class Vector>
 PADLESS_INLINE Vector Zip(Vector a, Vector b) {
   constexpr int kFirst = kHigh ? 8 / sizeof(a[0]) : 0;
@@ -90,11 +98,24 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   for (int i = 0; i < kLanes; ++i) static_cast<uint8_t*>(to)[i] = static_cast<uint8_t>(x[i]);
 }
 
-PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
-  return Generate<Bytes>([&](int i) {
-    const int64_t sum = int64_t{x[i / kLanes][i % kLanes]} + offset;
-    return static_cast<uint8_t>(sum < 0 ? 0 : (sum > 255 ? 255 : sum));
-  });
+// The lanes of both vectors, clamped to a range of a narrower type.
+template <class Narrow, class Wide>
+PADLESS_INLINE Narrow Saturate(Wide a, Wide b, Wide least, Wide most) {
+  constexpr int kHalf = sizeof(a) / sizeof(a[0]);
+  a = Min(most, Max(least, a));
+  b = Min(most, Max(least, b));
+  return Generate<Narrow>([=](int i) { return i < kHalf ? a[i] : b[i - kHalf]; });
+}
+PADLESS_INLINE Shorts SaturateToShorts(Ints a, Ints b) {
+  return Saturate<Shorts>(a, b, Splat(INT16_MIN), Splat(INT16_MAX));
+}
+template <Order>
+PADLESS_INLINE Bytes SaturateToBytes(Shorts a, Shorts b) {
+  return Saturate<Bytes>(a, b, Shorts{}, Splat(int16_t{UINT8_MAX}));
+}
+PADLESS_INLINE Shorts AddSaturating(Shorts a, Shorts b) {
+  const Shorts zero = {};
+  return Min(INT16_MAX - Max(b, zero), Max(INT16_MIN - Min(b, zero), a)) + b;
 }
 
 template <class Byte>

@@ -23,6 +23,22 @@ PADLESS_INLINE Floats Min(Floats a, Floats b) { return _mm_min_ps(a, b); }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) { return _mm_cmpunord_ps(marks, x); }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm_cvtps_epi32(x); }
 
+// There are only unsigned multiplies, and no shift by lane; so both steps multiply the magnitude.
+[[gnu::noinline]] inline Ints ScaleFixedPoint(Ints x, Ints multiplier, Ints shift) {
+  const auto multiply = [](__m128i a, __m128i b, __m128i half) {
+    const __m128i even = _mm_add_epi64(_mm_mul_epu32(a, b), half & _mm_set1_epi64x(UINT32_MAX));
+    const __m128i odd = _mm_add_epi64(_mm_mul_epu32(_mm_srli_epi64(a, 32), _mm_srli_epi64(b, 32)),
+                                      _mm_srli_epi64(half, 32));
+    return _mm_srli_epi64(even, 31) | _mm_slli_epi64(_mm_srli_epi64(odd, 31), 32);
+  };
+  const Ints sign = x >> 31;
+  const Ints half = Splat(1 << 30);
+  // 2^(31 - shift), from a float. It is made negative so that 2^31 is in range.
+  const Ints power = -Truncate(-__builtin_bit_cast(Floats, (Splat(127 + 31) - shift) << 23));
+  const Ints size = multiply(multiply((x ^ sign) - sign, multiplier, half + sign), power, half);
+  return (size ^ sign) - sign;
+}
+
 PADLESS_INLINE Ints WidenBytes(const void* from) {
   int32_t bytes = 0;
   __builtin_memcpy(&bytes, from, sizeof(bytes));
@@ -37,9 +53,10 @@ PADLESS_INLINE void StoreLowBytes(void* to, Ints x) {
   __builtin_memcpy(to, &bytes, sizeof(bytes));
 }
 
-PADLESS_INLINE Bytes SaturateToBytes(const Ints (&x)[4], int16_t offset) {
-  return _mm_packus_epi16(_mm_adds_epi16(_mm_packs_epi32(x[0], x[1]), Splat(offset)),
-                          _mm_adds_epi16(_mm_packs_epi32(x[2], x[3]), Splat(offset)));
+PADLESS_INLINE Shorts SaturateToShorts(Ints a, Ints b) { return _mm_packs_epi32(a, b); }
+template <Order>
+PADLESS_INLINE Bytes SaturateToBytes(Shorts a, Shorts b) {
+  return _mm_packus_epi16(a, b);
 }
 
 template <class Byte>

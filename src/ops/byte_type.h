@@ -3,6 +3,7 @@
 #define PADLESS_SRC_OPS_BYTE_TYPE_H_
 
 #include <cstdint>
+#include <limits>
 #include <string_view>
 
 #include "padless/tensor.h"
@@ -25,6 +26,13 @@ inline Status CheckZeroPoint(std::string_view name, int32_t zero_point, DataType
   if (zero_point >= LowestByte(type) && zero_point <= HighestByte(type)) return {};
   return Invalid(name, " is ", zero_point, "; for ", type, " it must lie between ",
                  LowestByte(type), " and ", HighestByte(type));
+}
+
+// The low end of `value`, in every lane of a word.
+template <class Lane>
+int32_t FillWord(int32_t value) {
+  return static_cast<int32_t>(static_cast<Lane>(value) *
+                              (UINT32_MAX / std::numeric_limits<Lane>::max()));
 }
 
 }  // namespace padless::internal

@@ -12,7 +12,8 @@
 // Two instruction sets that differ only in dot products share all other kernels.
 #define PADLESS_KERNELS_OF(isa, dot_isa)                                                       \
   kernels::isa::kConvKernels, kernels::dot_isa::kByteDotKernel, kernels::isa::kSlidingKernels, \
-      kernels::isa::kWinogradKernels, kernels::isa::kPoolKernels, kernels::isa::kLayoutKernels
+      kernels::isa::kByteSlidingKernels, kernels::isa::kWinogradKernels,                       \
+      kernels::isa::kPoolKernels, kernels::isa::kLayoutKernels
 
 #if defined(PADLESS_KERNELS_X86)
 #include <cpuid.h>
@@ -126,6 +127,12 @@ Result<const KernelTable*> SelectKernels(Isa max_isa) {
     if (table.isa == max_isa || table.isa == environment_cap) break;
   }
   return best;
+}
+
+const KernelTable& NarrowKernels(const KernelTable& table, int64_t lanes) {
+  const KernelTable* best = &table;
+  while (best != kTables.data() && (best->conv.lanes > lanes || !best->is_supported())) --best;
+  return *best;
 }
 
 const CacheSizes& Caches() {

@@ -16,6 +16,7 @@ struct KernelTable {
   const kernels::ConvKernels& conv;
   const kernels::ByteDotKernel& byte_dot;
   const kernels::SlidingKernels& sliding;
+  const kernels::ByteSlidingKernels& byte_sliding;
   const kernels::WinogradKernels& winograd;
   const kernels::PoolKernels& pool;
   const kernels::LayoutKernels& layout;
@@ -23,6 +24,9 @@ struct KernelTable {
 
 // The table of the instruction set that SelectIsa names. It lives as long as the program.
 Result<const KernelTable*> SelectKernels(Isa max_isa);
+
+// The best table up to `table` whose vectors have at most `lanes`; failing that, the narrowest.
+const KernelTable& NarrowKernels(const KernelTable& table, int64_t lanes);
 
 // Bytes per core. They may steer blocking, but nothing that changes a result's bits.
 struct CacheSizes {

@@ -84,7 +84,7 @@ MadeOperator MakeChosenConv(const KernelTable& table, ConvSpec spec, Filter filt
     winograd_tile = WinogradTileForHint(table, spec, options);
   }
   if (winograd_tile > 0) return MakeWinogradConv(table, std::move(spec), filter, winograd_tile);
-  if (CanSlide(spec)) return MakeSlidingConv(table, std::move(spec), filter);
+  if (CanSlide(table, spec)) return MakeSlidingConv(table, std::move(spec), filter);
   return MakeDirectConv(table, std::move(spec), std::move(filter));
 }
 

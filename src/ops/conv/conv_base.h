@@ -57,7 +57,7 @@ class ConvBase : public OperatorImpl {
 // The algorithms. Each takes any convolution that its predicate accepts.
 MadeOperator MakeDirectConv(const KernelTable& table, ConvSpec spec, Filter filter);
 
-bool CanSlide(const ConvSpec& spec);
+bool CanSlide(const KernelTable& table, const ConvSpec& spec);
 MadeOperator MakeSlidingConv(const KernelTable& table, ConvSpec spec, const Filter& filter);
 
 bool CanUseWinograd(const ConvSpec& spec, const Filter& filter);

@@ -1,6 +1,7 @@
 #include "src/ops/conv/output_stage.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -131,42 +132,52 @@ Status OutputStage::Quantize(const ConvQuantization& quantization, const Filter&
   epilogue_.min = std::clamp(std::round(epilogue_.min / output.scale), least, most);
   epilogue_.max = std::clamp(std::round(epilogue_.max / output.scale), least, most);
   epilogue_.output_zero_point = output.zero_point;
-  epilogue_.bytes = {static_cast<int16_t>(-least), static_cast<uint8_t>(epilogue_.min - least),
-                     static_cast<uint8_t>(epilogue_.max - least),
-                     static_cast<uint8_t>(FlipBetween(DataType::kUint8, output.type))};
+  const auto min = static_cast<int32_t>(epilogue_.min);
+  epilogue_.narrow = {FillWord<uint16_t>(-min),
+                      FillWord<uint8_t>(static_cast<int32_t>(epilogue_.max) - min),
+                      FillWord<uint8_t>(min + output.zero_point)};
 
-  const size_t padded = filter.outputs() + kernels::kMaxOverread;
-  if (rounding == Rounding::kFp32) {
-    scales_.resize(padded);
-  } else {
-    multipliers_.resize(padded);
-    exponents_.resize(padded);
-  }
+  epilogue_.fixed_point = rounding == Rounding::kTfliteDouble;
+  epilogue_.shrinks = true;
+  factors_.resize(filter.outputs() + kernels::kMaxOverread);
+  shifts_.resize(factors_.size());
   for (int64_t channel = 0; channel < filter.outputs(); ++channel) {
     const float weight_scale = AxisEntry(weight_scales, channel, 0.0F);
-    if (rounding == Rounding::kFp32) {
-      scales_[channel] = input.scale * weight_scale / output.scale;
-      if (std::isfinite(scales_[channel])) continue;
-      return Invalid("input scale * weight scale / output scale overflows a float in channel ",
-                     channel, "; it must be finite");
+    if (epilogue_.fixed_point) {
+      SetFixedPointScale(channel, double{input.scale} * weight_scale / output.scale);
+    } else {
+      PADLESS_RETURN_IF_ERROR(SetFloatScale(channel, input.scale * weight_scale / output.scale));
     }
-    int exponent = 0;
-    const double fraction =
-        std::frexp(double{input.scale} * weight_scale / output.scale, &exponent);
-    multipliers_[channel] = std::llround(std::ldexp(fraction, 31));
-    // Beyond these, every sum but 0 saturates, or every sum rounds to 0.
-    exponents_[channel] = std::clamp(exponent, -40, 16);
   }
-  epilogue_.shrinks = !scales_.empty() && *std::max_element(scales_.begin(), scales_.end()) < 1;
   return {};
+}
+
+Status OutputStage::SetFloatScale(int64_t channel, float scale) {
+  if (!std::isfinite(scale)) {
+    return Invalid("input scale * weight scale / output scale overflows a float in channel ",
+                   channel, "; it must be finite");
+  }
+  factors_[channel] = std::bit_cast<uint32_t>(scale);
+  if (scale >= 1) epilogue_.shrinks = false;
+  return {};
+}
+
+void OutputStage::SetFixedPointScale(int64_t channel, double scale) {
+  int exponent = 0;
+  const int64_t factor = std::llround(std::ldexp(std::frexp(scale, &exponent), 31));
+  const bool fits = factor <= std::numeric_limits<int32_t>::max();
+  // Every sum rounds to 0, as it does with the factor of 0 that is there.
+  if (exponent < (fits ? -31 : -32)) return;
+  factors_[channel] = static_cast<uint32_t>(factor);
+  shifts_[channel] = -std::min(exponent, 16);  // From there on, every sum but 0 saturates.
+  if (exponent > 0 || !fits) epilogue_.shrinks = false;
 }
 
 kernels::Epilogue OutputStage::EpilogueWith(const void* bias) const {
   kernels::Epilogue epilogue = epilogue_;
   epilogue.bias = bias;
-  epilogue.scales = scales_.empty() ? nullptr : scales_.data();
-  epilogue.multipliers = multipliers_.data();
-  epilogue.exponents = exponents_.data();
+  epilogue.factors = factors_.data();
+  epilogue.shifts = shifts_.data();
   return epilogue;
 }
 

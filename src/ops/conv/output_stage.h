@@ -21,11 +21,12 @@ class OutputStage {
 
  private:
   Status Quantize(const ConvQuantization& quantization, const Filter& filter);
+  Status SetFloatScale(int64_t channel, float scale);
+  void SetFixedPointScale(int64_t channel, double scale);
 
   kernels::Epilogue epilogue_ = {};
-  std::vector<float> scales_;
-  std::vector<int64_t> multipliers_;
-  std::vector<int32_t> exponents_;
+  std::vector<uint32_t> factors_;
+  std::vector<int32_t> shifts_;
 };
 
 // What a constant border holds, in input steps from the zero point. The options must be quantized.

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "src/ops/conv/conv_base.h"
-#include "src/ops/conv/pane_bias.h"
 #include "src/ops/conv/regroup.h"
 #include "src/ops/conv/sliding_filter.h"
 
@@ -14,28 +13,37 @@ namespace {
 constexpr int64_t kMaxOutputsAtOnce = 420;  // A multiple of the kernels' tiles.
 constexpr int64_t kMaxColumns = (kMaxOutputsAtOnce + kernels::kMaxTilePixels) * 2 + 7;
 
+// The tile for bytes needs two full vectors of channels. Its sums are exact, so where there are
+// fewer, a narrower instruction set gives the same result.
+const KernelTable& TableForTile(const KernelTable& table, const ConvSpec& spec) {
+  return spec.quantized() ? NarrowKernels(table, spec.filter.outputs() / 2) : table;
+}
+
 class SlidingConv final : public ConvBase {
  public:
   SlidingConv(const KernelTable& table, ConvSpec conv_spec, const Filter& filter)
       : ConvBase(table, std::move(conv_spec)),
-        packed_(table, filter, spec().quantized()),
-        bias_(spec(), filter, spec().input_zero_point) {}
+        tile_table_(TableForTile(table, spec())),
+        packed_(tile_table_, spec(), filter) {}
 
-  int64_t PackedBytes() const override { return packed_.bytes; }
+  int64_t PackedBytes() const override { return packed_.bytes(); }
 
   void Execute(const PlanImpl& plan, const Call& call) const override {
     // Threads take rows where there are enough: neighbouring channels share pages, and one thread's
     // prefetcher would pull in the lines that the other is writing.
     const int64_t unit = 4 * kCacheLine / ElementSize(spec().input_type);
     const int64_t all = spec().filter.outputs();
-    Work work = {call.outputs, CeilDiv(all, unit)};
+    // Bytes have no partial groups, so a shorter tail stays with the unit before it.
+    const int64_t tail = spec().quantized() ? packed_.group_channels() - 1 : 0;
+    Work work = {call.outputs, CeilDiv(all - tail, unit)};
     work.cycles = static_cast<double>(call.outputs.Volume() * CeilDiv(all, table().conv.lanes)) *
                   (static_cast<double>(spec().filter.taps()) / 2 + 3);
     // But on a small map a wide kernel's rows of weights and of halo outweigh that.
     work.split_channels = 4 * spec().filter.taps() >= call.outputs.Volume();
     const Regrouping regrouping(spec(), plan);
     Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
-      const Interval channels = {task.units.begin * unit, std::min(task.units.end * unit, all)};
+      const Interval channels = {task.units.begin * unit,
+                                 task.units.end == work.units ? all : task.units.end * unit};
       if (regrouping.scratch_bytes() == 0) {
         return Slide(plan, call.addressing, task.pixels, channels, ComesFromAfar(plan), scratch);
       }
@@ -48,20 +56,18 @@ class SlidingConv final : public ConvBase {
   }
 
  private:
-  int64_t KernelRows() const { return spec().filter.taps() / spec().filter.kernel.back(); }
-
   void Complete(PlanImpl& plan) const override {
     plan.algorithm = "depthwise_sliding";
     plan.slot_bytes = Regrouping(spec(), plan).scratch_bytes() +
-                      Scratch::BytesFor<kernels::Segment>(KernelRows()) +
-                      Scratch::BytesFor<int64_t>(kMaxColumns) + bias_.ScratchBytes();
+                      Scratch::BytesFor<kernels::Segment>(packed_.rows()) +
+                      Scratch::BytesFor<int64_t>(kMaxColumns);
   }
 
   auto Kernel() const {
-    const kernels::SlidingKernels& kernels = table().sliding;
+    const kernels::ByteSlidingKernels& kernels = tile_table_.byte_sliding;
     const auto& bytes = spec().input_type == DataType::kInt8 ? kernels.int8 : kernels.uint8;
     const AxisSpec& axis = spec().axes.back();
-    return (spec().quantized() ? bytes : kernels.float32)
+    return (spec().quantized() ? bytes : tile_table_.sliding)
         .run[(axis.kernel - 3) / 2][axis.stride - 1];
   }
 
@@ -80,12 +86,9 @@ class SlidingConv final : public ConvBase {
     args.epilogue = spec().output_stage.EpilogueWith(nullptr);
     args.channel = channels.begin;
     args.channels = Length(channels);
-    args.weights = packed_.memory.get();
-    args.group_bytes = packed_.group_bytes;
-    args.partial_weights = packed_.partial_group;
+    packed_.Describe(args);
     args.may_store_twice = addressing.buffers.extra != addressing.buffers.output;
-    args.overlap_tail = args.may_store_twice && Length(channels) > packed_.group_channels;
-    args.padding_byte = spec().input_zero_point + static_cast<int32_t>(spec().border_value);
+    args.overlap_tail = args.may_store_twice && Length(channels) > packed_.group_channels();
     return args;
   }
 
@@ -113,9 +116,8 @@ class SlidingConv final : public ConvBase {
 
   void Slide(const PlanImpl& plan, const Addressing& addressing, const Box& box, Interval channels,
              bool prefetch, Scratch scratch) const {
-    auto* const segments = scratch.Take<kernels::Segment>(KernelRows());
+    auto* const segments = scratch.Take<kernels::Segment>(packed_.rows());
     auto* const columns = scratch.Take<int64_t>(kMaxColumns);
-    const int64_t width = spec().filter.kernel.back();
 
     Box rows = box;
     const Interval line = box.ranges[--rows.rank];
@@ -124,7 +126,6 @@ class SlidingConv final : public ConvBase {
     const int64_t column_origin = rows.rank == plan.row_axis() ? addressing.origin.input : 0;
 
     kernels::SlidingArgs args = ArgsFor(addressing, channels);
-    args.segments = segments;
     args.columns = columns;
     args.column_step = column_stride;
     args.prefetch = prefetch;
@@ -135,15 +136,12 @@ class SlidingConv final : public ConvBase {
       args.regular_begin = regular.begin;
       args.regular_end = regular.end;
       ForEachPane(plan.axes, rows, [&](const Pane& pane) {
-        args.segment_count = 0;
+        int64_t count = 0;
         ForEachTap(pane, pane.rank, spec().filter.kernel, addressing,
                    [&](int64_t row, const Offsets& at) {
-                     segments[args.segment_count++] = {at.input, row * width, width};
+                     segments[count++] = {at.input, row, 1};
                    });
-        args.epilogue.bias =
-            bias_.For({segments, segments + args.segment_count}, channels, scratch);
-        for (int64_t i = 0; i < args.segment_count; ++i)
-          segments[i].step = segments[i].step / width * packed_.row_bytes;
+        packed_.SetSegments(segments, count, args);
         Loops loops = PaneLoops(pane, addressing);
         loops.first.input -= column_origin;
         Move(loops.first, column_stride, 0, first);
@@ -157,17 +155,22 @@ class SlidingConv final : public ConvBase {
     }
   }
 
+  const KernelTable& tile_table_;
   SlidingFilter packed_;
-  PaneBias bias_;
 };
 
 }  // namespace
 
-bool CanSlide(const ConvSpec& spec) {
+bool CanSlide(const KernelTable& table, const ConvSpec& spec) {
   const AxisSpec& axis = spec.axes.back();
-  return spec.filter.group_inputs == 1 && spec.filter.group_outputs == 1 && !spec.transposed &&
-         (axis.kernel == 3 || axis.kernel == 5 || axis.kernel == 7) && axis.stride <= 2 &&
-         axis.dilation == 1 && (spec.quantized() || spec.border_value == 0);
+  if (spec.filter.group_inputs != 1 || spec.filter.group_outputs != 1 || spec.transposed ||
+      (axis.kernel != 3 && axis.kernel != 5 && axis.kernel != 7) || axis.stride > 2 ||
+      axis.dilation != 1) {
+    return false;
+  }
+  if (!spec.quantized()) return spec.border_value == 0;
+  return spec.output_stage.EpilogueWith(nullptr).shrinks &&
+         spec.filter.outputs() / 2 >= TableForTile(table, spec).conv.lanes;
 }
 
 MadeOperator MakeSlidingConv(const KernelTable& table, ConvSpec spec, const Filter& filter) {
