@@ -26,7 +26,10 @@ inline constexpr int kRegisters = 15;
 template <class Vector, class Lane>
 PADLESS_INLINE Vector Generate(const Lane& lane) {
   Vector x = {};
-  for (int i = 0; i < static_cast<int>(sizeof(x) / sizeof(x[0])); ++i) x[i] = lane(i);
+  for (int i = 0; i < static_cast<int>(sizeof(x) / sizeof(x[0])); ++i) {
+    auto element = x[i];
+    x[i] = static_cast<decltype(element)>(lane(i));
+  }
   return x;
 }
 
