@@ -52,7 +52,8 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
           [=](Layer layer, const testing::Problem& /*problem*/, const Plan& /*plan*/) {
             if (change == "zero-border") layer.border = Border::kConstant;
             Contender contender =
-                MakePadlessLayer(MakeProblem(layer, settings.kind), settings).contender;
+                MakePadlessLayer(MakeProblem(layer, settings.kind, settings.rounding), settings)
+                    .contender;
             contender.output = nullptr;
             return std::vector{contender};
           }};

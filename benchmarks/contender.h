@@ -22,6 +22,7 @@ struct Contender {
 
 struct Settings {
   ElementKind kind = ElementKind::kFloat;
+  Rounding rounding = Rounding::kFp32;
   int threads = 1;
   Isa isa = Isa::kAuto;
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;

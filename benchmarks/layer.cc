@@ -39,7 +39,7 @@ std::string Layer::Name() const {
   return name.str();
 }
 
-testing::Problem MakeProblem(const Layer& layer, ElementKind kind) {
+testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding) {
   const bool bytes = kind == ElementKind::kInt8;
   const auto random = [bytes](const Shape& shape, uint64_t seed) {
     return bytes ? testing::WholeNumbers(Checked(shape), -128, 127, seed)
@@ -73,7 +73,8 @@ testing::Problem MakeProblem(const Layer& layer, ElementKind kind) {
     const Quantization activations = {DataType::kInt8, 1, -128};
     const float scale =
         0.005F / std::sqrt(static_cast<float>(weights[1] * weights[2] * weights[3]));
-    problem.conv.quantization = {activations, activations, std::vector(layer.out_channels, scale)};
+    problem.conv.quantization = {activations, activations, std::vector(layer.out_channels, scale),
+                                 rounding};
   }
   return problem;
 }

@@ -43,7 +43,7 @@ struct Layer {
 enum class ElementKind { kFloat, kInt8 };
 
 // With random data, a bias and ReLU. An 8-bit tensor has the zero point -128, as after a ReLU.
-testing::Problem MakeProblem(const Layer& layer, ElementKind kind);
+testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding);
 
 }  // namespace padless::bench
 

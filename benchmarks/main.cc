@@ -38,7 +38,9 @@ void Explain(const Options& options) {
   for (const Layer& layer : options.table.layers) {
     try {
       const Plan plan =
-          MakePadlessLayer(MakeProblem(layer, options.settings.kind), options.settings).plan;
+          MakePadlessLayer(MakeProblem(layer, options.settings.kind, options.settings.rounding),
+                           options.settings)
+              .plan;
       std::cout << layer.network << ": " << layer.Name() << "\n" << *plan.Describe() << "\n";
     } catch (const std::exception& error) {
       throw std::runtime_error(layer.origin + " (" + layer.Name() + "): " + error.what());

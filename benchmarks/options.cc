@@ -95,6 +95,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   std::string path;
   std::vector<std::string> networks;
   std::string type = "float";
+  std::string rounding = "fp32";
   std::string algorithm = "auto";
   bool no_hint = false;
 
@@ -113,6 +114,9 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--type", type, "Element type")
       ->check(CLI::IsMember({"float", "float32", "int8"}));
+  app.add_option("--rounding", rounding, "How 8-bit convolutions round")
+      ->check(CLI::IsMember({"fp32", "tflite_double"}))
+      ->capture_default_str();
   app.add_option("--compare", options.peer,
                  "Time a peer in turns: a library, or padless with one thing changed")
       ->check(CLI::IsMember(
@@ -155,6 +159,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   if (!isa.ok()) throw std::runtime_error(isa.status().message());
   options.settings.isa = *isa;
   options.settings.kind = type == "int8" ? ElementKind::kInt8 : ElementKind::kFloat;
+  options.settings.rounding = rounding == "fp32" ? Rounding::kFp32 : Rounding::kTfliteDouble;
   options.settings.algorithm = algorithms.at(algorithm);
   options.settings.size_hint = !no_hint;
   return options;

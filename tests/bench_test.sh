@@ -12,6 +12,7 @@ refuses() { ! "$bench" "${@:2}" >out 2>&1 && grep -qE -- "$1" out; }
 prints '--layers FILE' --help
 prints 'outputs 1..5: taps 0..2 read 0..2' --explain --size 7 --in-channels 4
 prints 'maxpool 13x13' --network yolo_spp --rounds 1 --threads 2 --type int8
+prints 'dwconv 3x3' --size 9 --groups 64 --rounds 1 --type int8 --rounding tflite_double
 prints 'decoder +[0-9.]+' --network decoder --rounds 1 --in-order
 
 cat >layers.csv <<'TABLE'
