@@ -153,11 +153,10 @@ PADLESS_INLINE void ConvTile(const ConvArgs& args, const Panel& panel, const Off
   Sum sums[kPixels][kVectors];
   if constexpr (P::kLanesAreOutputs) {
     StartSums(sums, BiasAt(args.epilogue, to.channel),
-              [](const char* bias) { return __builtin_bit_cast(Sum, Load<Output>(bias)); });
+              [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
     Accumulate<P>(args, panel, sums, inputs, tile);
     Output outputs[kPixels][kVectors];
-    ForEachSum(sums,
-               [&](Sum sum, int m, int v) { outputs[m][v] = __builtin_bit_cast(Output, sum); });
+    ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = Recast<Output>(sum); });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   } else {
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });

@@ -96,6 +96,21 @@ PADLESS_INLINE Floats InRegister(Floats x) {
   return __builtin_bit_cast(Floats, held);
 }
 
+// A bit_cast. After a plain one GCC may keep the value in both types, and spill one of them.
+template <class To, class From>
+PADLESS_INLINE To Recast(From x) {
+  if constexpr (__is_same(To, From)) {
+    return x;
+  } else if constexpr (__is_class(From)) {
+    auto to = __builtin_bit_cast(To, x);
+    asm("" : "+" PADLESS_VECTOR_REGISTER(to));
+    return to;
+  } else {
+    asm("" : "+" PADLESS_VECTOR_REGISTER(x));
+    return __builtin_bit_cast(To, x);
+  }
+}
+
 // Demands that a vector is in a register at this point. Without it GCC lets the sums of an unrolled
 // loop wander from register to register until some spill.
 template <class T>
@@ -108,6 +123,10 @@ PADLESS_INLINE void Settle(T x) {
 }
 #else
 PADLESS_INLINE Floats InRegister(Floats x) { return x; }
+template <class To, class From>
+PADLESS_INLINE To Recast(From x) {
+  return __builtin_bit_cast(To, x);
+}
 template <class T>
 PADLESS_INLINE void Settle(T /*x*/) {}
 #endif

@@ -61,7 +61,8 @@ PADLESS_INLINE void StoreSteps(const Epilogue& epilogue, const Buffers& buffers,
   StoreVectors<kPixels, kVectors, 1>(
       buffers, to,
       [&]<int kCount>(char* base, int64_t offset, int m, int first) __attribute__((always_inline)) {
-        constexpr int kAtOnce = kVectors % 2 == 0 && kCount % 2 == 0 ? 2 : 1;
+        constexpr int kAtOnce =
+            (kVectors | kCount) % 4 == 0 ? 4 : ((kVectors | kCount) % 2 == 0 ? 2 : 1);
         PADLESS_UNROLL
         for (int64_t v = 0; v < kCount; v += kAtOnce) {
           const int64_t index = m * kVectors + first + v;
