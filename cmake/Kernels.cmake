@@ -3,9 +3,9 @@
 # dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/cpu.cc.
 function(padless_add_kernels name isa header)
   cmake_parse_arguments(arg "DOT_ONLY" "" "OPTIONS" ${ARGN})
-  set(sources conv_bytes.cc store.cc)
+  set(sources conv_bytes.cc sliding_bytes.cc store.cc)
   if(NOT arg_DOT_ONLY)
-    list(APPEND sources conv.cc pool.cc sliding.cc sliding_bytes.cc transpose.cc winograd.cc)
+    list(APPEND sources conv.cc pool.cc sliding.cc transpose.cc winograd.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 

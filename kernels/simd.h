@@ -15,6 +15,8 @@
 //   RoundToInts(x)             to nearest, ties to even
 //   ScaleFixedPoint(x, m, s)   Rounding::kTfliteDouble, for m below 2^31 and s from 0 to 31
 //   WidenBytes, StoreLowBytes  kLanes unsigned bytes to and from Ints
+//   PADLESS_HAS_BYTE_MASKS     optional: masks are cheap, and it has the next two, found below
+//   WidenFirstBytes, StoreFirstBytes
 //   SaturateToShorts(a, b)     the lanes of both, in the order that suits the next
 //   SaturateToBytes<kOrder>    two such, clamped to 0..255, in channel order if the Ints had kOrder
 //   WidenToShorts(from, tag)   2 * kLanes bytes of the tag's type
@@ -22,7 +24,6 @@
 //   kPairsInterleave           whether a pair's halves are neighbours
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
 //   ByteDot                    sums of four byte products; see ByteDotKernel in args.h
-// A set that only adds dot products has no sliding tile, and may leave out what is about pairs.
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
 
@@ -144,27 +145,35 @@ PADLESS_INLINE uint32_t LoadFewBytes(const char* from, int count) {
   return at(0) | at(count / 2) | at(count - 1);
 }
 
-// The same for one or more bytes, of which it takes at most eight.
-PADLESS_INLINE uint64_t LoadUpToEightBytes(const char* from, int count) {
-  uint64_t word = 0;
-  if (count >= 8) {
-    __builtin_memcpy(&word, from, 8);
-    return word;
+#if !defined(PADLESS_HAS_BYTE_MASKS)
+static_assert(kLanes <= 8);
+
+// Gathered in a scalar register: a vector load of separate small stores would stall.
+PADLESS_INLINE Ints WidenFirstBytes(const char* from, int count) {
+  if (count == kLanes) return WidenBytes(from);
+  uint64_t word = count % 4 != 0 ? LoadFewBytes(from + (count & 4), count % 4) : 0;
+  if (count >= 4) {
+    uint32_t low = 0;
+    __builtin_memcpy(&low, from, 4);
+    word = word << 32U | low;
   }
-  if (count % 4 != 0) word = LoadFewBytes(from + (count & 4), count % 4);
-  if (count < 4) return word;
-  uint32_t low = 0;
-  __builtin_memcpy(&low, from, 4);
-  return word << 32U | low;
+  return WidenBytes(&word);
 }
+
+PADLESS_INLINE void StoreFirstBytes(char* to, const char* bytes, int count) {
+  int done = 0;
+  PADLESS_UNROLL
+  for (int piece = kLanes / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    __builtin_memcpy(to + done, bytes + done, piece);
+    done += piece;
+  }
+}
+#endif
 
 template <bool kPartial>
 PADLESS_INLINE Ints LoadByteLanes(const char* from, int count) {
-  if (!kPartial || count == kLanes) return WidenBytes(from);
-  // Gathered in scalar registers: a vector load of separate small stores would stall.
-  const uint64_t words[2] = {LoadUpToEightBytes(from, count),
-                             kLanes > 8 && count > 8 ? LoadUpToEightBytes(from + 8, count - 8) : 0};
-  return WidenBytes(words);
+  return kPartial ? WidenFirstBytes(from, count) : WidenBytes(from);
 }
 
 PADLESS_INLINE void StoreLanes(void* to, Floats x, int count) {
@@ -188,13 +197,7 @@ PADLESS_INLINE void StoreByteLanes(char* to, Ints x, int count) {
   }
   char bytes[kLanes];
   StoreLowBytes(bytes, x);
-  int done = 0;
-  PADLESS_UNROLL
-  for (int piece = kLanes / 2; piece > 0; piece /= 2) {
-    if ((count & piece) == 0) continue;
-    __builtin_memcpy(to + done, bytes + done, piece);
-    done += piece;
-  }
+  StoreFirstBytes(to, bytes, count);
 }
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

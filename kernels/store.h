@@ -1,7 +1,8 @@
 // The epilogue of every convolution kernel: from a register tile of sums to the output.
 //
-// A clamp is inline. Curves go through one shared function, and so do the bytes of a channel tail,
-// so that each of the many tile shapes stays small. store_bytes.h has the part for 8-bit outputs.
+// A clamp is inline. Curves go through one shared function, and so does a channel tail without
+// masks, so that each of the many tile shapes stays small. store_bytes.h has the part for 8-bit
+// outputs.
 #ifndef PADLESS_KERNELS_STORE_H_
 #define PADLESS_KERNELS_STORE_H_
 
@@ -62,8 +63,8 @@ PADLESS_INLINE void SpillAndStore(const Epilogue& epilogue, const Buffers& buffe
                {to.pixels, to.count, to.channel, to.width});
 }
 
-// Calls store<kCount>(base, offset, pixel, first) to store kCount of a pixel's vectors, for all of
-// a tile of kBytes elements.
+// Calls store<kCount>(address, pixel, first) to store kCount of a pixel's vectors from address()
+// on, for all of a tile of kBytes elements.
 template <int kPixels, int kVectors, int64_t kBytes, class Store>
 PADLESS_INLINE void StoreVectors(const Buffers& buffers, const Destination& to,
                                  const Store& store) {
@@ -74,19 +75,40 @@ PADLESS_INLINE void StoreVectors(const Buffers& buffers, const Destination& to,
     PADLESS_UNROLL
     for (int m = 0; m < kPixels; ++m) {
       if (m >= to.count) break;
-      store.template operator()<kWhole>(output, to.pixels[m].output, m, 0);
+      int64_t offset = to.pixels[m].output;
+      store.template operator()<kWhole>(
+          [&]() __attribute__((always_inline)) {
+            Pin(offset);  // So that the store does the addition.
+            return output + offset;
+          },
+          m, 0);
     }
   };
   if (__builtin_expect(to.width == kVectors * kLanes, 1)) {
     return store_up_to.template operator()<kVectors>();
   }
   store_up_to.template operator()<kLast>();
+  const int lanes = to.width - kLast * kLanes;
+  output += kBytes * kLanes * kLast;
+#if defined(PADLESS_HAS_BYTE_MASKS)
+  PADLESS_UNROLL
+  for (int m = 0; m < kPixels; ++m) {
+    if (m >= to.count) break;
+    alignas(Floats) char tail[kBytes * kLanes];
+    store.template operator()<1>([&] { return tail; }, m, kLast);
+    if constexpr (kBytes == 1) {
+      StoreFirstBytes(output + to.pixels[m].output, tail, lanes);
+    } else {
+      StoreFirst(output + to.pixels[m].output, Load(tail), lanes);
+    }
+  }
+#else
   Floats tails[kPixels];
   PADLESS_UNROLL
   for (int m = 0; m < kPixels; ++m)
-    store.template operator()<1>(reinterpret_cast<char*>(tails), m * kVectorBytes, m, kLast);
-  StoreTails(tails, (to.width - kLast * kLanes) * kBytes, output + kBytes * kLanes * kLast,
-             to.pixels, to.count);
+    store.template operator()<1>([&] { return reinterpret_cast<char*>(tails + m); }, m, kLast);
+  StoreTails(tails, lanes * kBytes, output, to.pixels, to.count);
+#endif
 }
 
 template <int kPixels, int kVectors>
@@ -111,13 +133,10 @@ PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
     ForEachSum(sums, [&](Floats& sum, int, int) { sum = Min(max, sum); });
   }
   StoreVectors<kPixels, kVectors, kFloatBytes>(
-      buffers, to,
-      [&]<int kCount>(char* base, int64_t offset, int m, int first) __attribute__((always_inline)) {
+      buffers,
+      to, [&]<int kCount>(const auto& address, int m, int first) __attribute__((always_inline)) {
         PADLESS_UNROLL
-        for (int v = 0; v < kCount; ++v) {
-          Pin(offset);  // So that the store does the addition.
-          Store(base + offset + v * kVectorBytes, sums[m][first + v]);
-        }
+        for (int v = 0; v < kCount; ++v) Store(address() + v * kVectorBytes, sums[m][first + v]);
       });
 }
 

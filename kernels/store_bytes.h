@@ -59,15 +59,14 @@ PADLESS_INLINE void StoreSteps(const Epilogue& epilogue, const Buffers& buffers,
   Bytes bytes[(kPixels * kVectors + 3) / 4];
   NarrowToBytes<kOrder>(epilogue, steps, bytes);
   StoreVectors<kPixels, kVectors, 1>(
-      buffers, to,
-      [&]<int kCount>(char* base, int64_t offset, int m, int first) __attribute__((always_inline)) {
+      buffers,
+      to, [&]<int kCount>(const auto& address, int m, int first) __attribute__((always_inline)) {
         constexpr int kAtOnce =
             (kVectors | kCount) % 4 == 0 ? 4 : ((kVectors | kCount) % 2 == 0 ? 2 : 1);
         PADLESS_UNROLL
         for (int64_t v = 0; v < kCount; v += kAtOnce) {
           const int64_t index = m * kVectors + first + v;
-          Pin(offset);
-          StorePiece<kAtOnce * kLanes>(base + offset + v * kLanes, bytes[index / 4],
+          StorePiece<kAtOnce * kLanes>(address() + v * kLanes, bytes[index / 4],
                                        index % 4 / kAtOnce);
         }
       });

@@ -93,6 +93,9 @@ PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
 PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) {
   return _mm256_dpbusd_avx_epi32(sum, x, w);
 }
+PADLESS_INLINE Ints DotPairs(Ints x, Ints w, Ints sum) {
+  return _mm256_dpwssd_avx_epi32(sum, x, w);
+}
 #else
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm256_madd_epi16(a, b); }
 PADLESS_INLINE Ints HighBytes(Ints x) { return _mm256_srli_epi16(x, 8); }

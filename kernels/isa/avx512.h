@@ -54,6 +54,14 @@ PADLESS_INLINE void StoreFirst(void* to, Floats x, int count) {
   _mm512_mask_storeu_ps(to, FirstLanes(count), x);
 }
 
+#define PADLESS_HAS_BYTE_MASKS
+PADLESS_INLINE Ints WidenFirstBytes(const void* from, int count) {
+  return _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(FirstLanes(count), from));
+}
+PADLESS_INLINE void StoreFirstBytes(void* to, const void* bytes, int count) {
+  _mm_mask_storeu_epi8(to, FirstLanes(count), _mm_loadu_si128(static_cast<const __m128i*>(bytes)));
+}
+
 PADLESS_INLINE Ints WidenBytes(const void* from) {
   return _mm512_cvtepu8_epi32(_mm_loadu_si128(static_cast<const __m128i*>(from)));
 }
@@ -83,6 +91,7 @@ PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
 
 #if defined(PADLESS_HAS_VNNI)
 PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) { return _mm512_dpbusd_epi32(sum, x, w); }
+PADLESS_INLINE Ints DotPairs(Ints x, Ints w, Ints sum) { return _mm512_dpwssd_epi32(sum, x, w); }
 #else
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm512_madd_epi16(a, b); }
 PADLESS_INLINE Ints HighBytes(Ints x) { return _mm512_srli_epi16(x, 8); }

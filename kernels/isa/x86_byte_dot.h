@@ -1,5 +1,5 @@
 // ByteDot and AddPairProducts for x86. The includer defines MultiplyPairs (pmaddwd) and HighBytes,
-// or, if it defines PADLESS_HAS_VNNI, DotQuads (vpdpbusd).
+// or, if it defines PADLESS_HAS_VNNI, DotQuads (vpdpbusd) and DotPairs (vpdpwssd).
 #ifndef PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_
 #define PADLESS_KERNELS_ISA_X86_BYTE_DOT_H_
 
@@ -9,7 +9,13 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 // for each addition.
 using Int32Lanes = int32_t __attribute__((vector_size(sizeof(Ints))));
 
+inline constexpr bool kPairsInterleave = true;
+
 #if defined(PADLESS_HAS_VNNI)
+
+PADLESS_INLINE Int32Lanes AddPairProducts(Shorts x, Shorts w, Int32Lanes sum) {
+  return __builtin_bit_cast(Int32Lanes, DotPairs(x.data, w.data, __builtin_bit_cast(Ints, sum)));
+}
 
 struct ByteDot {
   using Sum = Int32Lanes;
@@ -26,8 +32,6 @@ struct ByteDot {
 };
 
 #else
-
-inline constexpr bool kPairsInterleave = true;
 
 template <class Vector>
 PADLESS_INLINE Int32Lanes AddPairProducts(Vector x, Vector w, Int32Lanes sum) {

@@ -12,7 +12,7 @@
 // Two instruction sets that differ only in dot products share all other kernels.
 #define PADLESS_KERNELS_OF(isa, dot_isa)                                                       \
   kernels::isa::kConvKernels, kernels::dot_isa::kByteDotKernel, kernels::isa::kSlidingKernels, \
-      kernels::isa::kByteSlidingKernels, kernels::isa::kWinogradKernels,                       \
+      kernels::dot_isa::kByteSlidingKernels, kernels::isa::kWinogradKernels,                   \
       kernels::isa::kPoolKernels, kernels::isa::kLayoutKernels
 
 #if defined(PADLESS_KERNELS_X86)

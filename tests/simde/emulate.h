@@ -17,6 +17,7 @@
 #define __AVX512DQ__ 1
 
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
+#define _mm256_dpwssd_avx_epi32 simde_mm256_dpwssd_epi32
 
 // SIMDe 0.7.4 gets this alias wrong.
 #undef _mm512_madd_epi16
@@ -46,6 +47,20 @@ inline void StoreMasked(void* to, __mmask16 mask, __m512 x) {
   }
 }
 
+inline __m128i LoadMaskedBytes(__mmask16 mask, const void* from) {
+  __v16qi result = {};
+  for (int i = 0; i < 16; ++i) {
+    if (mask >> i & 1) result[i] = static_cast<const char*>(from)[i];
+  }
+  return (__m128i)result;
+}
+
+inline void StoreMaskedBytes(void* to, __mmask16 mask, __m128i x) {
+  for (int i = 0; i < 16; ++i) {
+    if (mask >> i & 1) static_cast<char*>(to)[i] = ((__v16qi)x)[i];
+  }
+}
+
 template <class To, class From, class Result, class Argument>
 Result Convert(Argument x) {
   return (Result) __builtin_convertvector((From)x, To);
@@ -69,6 +84,8 @@ inline __m256 Half(__m512 x, int which) {
 #define _mm512_cvtps_epi32 padless_emulated::RoundToInts
 #define _mm512_maskz_loadu_ps padless_emulated::LoadMasked
 #define _mm512_mask_storeu_ps padless_emulated::StoreMasked
+#define _mm_maskz_loadu_epi8 padless_emulated::LoadMaskedBytes
+#define _mm_mask_storeu_epi8 padless_emulated::StoreMaskedBytes
 #define _mm512_srai_epi32(x, count) padless_emulated::ShiftRight(x, _mm512_set1_epi32(count))
 #define _mm512_srav_epi32 padless_emulated::ShiftRight
 #define _mm512_cvtepi32_ps padless_emulated::Convert<__v16sf, __v16si, __m512, __m512i>
