@@ -39,6 +39,7 @@ add_library(padless
   src/ops/conv/regroup.cc
   src/ops/conv/sliding.cc
   src/ops/conv/sliding_filter.cc
+  src/ops/conv/stager.cc
   src/ops/conv/winograd.cc
   src/ops/conv/winograd_filter.cc
   src/ops/layout.cc

@@ -102,6 +102,17 @@ inline constexpr int kMaxOverread = 2 * kMaxLanes;
 inline constexpr int kMaxVectors = 8;
 inline constexpr int kMaxTilePixels = 16;
 
+// Product::kByteDot. Inputs that it cannot multiply as they are go through scratch, one tile at a
+// time, with a row for each pixel: channel c of tap t is element t * channels + c. The places of
+// left-out taps are not written. ConvArgs::segments then describe a row, each step counting as a
+// tap.
+struct Staging {
+  char* rows;  // Null if the inputs are read in place.
+  int64_t row_bytes;
+  const Segment* sources;  // Their steps are tap numbers.
+  int64_t source_count;
+};
+
 // For every pixel and panel: output = epilogue(bias + sum over the segments).
 struct ConvArgs {
   Buffers buffers;
@@ -112,9 +123,10 @@ struct ConvArgs {
   int64_t panel_count;
   Epilogue epilogue;
   int64_t output_lookahead;   // If not 0, float outputs are prefetched this many bytes ahead.
-  int64_t weights_lookahead;  // Product::kBroadcast prefetches the weights this many bytes ahead.
+  int64_t weights_lookahead;  // The broadcasting products prefetch weights this many bytes ahead.
   int32_t flip;               // 8-bit inputs are XORed with this byte before they are multiplied.
   const int32_t* spread;      // Product::kSpread: for each output channel, its input lane.
+  Staging staging;
 };
 
 // How a step turns inputs into a vector to multiply, with L lanes to a vector.
@@ -128,7 +140,7 @@ enum class Product : int32_t {
   kGroupsOf4,
   kGroupsOf8,
   kSpread,         // Depthwise with a multiplier: each input goes to a few neighbouring lanes.
-  kByteDot,        // Four 8-bit input channels go to all lanes; see ByteDotKernel.
+  kByteDot,        // A word of 8-bit inputs goes to all lanes; see ByteDotKernel.
   kByteDepthwise,  // As kDepthwise and kSpread, on unsigned bytes and int32_t weights.
   kByteSpread,
 };
@@ -137,15 +149,15 @@ inline constexpr int kProductCount = 10;
 struct ConvKernel {
   void (*run)(const ConvArgs& args);
   int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
-  float unpack_cost;                 // Of preparing one input, in multiplies.
 };
 
 struct ByteDotKernel {
   ConvKernel kernel;
   bool signed_inputs;  // What `flip` must turn the inputs into.
-  // A step's four weights per lane are dealt into this many vectors: weight k of lane l is element
-  // l * (4 / planes) + k / planes of vector k % planes. They are int8_t in one plane, else int16_t.
-  int planes;
+  // The inputs of a step: 4 if they and the weights are bytes, 2 if they are widened to 16 bits.
+  int depth;
+  bool interleaved;  // A lane's weights are neighbours. If not, all the first come before the
+                     // second.
 };
 
 // ---- Depthwise convolution with a sliding tile

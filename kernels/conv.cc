@@ -4,14 +4,6 @@
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-// The tallest tile that leaves registers for its shorter side and one operand of the other. Each
-// pixel also needs a general register for its pointer, hence `limit`.
-constexpr int TallestTile(int vectors, int limit) {
-  int pixels = limit;
-  while (pixels * vectors + (pixels < vectors ? pixels : vectors) + 1 > kRegisters) --pixels;
-  return pixels;
-}
-
 // Eight sums hide the latency of two FMA units; more only save loads of weights.
 constexpr int kNarrowTile = 8;
 
@@ -23,17 +15,15 @@ struct FloatProduct {
   using Weights = Floats;
   static constexpr int64_t kStepBytes = kVectorBytes;
   static constexpr int64_t kWeightBytes = kVectorBytes;
-  static constexpr int kMaxHeldWeights = kMaxVectors;
   static constexpr bool kOneStepPerTap = true;
   static constexpr bool kHasTails = true;
-  static constexpr bool kReadsBack = false;
   static constexpr bool kLanesAreOutputs = true;
 
   FloatProduct(const ConvArgs& /*args*/, const Panel& /*panel*/) {}
 
-  template <Fill kFill>
+  template <bool kPartial>
   PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
-    return LoadLanes<kFill != Fill::kWhole>(from, bytes / 4);
+    return LoadLanes<kPartial>(from, bytes / 4);
   }
   PADLESS_INLINE static Weights LoadWeights(const char* from) { return InRegister(Load(from)); }
   PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return Fma(x, w, sum); }
@@ -49,7 +39,7 @@ struct Broadcast : FloatProduct {
 
   using FloatProduct::FloatProduct;
 
-  template <Fill kFill>
+  template <bool kPartial>
   PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
     return Splat(*reinterpret_cast<const float*>(from));
   }
@@ -65,8 +55,7 @@ struct Dot : FloatProduct {
 
   template <int kVectors>
   PADLESS_INLINE static Floats Gather(const Floats (&sums)[kVectors]) {
-    using Lanes = float __attribute__((vector_size(kVectorBytes)));
-    Lanes outputs = {};
+    Lanes<float, kLanes> outputs = {};
     PADLESS_UNROLL
     for (int v = 0; v < kVectors; ++v) outputs[v] = SumLanes(sums[v]);
     return __builtin_bit_cast(Floats, outputs);
@@ -91,10 +80,10 @@ struct SmallGroups : FloatProduct {
   using FloatProduct::FloatProduct;
 
   PADLESS_INLINE static Floats Rotate(Floats x) {
-    using Lanes = float __attribute__((vector_size(kVectorBytes)));
-    const auto lanes = __builtin_bit_cast(Lanes, x);
+    const auto lanes = __builtin_bit_cast(Lanes<float, kLanes>, x);
     return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
-      const Lanes rotated = {lanes[kLane / kGroup * kGroup + (kLane + 1) % kGroup]...};
+      const Lanes<float, kLanes> rotated = {
+          lanes[kLane / kGroup * kGroup + (kLane + 1) % kGroup]...};
       return __builtin_bit_cast(Floats, rotated);
     }
     (std::make_integer_sequence<int, kLanes>());
@@ -116,15 +105,14 @@ struct ByteDepthwise {
   static constexpr int kTilePixels[kMaxVectors + 1] = {0, 4};
   static constexpr int64_t kStepBytes = kLanes;
   static constexpr int64_t kWeightBytes = kVectorBytes;
-  static constexpr int kMaxHeldWeights = kMaxVectors;
   static constexpr bool kOneStepPerTap = true;
   static constexpr bool kLanesAreOutputs = true;
 
   ByteDepthwise(const ConvArgs& args, const Panel& /*panel*/) : flip(Splat(args.flip)) {}
 
-  template <Fill kFill>
+  template <bool kPartial>
   PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
-    return LoadByteLanes<kFill != Fill::kWhole>(from, bytes) ^ flip;
+    return LoadByteLanes<kPartial>(from, bytes) ^ flip;
   }
   PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
   PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return sum + x * w; }
@@ -137,9 +125,9 @@ struct Spread : Base {
   Spread(const ConvArgs& args, const Panel& panel)
       : Base(args, panel), lanes(Load<Ints>(args.spread + panel.channel)) {}
 
-  template <Fill kFill>
+  template <bool kPartial>
   PADLESS_INLINE typename Base::Input LoadInput(const char* from, int bytes) const {
-    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<Fill::kPart>(from, bytes));
+    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<true>(from, bytes));
     return __builtin_bit_cast(typename Base::Input, Permute(x, lanes));
   }
 

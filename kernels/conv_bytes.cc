@@ -1,6 +1,7 @@
 // The 8-bit dense product, in a file of its own because the dot-product instruction sets replace
-// only this kernel. Sums may wrap on the way; the operator has checked that the total fits.
+// it. Sums may wrap on the way; the operator has checked that the total fits.
 #include "kernels/conv_tile.h"
+#include "kernels/staging.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
@@ -8,51 +9,42 @@ namespace {
 struct ByteBroadcast {
   using Sum = ByteDot::Sum;
   using Output = Ints;
-  using Input = ByteDot::Inputs;
-  using Weights = ByteDot::Weights;
-  static constexpr bool kWide = kRegisters > 16;
-  // Widened operands take two registers each, and their products one more.
-  static constexpr bool kWidened = ByteDot::kPlanes > 1;
-  static constexpr bool kCramped = kWidened && !kWide;
+  using Input = ByteDot::Words;
+  using Weights = ByteDot::Words;
+  static constexpr int kSpare = ByteDot::kDepth == 2 ? 1 : 0;  // For a product, until it is added.
   static constexpr int kTilePixels[kMaxVectors + 1] = {
-      0, 8, kWide ? 8 : (kWidened ? 4 : 6), kWide ? 6 : (kWidened ? 4 : 3),
-      kWide ? (kWidened ? 4 : 6) : (kWidened ? 3 : 0)};
-  static constexpr int kMaxHeldWeights = kCramped ? 2 : kMaxVectors;
+      0, 8, TallestTile(2, 8, kSpare), TallestTile(3, 8, kSpare),
+      kRegisters > 16 ? TallestTile(4, 8, kSpare) : 0};
   static constexpr int64_t kStepBytes = 4;
-  static constexpr int64_t kWeightBytes = sizeof(Weights);
+  static constexpr int64_t kWeightBytes = kVectorBytes;
   static constexpr bool kOneStepPerTap = false;
-  static constexpr bool kHasTails = true;
-  static constexpr bool kReadsBack = true;
+  static constexpr bool kHasTails = false;
   static constexpr bool kLanesAreOutputs = true;
 
-  ByteBroadcast(const ConvArgs& args, const Panel& /*panel*/)
-      : flip(Splat(static_cast<int32_t>(static_cast<uint32_t>(args.flip) * 0x01010101U))) {}
+  ByteBroadcast(const ConvArgs& /*args*/, const Panel& /*panel*/) {}
 
-  // Whatever stands in for missing bytes meets weights of zero.
-  template <Fill kFill>
-  PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
-    uint32_t quad = 0;
-    if constexpr (kFill == Fill::kPart) {
-      quad = LoadFewBytes(from, bytes);
-    } else {
-      __builtin_memcpy(&quad, kFill == Fill::kWhole ? from : from + bytes - 4, sizeof(quad));
-    }
-    Ints quads = Splat(static_cast<int32_t>(quad));
-    if constexpr (kFill == Fill::kPartAtEnd) quads = quads >> (32 - 8 * bytes);
-    return ByteDot::Unpack(quads ^ flip);
+  PADLESS_INLINE static void Stage(const ConvArgs& args, const Panel& panel, const Offsets* pixels,
+                                   const Offsets* end) {
+    StageTile(args, panel, pixels, end);
   }
-  PADLESS_INLINE static Weights LoadWeights(const char* from) { return ByteDot::LoadWeights(from); }
+  template <bool kPartial>
+  PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
+    int32_t word = 0;
+    __builtin_memcpy(&word, from, sizeof(word));
+    return Recast<Input>(Splat(word));
+  }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) {
+    return Recast<Weights>(Load<Ints>(from));
+  }
   PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) {
     return ByteDot::MultiplyAdd(x, w, sum);
   }
-
-  Ints flip;
 };
 
 }  // namespace
 
-constinit const ByteDotKernel kByteDotKernel = {
-    MakeConvKernel<ByteBroadcast>(ByteBroadcast::kWidened ? 0.75F : 0.5F), ByteDot::kSignedInputs,
-    ByteDot::kPlanes};
+constinit const ByteDotKernel kByteDotKernel = {MakeConvKernel<ByteBroadcast>(),
+                                                ByteDot::kSignedInputs, ByteDot::kDepth,
+                                                ByteDot::kDepth == 4 || kPairsInterleave};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -5,12 +5,12 @@
 //   Input, Weights, Sum        the types of the two operands and of an accumulator
 //   Output                     Floats or Ints, whichever has the bits of a Sum
 //   kTilePixels[vectors]       the tallest tile for each width; 0 where there is none
-//   kMaxHeldWeights            wider tiles have no registers for their weights
 //   kStepBytes, kWeightBytes   the input, and the weights per accumulator, that one step uses
 //   kOneStepPerTap             whether a panel never reads more than one step from a tap; if not,
-//     kHasTails, kReadsBack    whether it needs Fill::kPart, and gains from Fill::kPartAtEnd
+//     kHasTails                whether a tap's last step may lack some of its input
 //   P(args, panel)             may keep what the loads need in registers
-//   LoadInput<kFill>(from, bytes), LoadWeights, MultiplyAdd
+//   LoadInput<kPartial>(from, bytes), LoadWeights, MultiplyAdd
+//   Stage(args, panel, pixels, end)  optional: fills ConvArgs::staging
 //   kLanesAreOutputs           if not, sums start at 0 and Gather(sums) makes one output vector
 #ifndef PADLESS_KERNELS_CONV_TILE_H_
 #define PADLESS_KERNELS_CONV_TILE_H_
@@ -23,32 +23,25 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
-// How much of a step's input exists.
-enum class Fill {
-  kWhole,
-  kPart,       // Only its first bytes.
-  kPartAtEnd,  // The same, but a whole step that ends with them may be read.
-};
+// The tallest tile that leaves registers for its shorter side, one operand of the other, and
+// `spare` more. Each pixel also needs a general register for its pointer, hence `limit`.
+constexpr int TallestTile(int vectors, int limit, int spare = 0) {
+  int pixels = limit;
+  while (pixels * vectors + (pixels < vectors ? pixels : vectors) + 1 + spare > kRegisters)
+    --pixels;
+  return pixels;
+}
 
 // Holds the shorter side of the tile in registers, and streams the longer one past it.
-template <Fill kFill, class P, int kPixels, int kVectors>
+template <bool kPartial, class P, int kPixels, int kVectors>
 PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVectors],
                          const char* const (&inputs)[kPixels], int64_t at, int bytes,
                          const char* weights) {
   const auto input = [&](int m) {
-    return product.template LoadInput<kFill>(inputs[m] + at, bytes);
+    return product.template LoadInput<kPartial>(inputs[m] + at, bytes);
   };
   const auto weight = [&](int v) { return P::LoadWeights(weights + v * P::kWeightBytes); };
-  if constexpr (kVectors > P::kMaxHeldWeights) {
-    PADLESS_UNROLL
-    for (int m = 0; m < kPixels; ++m) {
-      const typename P::Input x = input(m);
-      Pin(weights);  // So that each pixel's multiplies take them from memory.
-      PADLESS_UNROLL
-      for (int v = 0; v < kVectors; ++v)
-        Settle(sums[m][v] = P::MultiplyAdd(x, weight(v), sums[m][v]));
-    }
-  } else if constexpr (kPixels >= kVectors) {
+  if constexpr (kPixels >= kVectors) {
     typename P::Weights held[kVectors];
     PADLESS_UNROLL
     for (int v = 0; v < kVectors; ++v) held[v] = weight(v);
@@ -92,19 +85,15 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
     int64_t at = panel.input + segment->input;
     if constexpr (P::kOneStepPerTap) {
       if (panel.tap_bytes == P::kStepBytes) {
-        Step<Fill::kWhole>(product, sums, inputs, at, 0, weights);
+        Step<false>(product, sums, inputs, at, 0, weights);
       } else {
-        Step<Fill::kPart>(product, sums, inputs, at, static_cast<int>(panel.tap_bytes), weights);
+        Step<true>(product, sums, inputs, at, static_cast<int>(panel.tap_bytes), weights);
       }
     } else {
-      const int64_t bytes = segment->taps * panel.tap_bytes;
-      const int64_t stop = at + bytes;
-      // A tap shorter than a step gets a step of its own, whose surplus meets weights of zero.
-      const int64_t stride =
-          P::kHasTails && panel.tap_bytes < P::kStepBytes ? panel.tap_bytes : P::kStepBytes;
-      const auto step = [&]<Fill kFill = Fill::kWhole>() __attribute__((always_inline)) {
-        Step<kFill>(product, sums, inputs, at, static_cast<int>(stop - at), weights);
-        at += stride;
+      const int64_t stop = at + segment->taps * panel.tap_bytes;
+      const auto step = [&]() __attribute__((always_inline)) {
+        Step<false>(product, sums, inputs, at, 0, weights);
+        at += P::kStepBytes;
         weights += kStepWeights;
       };
       // NOLINTBEGIN(bugprone-infinite-loop): each step moves `at`.
@@ -120,12 +109,10 @@ PADLESS_INLINE void Accumulate(const ConvArgs& args, const Panel& panel,
         }
       }
       while (at <= stop - P::kStepBytes) step();
-      if constexpr (P::kHasTails) {
-        while (P::kReadsBack && bytes >= P::kStepBytes && at < stop)
-          step.template operator()<Fill::kPartAtEnd>();
-        while (at < stop) step.template operator()<Fill::kPart>();
-      }
       // NOLINTEND(bugprone-infinite-loop)
+      if constexpr (P::kHasTails) {
+        if (at < stop) Step<true>(product, sums, inputs, at, static_cast<int>(stop - at), weights);
+      }
     }
   }
 }
@@ -174,14 +161,30 @@ PADLESS_INLINE void ConvTile(const ConvArgs& args, const Panel& panel, const Off
 template <class P, int kPixels, int kVectors>
 void ConvTiles(const ConvArgs& args, PixelCursor& cursor, int64_t tile, int64_t tile_end,
                const Panel* begin, const Panel* end) {
+  constexpr bool kMayStage = requires { &P::Stage; };
+  const bool staged = kMayStage && args.staging.rows != nullptr;
   for (; tile < tile_end; ++tile) {
     Offsets pixels[kPixels];
     cursor.Next(pixels);
     const char* inputs[kPixels];
     PADLESS_UNROLL
-    for (int m = 0; m < kPixels; ++m) inputs[m] = args.buffers.input + pixels[m].input;
+    for (int m = 0; m < kPixels; ++m) {
+      inputs[m] = staged ? args.staging.rows + m * args.staging.row_bytes
+                         : args.buffers.input + pixels[m].input;
+    }
     for (const Panel* panel = begin; panel != end; ++panel) {
-      ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs, tile);
+      if constexpr (kMayStage) {
+        Panel view = *panel;
+        if (staged) {
+          if (panel == begin || panel->input != panel[-1].input)
+            P::Stage(args, *panel, pixels, pixels + kPixels);
+          view.input = 0;
+          view.tap_bytes = P::kStepBytes;
+        }
+        ConvTile<P, kPixels, kVectors>(args, view, pixels, inputs, tile);
+      } else {
+        ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs, tile);
+      }
     }
   }
 }
@@ -223,8 +226,8 @@ void Convolve(const ConvArgs& args) {
 }
 
 template <class P>
-constexpr ConvKernel MakeConvKernel(float unpack_cost = 0) {
-  ConvKernel kernel = {&Convolve<P>, {}, unpack_cost};
+constexpr ConvKernel MakeConvKernel() {
+  ConvKernel kernel = {&Convolve<P>, {}};
   for (int vectors = 0; vectors <= kMaxVectors; ++vectors) {
     kernel.tile_pixels[vectors] = P::kTilePixels[vectors];
   }

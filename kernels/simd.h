@@ -23,7 +23,7 @@
 //   PairUp<kHalf>(a, b)        of every eight lanes, the first or last four of a, each with b's
 //   kPairsInterleave           whether a pair's halves are neighbours
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
-//   ByteDot                    sums of four byte products; see ByteDotKernel in args.h
+//   ByteDot                    adds the kDepth products of a word to its lane; see ByteDotKernel
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
 
@@ -39,6 +39,14 @@
 namespace padless::kernels {
 // How two vectors of sums hold their channels: in a row, or as PairUp's two halves have them.
 enum class Order { kChannels, kPairs };
+
+// The compiler's own vector, of any length. GCC ignores the attribute on an alias template itself.
+template <class T, int kCount>
+struct GenericVector {
+  using Type [[gnu::vector_size(kCount * sizeof(T))]] = T;
+};
+template <class T, int kCount>
+using Lanes = typename GenericVector<T, kCount>::Type;
 }  // namespace padless::kernels
 
 #include PADLESS_KERNEL_HEADER

@@ -98,7 +98,6 @@ PADLESS_INLINE Ints DotPairs(Ints x, Ints w, Ints sum) {
 }
 #else
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm256_madd_epi16(a, b); }
-PADLESS_INLINE Ints HighBytes(Ints x) { return _mm256_srli_epi16(x, 8); }
 #endif
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

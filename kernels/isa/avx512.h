@@ -94,7 +94,6 @@ PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) { return _mm512_dpbusd_ep
 PADLESS_INLINE Ints DotPairs(Ints x, Ints w, Ints sum) { return _mm512_dpwssd_epi32(sum, x, w); }
 #else
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm512_madd_epi16(a, b); }
-PADLESS_INLINE Ints HighBytes(Ints x) { return _mm512_srli_epi16(x, 8); }
 #endif
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -64,52 +64,28 @@ PADLESS_INLINE Ints AddPairProducts(Shorts x, Shorts w, Ints sum) {
   return vmlal_high_s16(vmlal_s16(sum, vget_low_s16(x), vget_low_s16(w)), x, w);
 }
 
+struct ByteDot {
+  using Sum = Ints;
+  using Words = Ints;
 #if defined(PADLESS_HAS_SDOT)
-
-struct ByteDot {
-  using Sum = Ints;
   static constexpr bool kSignedInputs = true;
-  static constexpr int kPlanes = 1;
-  using Inputs = int8x16_t;
-  using Weights = int8x16_t;
+  static constexpr int kDepth = 4;
 
-  PADLESS_INLINE static Inputs Unpack(Ints quad) { return vreinterpretq_s8_s32(quad); }
-  PADLESS_INLINE static Weights LoadWeights(const char* from) {
-    return vld1q_s8(reinterpret_cast<const int8_t*>(from));
+  PADLESS_INLINE static Sum MultiplyAdd(Ints x, Ints w, Sum sum) {
+    return vdotq_s32(sum, vreinterpretq_s8_s32(x), vreinterpretq_s8_s32(w));
   }
-  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
-    return vdotq_s32(sum, x, w);
-  }
-};
-
 #else
+  static constexpr bool kSignedInputs = false;
+  static constexpr int kDepth = 2;
 
-struct ByteDot {
-  using Sum = Ints;
-  static constexpr bool kSignedInputs = true;
-  static constexpr int kPlanes = 4;
-  using Inputs = int16x4_t;
-  struct Weights {
-    int16x8_t first_two;
-    int16x8_t last_two;
-  };
-
-  PADLESS_INLINE static Inputs Unpack(Ints quad) {
-    return vget_low_s16(vmovl_s8(vget_low_s8(vreinterpretq_s8_s32(quad))));
+  PADLESS_INLINE static Sum MultiplyAdd(Ints x, Ints w, Sum sum) {
+    const int16x8_t pair = vreinterpretq_s16_s32(x);
+    const int16x8_t weights = vreinterpretq_s16_s32(w);
+    return vmlal_high_laneq_s16(vmlal_laneq_s16(sum, vget_low_s16(weights), pair, 0), weights, pair,
+                                1);
   }
-  PADLESS_INLINE static Weights LoadWeights(const char* from) {
-    const auto* words = reinterpret_cast<const int16_t*>(from);
-    return {vld1q_s16(words), vld1q_s16(words + 8)};
-  }
-  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
-    sum = vmlal_lane_s16(sum, vget_low_s16(w.first_two), x, 0);
-    sum = vmlal_high_lane_s16(sum, w.first_two, x, 1);
-    sum = vmlal_lane_s16(sum, vget_low_s16(w.last_two), x, 2);
-    return vmlal_high_lane_s16(sum, w.last_two, x, 3);
-  }
-};
-
 #endif
+};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 

@@ -8,11 +8,7 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
 
 template <class T>
-struct Generic {
-  using Vector [[gnu::vector_size(16)]] = T;
-};
-template <class T>
-using Vector128 = typename Generic<T>::Vector;
+using Vector128 = Lanes<T, 16 / sizeof(T)>;
 using Floats = Vector128<float>;
 using Ints = Vector128<int32_t>;
 using Shorts = Vector128<int16_t>;
@@ -140,17 +136,12 @@ PADLESS_INLINE Ints AddPairProducts(Shorts x, Shorts w, Ints sum) {
 
 struct ByteDot {
   using Sum = Ints;
-  static constexpr bool kSignedInputs = true;
-  static constexpr int kPlanes = 1;
-  using Inputs = Ints;
-  using Weights = Ints;
+  using Words = Ints;
+  static constexpr bool kSignedInputs = false;
+  static constexpr int kDepth = 2;
 
-  PADLESS_INLINE static Inputs Unpack(Ints quad) { return quad; }
-  PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
-  PADLESS_INLINE static Ints MultiplyAdd(Inputs x, Weights w, Ints sum) {
-    Ints products = {};
-    for (int shift = 0; shift < 32; shift += 8) products += (x << shift >> 24) * (w << shift >> 24);
-    return sum + products;
+  PADLESS_INLINE static Sum MultiplyAdd(Ints x, Ints w, Sum sum) {
+    return AddPairProducts(__builtin_bit_cast(Shorts, x), __builtin_bit_cast(Shorts, w), sum);
   }
 };
 

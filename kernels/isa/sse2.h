@@ -71,7 +71,6 @@ PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
 }
 
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm_madd_epi16(a, b); }
-PADLESS_INLINE Ints HighBytes(Ints x) { return _mm_srli_epi16(x, 8); }
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 

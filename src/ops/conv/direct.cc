@@ -91,10 +91,22 @@ void MergeUpsampledTaps(ConvSpec& spec, Filter& filter) {
   }
 }
 
+// 8-bit groups that are narrower than a vector share one. The multiplies stay as many, but their
+// loops and stores become whole. Floats cannot: a weight of zero would let in another group's NaN.
+void MergeNarrowGroups(const KernelTable& table, const ConvSpec& spec, Filter& filter) {
+  if (filter.weights.empty() ||
+      ChooseProduct(filter, spec.quantized(), table) != kernels::Product::kByteDot)
+    return;
+  int64_t count = table.conv.lanes / filter.group_outputs;
+  while (count > 1 && filter.groups % count != 0) --count;
+  if (count > 1) filter = MergeGroups(filter, count);
+}
+
 }  // namespace
 
 MadeOperator MakeDirectConv(const KernelTable& table, ConvSpec spec, Filter filter) {
   MergeUpsampledTaps(spec, filter);
+  MergeNarrowGroups(table, spec, filter);
   return Made<DirectConv>(table, std::move(spec), filter);
 }
 

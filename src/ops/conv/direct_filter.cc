@@ -22,10 +22,15 @@ DirectFilter::DirectFilter(const KernelTable& table, const ConvSpec& spec, const
       flip_(FlipBetween(spec.input_type, KernelType(table, spec, product))),
       bias_(spec, filter,
             spec.input_zero_point - LowestByte(spec.input_type) +
-                LowestByte(KernelType(table, spec, product))) {}
+                LowestByte(KernelType(table, spec, product))) {
+  if (product == kernels::Product::kByteDot && Stager::IsNeeded(table.byte_dot, filter, flip_)) {
+    stager_.emplace(table.byte_dot, filter);
+  }
+}
 
 int64_t DirectFilter::ScratchBytes() const {
-  return Scratch::BytesFor<kernels::Segment>(shape_.taps()) + bias_.ScratchBytes();
+  return Scratch::BytesFor<kernels::Segment>(shape_.taps()) +
+         (stager_ ? stager_->ScratchBytes() : 0) + bias_.ScratchBytes();
 }
 
 // Leaves tap numbers in Segment::step.
@@ -50,6 +55,7 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Addressing& ad
                             const Box& box, Interval panels, const OutputStage& output_stage,
                             Scratch scratch) const {
   auto* const segments = scratch.Take<kernels::Segment>(shape_.taps());
+  const Scratch staging_scratch(scratch.Take<char>(stager_ ? stager_->ScratchBytes() : 0));
   const kernels::Panel& last = packed_.panels[panels.end - 1];
   const Interval channels = {packed_.panels[panels.begin].channel, last.channel + last.width};
 
@@ -59,7 +65,6 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Addressing& ad
 
   kernels::ConvArgs args;
   args.buffers = addressing.buffers;
-  args.segments = segments;
   args.panels = &packed_.panels[panels.begin];
   args.panel_count = Length(panels);
   args.epilogue = output_stage.EpilogueWith(nullptr);
@@ -67,14 +72,20 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Addressing& ad
   const bool is_last = panels.end == std::ssize(packed_.panels);
   args.weights_lookahead = is_last ? 0 : packed_.panels[panels.end].weights - args.panels->weights;
   args.flip = flip_;
+  args.staging = {};
   args.spread = packed_.spread.data();
   ForEachPane(axes, box, [&](const Pane& pane) {
     args.pixels = PanePixels(pane, addressing);
     args.output_lookahead = outgrows_l2 ? args.pixels.steps[0].output * kPixelsAhead : 0;
-    args.segment_count = ListSegments(pane, addressing, segments);
-    const std::span listed(segments, args.segment_count);
+    const std::span listed(segments, ListSegments(pane, addressing, segments));
     args.epilogue.bias = bias_.For(listed, channels, scratch);
-    for (kernels::Segment& segment : listed) segment.step *= packed_.steps_per_tap;
+    if (stager_) {
+      stager_->Route(listed, staging_scratch, args);
+    } else {
+      for (kernels::Segment& segment : listed) segment.step *= packed_.steps_per_tap;
+      args.segments = segments;
+      args.segment_count = std::ssize(listed);
+    }
     packed_.kernel->run(args);
   });
 }

@@ -3,11 +3,13 @@
 #define PADLESS_SRC_OPS_CONV_DIRECT_FILTER_H_
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "src/ops/conv/conv_base.h"
 #include "src/ops/conv/packing.h"
 #include "src/ops/conv/pane_bias.h"
+#include "src/ops/conv/stager.h"
 
 namespace padless::internal {
 
@@ -34,6 +36,7 @@ class DirectFilter {
   bool quantized_;
   int32_t flip_;
   PaneBias bias_;
+  std::optional<Stager> stager_;
 };
 
 }  // namespace padless::internal

@@ -164,4 +164,19 @@ Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged)
   return result;
 }
 
+Filter MergeGroups(const Filter& filter, int64_t count) {
+  const int64_t inputs = filter.group_inputs;
+  Filter result = {
+      {filter.groups / count, inputs * count, filter.group_outputs * count, filter.kernel},
+      std::vector<float>(filter.weights.size() * count),
+      filter.bias};
+  const int64_t taps = filter.taps();
+  for (int64_t line = 0; line < filter.outputs() * taps; ++line) {
+    const int64_t place = line / taps / filter.group_outputs % count;
+    std::copy_n(filter.weights.begin() + line * inputs, inputs,
+                result.weights.begin() + (line * count + place) * inputs);
+  }
+  return result;
+}
+
 }  // namespace padless::internal

@@ -48,6 +48,9 @@ Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
 // The filter whose taps along `axis` are the sums that `merged` names.
 Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged);
 
+// The same convolution with every `count` groups as one, and zeros for the weights between them.
+Filter MergeGroups(const Filter& filter, int64_t count);
+
 }  // namespace padless::internal
 
 #endif  // PADLESS_SRC_OPS_CONV_FILTER_H_

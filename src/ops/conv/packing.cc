@@ -13,8 +13,6 @@ namespace {
 using kernels::Panel;
 using kernels::Product;
 
-constexpr int64_t kByteDotDepth = 4;  // Input channels in one step of Product::kByteDot.
-
 bool IsBroadcast(Product product) {
   return product == Product::kBroadcast || product == Product::kByteDot;
 }
@@ -73,19 +71,27 @@ class PanelWriter {
         taps_(filter.taps()),
         packed_(packed),
         lanes_(table.conv.lanes),
-        planes_(table.byte_dot.planes) {}
+        byte_dot_(table.byte_dot) {}
 
-  int64_t VectorBytes() const {
-    return lanes_ * (packed_.product == Product::kByteDot && planes_ > 1 ? 8 : 4);
+  int64_t VectorBytes() const { return lanes_ * kFloatBytes; }
+
+  // Product::kByteDot's steps run on from one tap into the next.
+  int64_t Steps() const {
+    if (packed_.product != Product::kByteDot) return taps_ * packed_.steps_per_tap;
+    return CeilDiv(taps_ * filter_.group_inputs, byte_dot_.depth);
   }
 
   void Write(const Panel& panel, char* to) const {
-    for (int64_t tap = 0; tap < taps_; ++tap) {
-      for (int64_t step = 0; step < packed_.steps_per_tap; ++step) {
-        for (int64_t vector = 0; vector < panel.vectors; ++vector, to += VectorBytes()) {
-          for (int64_t lane = 0; lane < lanes_; ++lane)
-            WriteLane(panel, tap, step, vector, lane, to);
+    for (int64_t step = 0, steps = Steps(); step < steps; ++step) {
+      for (int64_t vector = 0; vector < panel.vectors; ++vector, to += VectorBytes()) {
+        if (packed_.product == Product::kByteDot) {
+          WriteWords(panel, step, vector, to);
+          continue;
         }
+        const int64_t tap = step / packed_.steps_per_tap;
+        const int64_t tap_step = step % packed_.steps_per_tap;
+        for (int64_t lane = 0; lane < lanes_; ++lane)
+          WriteLane(panel, tap, tap_step, vector, lane, to);
       }
     }
   }
@@ -94,6 +100,23 @@ class PanelWriter {
   template <class T>
   static void Put(char* vector, int64_t index, float weight) {
     reinterpret_cast<T*>(vector)[index] = static_cast<T>(weight);
+  }
+
+  void WriteWords(const Panel& panel, int64_t step, int64_t vector, char* to) const {
+    const int64_t depth = byte_dot_.depth;
+    const int64_t length = taps_ * filter_.group_inputs;
+    for (int64_t lane = 0; lane < lanes_; ++lane) {
+      const int64_t output = vector * lanes_ + lane;
+      for (int64_t k = 0; k < depth; ++k) {
+        const int64_t input = step * depth + k;
+        const bool exists = output < panel.width && input < length;
+        (depth == 4
+             ? Put<int8_t>
+             : Put<int16_t>)(to, byte_dot_.interleaved ? lane * depth + k : k * lanes_ + lane,
+                             exists ? filter_.weights[(panel.channel + output) * length + input]
+                                    : 0);
+      }
+    }
   }
 
   void WriteLane(const Panel& panel, int64_t tap, int64_t step, int64_t vector, int64_t lane,
@@ -108,15 +131,6 @@ class PanelWriter {
         return Put<float>(to, lane, weight(vector * lanes_ + lane, step));
       case Product::kDot:
         return Put<float>(to, lane, weight(vector, step * lanes_ + lane));
-      case Product::kByteDot:
-        for (int64_t k = 0; k < kByteDotDepth; ++k) {
-          const int64_t index =
-              (k % planes_ * lanes_ + lane) * (kByteDotDepth / planes_) + k / planes_;
-          (planes_ == 1
-               ? Put<int8_t>
-               : Put<int16_t>)(to, index, weight(vector * lanes_ + lane, step * kByteDotDepth + k));
-        }
-        return;
       case Product::kByteDepthwise:
       case Product::kByteSpread:
         return Put<int32_t>(to, lane, weight(lane, 0));
@@ -132,7 +146,7 @@ class PanelWriter {
   int64_t taps_;
   const PackedWeights& packed_;
   int64_t lanes_;
-  int64_t planes_;
+  const kernels::ByteDotKernel& byte_dot_;
 };
 
 }  // namespace
@@ -172,7 +186,7 @@ std::vector<int> ChoosePanelWidths(const kernels::ConvKernel& kernel, int64_t ve
       // A step is bound by its multiplies, its loads or the latency of one multiply. Among equals,
       // the fewest loads win, and those of weights count more because they come from L2.
       const double bound = std::max({pixels * width, pixels + width, 8});
-      cost += (bound + 0.01 * (pixels + 4 * width)) / pixels + kernel.unpack_cost;
+      cost += (bound + 0.01 * (pixels + 4 * width)) / pixels;
       // At a power-of-two stride, more pixels than L1 has ways evict each other.
       if (pixels > 8) cost += 0.05;
     }
@@ -192,15 +206,14 @@ PackedWeights PackWeights(const Filter& filter, Product product, int64_t element
   packed.kernel = product == Product::kByteDot ? &table.byte_dot.kernel
                                                : &table.conv.by_product[static_cast<int>(product)];
   if (IsBroadcast(product) || product == Product::kDot) {
-    const int64_t depth =
-        product == Product::kDot ? lanes : (product == Product::kByteDot ? kByteDotDepth : 1);
+    int64_t depth = product == Product::kDot ? lanes : 1;
+    if (product == Product::kByteDot) depth = table.byte_dot.depth;
     packed.steps_per_tap = CeilDiv(filter.group_inputs, depth);
-    const bool short_byte_taps = product == Product::kByteDot && filter.group_inputs < depth;
-    if (filter.group_inputs % depth == 0 || short_byte_taps)
+    if (filter.group_inputs % depth == 0 || product == Product::kByteDot)
       packed.adjacent_tap_bytes = filter.group_inputs * element_size;
   }
   const PanelWriter writer(filter, packed, table);
-  const int64_t column_bytes = filter.taps() * packed.steps_per_tap * writer.VectorBytes();
+  const int64_t column_bytes = writer.Steps() * writer.VectorBytes();
 
   if (IsBroadcast(product)) {
     // A panel is read once per tile, so it should stay in L2.

@@ -25,7 +25,7 @@ struct PackedWeights {
   const kernels::ConvKernel* kernel = nullptr;
   std::vector<kernels::Panel> panels;
   std::vector<int32_t> spread;  // ConvArgs::spread.
-  int64_t steps_per_tap = 1;
+  int64_t steps_per_tap = 1;    // Does not apply to staged inputs.
   // Taps this many bytes apart continue each other in one segment; -1 if taps never do.
   int64_t adjacent_tap_bytes = -1;
   AlignedBytes memory;
