@@ -5,6 +5,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <oneapi/dnnl/dnnl.hpp>
@@ -210,7 +211,8 @@ void MatchIsa(Isa isa) {
 }  // namespace
 
 Peer OneDnnPeer(const Settings& settings) {
-  MatchIsa(settings.isa);
+  const char* const own_cap = std::getenv("ONEDNN_MAX_CPU_ISA");
+  if (own_cap == nullptr) MatchIsa(settings.isa);
   omp_set_num_threads(settings.threads);
   const bool wide = settings.isa == Isa::kAvx512 || settings.isa == Isa::kAvx512Vnni;
   const dnnl::version_t& version = *dnnl::version();
@@ -234,7 +236,8 @@ Peer OneDnnPeer(const Settings& settings) {
     return optimized.empty() ? references : optimized;
   };
   return {"oneDNN " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
-              std::to_string(version.patch),
+              std::to_string(version.patch) +
+              (own_cap != nullptr ? std::string(" up to ") + own_cap : ""),
           make};
 }
 
