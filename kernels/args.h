@@ -286,7 +286,7 @@ struct PoolArgs {
   int64_t divisor;   // Averages; at least 1.
   float p;           // kLp.
   int32_t flip;      // XORed with a byte, makes it unsigned.
-  int32_t sum_bias;  // kByteAverage: added to the sum of the flipped bytes.
+  int32_t sum_bias;  // kByteAverage: what the padding adds to the sum.
 };
 
 enum class Reduction : int32_t { kMax, kArgMax, kAverage, kL1, kL2, kLp, kByteMax, kByteAverage };

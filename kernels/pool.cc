@@ -1,4 +1,5 @@
 // Pooling: one loop over a pane's patches, for any of the reducers.
+#include "kernels/byte_reducers.h"
 #include "kernels/pixels.h"
 #include "kernels/reducers.h"
 #include "kernels/simd.h"
@@ -14,10 +15,12 @@ class AnyWindow {
 
   bool empty() const { return begin_ == end_; }
 
-  // Calls add(address, position) for kBytes of each tap of a pixel, and end_row() after each row.
-  template <int64_t kBytes, class Add, class EndRow>
+  // Calls add(address, position) for kBytes of each tap of a pixel, and end_row() as reducers.h
+  // says.
+  template <int64_t kBytes, int kRowTaps, class Add, class EndRow>
   PADLESS_INLINE void Walk(const Offsets& pixel, int64_t offset, const Add& add,
                            const EndRow& end_row) const {
+    int room = kRowTaps;
     for (const Patch* patch = begin_; patch != end_; ++patch) {
       Offsets row = patch->first;
       Advance(row, pixel);
@@ -29,8 +32,12 @@ class AnyWindow {
         do {
           add(input_ + tap.input, tap.position);
           Advance(tap, patch->column_step);
+          if (kRowTaps > 0 && __builtin_expect(--room == 0, 0)) {
+            end_row();
+            room = kRowTaps;
+          }
         } while (--taps != 0);
-        end_row();
+        if (kRowTaps == 0) end_row();
         Advance(row, patch->row_step);
       } while (--rows != 0);
     }
@@ -60,9 +67,10 @@ class SquareWindow {
 
   static bool empty() { return false; }
 
-  template <int64_t kBytes, class Add, class EndRow>
+  template <int64_t kBytes, int kRowTaps, class Add, class EndRow>
   PADLESS_INLINE void Walk(const Offsets& pixel, int64_t offset, const Add& add,
                            const EndRow& end_row) const {
+    static_assert(kRowTaps == 0 || kRowTaps >= kSide * kSide);
     const char* tap = input_ + (first_ + pixel.input + offset);
     PADLESS_UNROLL
     for (int row = 0; row < kSide; ++row) {
@@ -78,7 +86,7 @@ class SquareWindow {
         }
         add(tap, 0);
       }
-      end_row();
+      if (kRowTaps == 0) end_row();
     }
   }
 
@@ -108,7 +116,8 @@ PADLESS_INLINE void ReduceVectors(const Window& window, R& reducer, const Offset
     PADLESS_UNROLL
     for (auto& state : states) reducer.EndRow(state);
   };
-  window.template Walk<kVectors * kStep>(pixel, channel * R::kElementBytes, add, end_row);
+  window.template Walk<kVectors * kStep, R::kRowTaps>(pixel, channel * R::kElementBytes, add,
+                                                      end_row);
   PADLESS_UNROLL
   for (int64_t v = 0; v < kVectors; ++v) {
     reducer.Finish(states[v], pixel, channel + v * R::kChannels, count);
@@ -121,6 +130,19 @@ struct Stretch {
   Offsets step;
   int64_t pixels;
 };
+
+// Calls reduce(stretch) for all the pixels, or until it returns false.
+template <class Reduce>
+PADLESS_INLINE bool ForEachStretch(const PoolArgs& args, const Reduce& reduce) {
+  constexpr int64_t kMaxStretch = 32;
+  PixelCursor cursor(args.pixels);
+  Stretch stretch = {{}, args.pixels.steps[0], 0};
+  for (int64_t left = cursor.total(); left > 0; left -= stretch.pixels) {
+    stretch.pixels = cursor.NextInLine(stretch.first, kMaxStretch);
+    if (!reduce(stretch)) return false;
+  }
+  return true;
+}
 
 // Reduces `groups` times kVectors vectors from `channel` on, each of `count` channels. Returns
 // whether the results are right.
@@ -162,31 +184,49 @@ PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stre
 // returns false, if one of them fails.
 template <class Wide, class Narrow, class Window>
 bool TryToReduce(const PoolArgs& args) {
-  constexpr int64_t kMaxStretch = 32;
   const int64_t channels = args.channels;
   // A few vectors are done faster in one narrow pass than in one of each.
   const bool few = Wide::kChannels != kLanes && channels % Wide::kChannels != 0 &&
                    channels <= int64_t{Narrow::kMaxVectors} * kLanes;
   const int64_t wide_end = few ? 0 : channels - channels % Wide::kChannels;
   const auto tail = static_cast<int>(channels % kLanes);
-  PixelCursor cursor(args.pixels);
-  Stretch stretch = {{}, args.pixels.steps[0], 0};
-  for (int64_t left = cursor.total(); left > 0; left -= stretch.pixels) {
-    stretch.pixels = cursor.NextInLine(stretch.first, kMaxStretch);
-    const bool right =
-        ReduceWholeVectors<Wide, Window>(args, stretch, 0, wide_end / Wide::kChannels) &&
-        ReduceWholeVectors<Narrow, Window>(args, stretch, wide_end,
-                                           (channels - wide_end) / kLanes) &&
-        (tail == 0 ||
-         ReduceStretch<Narrow, Window, 1, true>(args, stretch, channels - tail, 1, tail));
-    if (!right) return false;
-  }
-  return true;
+  return ForEachStretch(args, [&](const Stretch& stretch) {
+    return ReduceWholeVectors<Wide, Window>(args, stretch, 0, wide_end / Wide::kChannels) &&
+           ReduceWholeVectors<Narrow, Window>(args, stretch, wide_end,
+                                              (channels - wide_end) / kLanes) &&
+           (tail == 0 ||
+            ReduceStretch<Narrow, Window, 1, true>(args, stretch, channels - tail, 1, tail));
+  });
 }
 
-template <class Wide, class Narrow = Wide>
+template <class R>
 void Reduce(const PoolArgs& args) {
-  TryToReduce<Wide, Narrow, AnyWindow>(args);
+  TryToReduce<R, R, AnyWindow>(args);
+}
+
+// Takes the widest reducer that the channels fill. Its last vector overlaps the one before.
+template <class R, class Window>
+void ReduceBytes(const PoolArgs& args) {
+  const int64_t channels = args.channels;
+  if constexpr (R::kChannels > 1) {
+    if (channels < R::kChannels) return ReduceBytes<typename R::Narrower, Window>(args);
+  }
+  ForEachStretch(args, [&](const Stretch& stretch) {
+    return ReduceWholeVectors<R, Window>(args, stretch, 0, channels / R::kChannels) &&
+           (channels % R::kChannels == 0 ||
+            ReduceStretch<R, Window, 1>(args, stretch, channels - R::kChannels, 1));
+  });
+}
+
+void ReduceToByteMaxima(const PoolArgs& args) {
+  if (SquareWindow<2>::Fits(args)) return ReduceBytes<ByteMaximum<>, SquareWindow<2>>(args);
+  if (SquareWindow<3>::Fits(args)) return ReduceBytes<ByteMaximum<>, SquareWindow<3>>(args);
+  ReduceBytes<ByteMaximum<>, AnyWindow>(args);
+}
+
+void ReduceToByteAverages(const PoolArgs& args) {
+  if (args.flip != 0) return ReduceBytes<ByteAverage<int8_t>, AnyWindow>(args);
+  ReduceBytes<ByteAverage<uint8_t>, AnyWindow>(args);
 }
 
 void ReduceToMaxima(const PoolArgs& args) {
@@ -214,7 +254,7 @@ void Accumulate(float* sums, const float* values, float scale, int64_t count) {
 constinit const PoolKernels kPoolKernels = {
     {ReduceToMaxima, Reduce<ArgMaximum>, Reduce<Sum<Reduction::kAverage>>,
      Reduce<Sum<Reduction::kL1>>, Reduce<Sum<Reduction::kL2>>, Reduce<Sum<Reduction::kLp>>,
-     Reduce<ByteMaximum, WidenedMaximum>, Reduce<ByteAverage>},
+     ReduceToByteMaxima, ReduceToByteAverages},
     Accumulate};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

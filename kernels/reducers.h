@@ -4,7 +4,7 @@
 //   kMaxVectors               how many states fit in the registers
 //   Start(position)           the position is the first tap's, or -1 without taps
 //   Add<kPartial>(state, from, count, position)
-//   EndRow(state)
+//   EndRow(state)             after each row of the window, or each kRowTaps taps if that is not 0
 //   Finish(state, pixel, channel, count)
 //   Failed()                  whether anything that it has finished may be wrong
 #ifndef PADLESS_KERNELS_REDUCERS_H_
@@ -18,6 +18,7 @@ template <int kBytes>
 struct Reducer {
   static constexpr int kChannels = kLanes;
   static constexpr int64_t kElementBytes = kBytes;
+  static constexpr int kRowTaps = 0;
 
   explicit Reducer(const PoolArgs& args) : output(args.buffers.output) {}
 
@@ -163,84 +164,6 @@ struct Sum : Reducer<4> {
   }
 
   Floats parameter;
-};
-
-// Whole vectors of bytes only.
-struct ByteMaximum : Reducer<1> {
-  using State = Bytes;
-  static constexpr int kChannels = kVectorBytes;
-  static constexpr int kMaxVectors = 4;
-
-  explicit ByteMaximum(const PoolArgs& args)
-      : Reducer(args), flip(Splat(static_cast<uint8_t>(args.flip))) {}
-
-  PADLESS_INLINE static State Start(int64_t /*position*/) { return Splat(uint8_t{0}); }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& best, const char* from, int /*count*/,
-                          int64_t /*position*/) const {
-    best = Max(best, Load<Bytes>(from) ^ flip);
-  }
-  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel,
-                             int /*count*/) const {
-    Store(OutputAt(pixel, channel), best ^ flip);
-  }
-
-  Bytes flip;
-};
-
-// For the channels that ByteMaximum leaves over.
-struct WidenedMaximum : Reducer<1> {
-  using State = Ints;
-  static constexpr int kMaxVectors = 3;
-
-  explicit WidenedMaximum(const PoolArgs& args) : Reducer(args), flip(Splat(args.flip)) {}
-
-  PADLESS_INLINE static State Start(int64_t /*position*/) { return Splat(0); }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& best, const char* from, int count, int64_t /*position*/) const {
-    best = Max(best, LoadByteLanes<kPartial>(from, count) ^ flip);
-  }
-  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel, int count) const {
-    StoreByteLanes(OutputAt(pixel, channel), best ^ flip, count);
-  }
-
-  Ints flip;
-};
-
-struct ByteAverage : Reducer<1> {
-  using State = Ints;
-  static constexpr int kMaxVectors = 8;
-
-  explicit ByteAverage(const PoolArgs& args)
-      : Reducer(args), flip(Splat(args.flip)), sum_bias(args.sum_bias), divisor(args.divisor) {}
-
-  PADLESS_INLINE State Start(int64_t /*position*/) const { return Splat(sum_bias); }
-  template <bool kPartial>
-  PADLESS_INLINE void Add(State& sum, const char* from, int count, int64_t /*position*/) const {
-    sum += LoadByteLanes<kPartial>(from, count) ^ flip;
-  }
-  PADLESS_INLINE void Finish(State sum, const Offsets& pixel, int64_t channel, int count) const {
-    StoreByteLanes(OutputAt(pixel, channel), DivideTiesAway(sum), count);
-  }
-
-  // A float quotient truncates to the exact one while the dividend is below 2^24.
-  PADLESS_INLINE Ints DivideTiesAway(Ints sum) const {
-    const int64_t half = divisor / 2;
-    if (divisor < (1 << 16)) {
-      const Floats x = ToFloats(sum);
-      const Floats away = Splat(static_cast<float>(half));
-      return Truncate(
-          Divide(x + Select(x < Splat(0.0F), -away, away), Splat(static_cast<float>(divisor))));
-    }
-    int32_t values[kLanes];
-    Store(values, sum);
-    for (int32_t& x : values) x = static_cast<int32_t>((x + (x < 0 ? -half : half)) / divisor);
-    return Load<Ints>(values);
-  }
-
-  Ints flip;
-  int32_t sum_bias;
-  int64_t divisor;
 };
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

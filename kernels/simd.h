@@ -192,6 +192,20 @@ PADLESS_INLINE void StoreLanes(void* to, Floats x, int count) {
   }
 }
 
+// WidenToShorts of only kCount bytes. They are padded in registers: a vector load of separate small
+// stores would stall.
+template <int kCount, class Byte>
+PADLESS_INLINE Shorts WidenPiece(const char* from, Byte tag) {
+  if constexpr (kCount == 2 * kLanes) {
+    return WidenToShorts(from, tag);
+  } else {
+    uint64_t words[2] = {};
+    __builtin_memcpy(words, from, kCount);
+    const Lanes<uint64_t, (kLanes > 8 ? 4 : 2)> padded = {words[0], words[1]};
+    return WidenToShorts(&padded, tag);
+  }
+}
+
 // Stores the index-th kSize bytes of a vector.
 template <int kSize>
 PADLESS_INLINE void StorePiece(char* to, Bytes x, int64_t index) {

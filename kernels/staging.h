@@ -18,12 +18,7 @@ PADLESS_INLINE void StagePiece(char* to, const char* from, uint8_t flip) {
     bytes ^= flip;
     __builtin_memcpy(to, &bytes, kCount);
   } else {
-    // A short piece is padded in registers: a vector load of separate small stores would stall.
-    uint64_t words[2] = {};
-    if constexpr (kCount < kStagedAtOnce) __builtin_memcpy(words, from, kCount);
-    const Lanes<uint64_t, (kLanes > 8 ? 4 : 2)> padded = {words[0], words[1]};
-    const void* const bytes = kCount < kStagedAtOnce ? static_cast<const void*>(&padded) : from;
-    const Shorts shorts = WidenToShorts(bytes, uint8_t{}) ^ Splat(int16_t{flip});
+    const Shorts shorts = WidenPiece<kCount>(from, uint8_t{}) ^ Splat(int16_t{flip});
     __builtin_memcpy(to, &shorts, 2 * kCount);
   }
 }

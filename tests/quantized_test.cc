@@ -1,4 +1,5 @@
-// What random problems are too unlikely to reach in 8 bits: the ends of sums, scales and clamps.
+// What random problems are too unlikely to reach in 8 bits: the ends of sums, scales and clamps,
+// and every width of a tail.
 #include "tests/harness.h"
 
 namespace padless::testing {
@@ -67,6 +68,56 @@ TEST_P(QuantizedTest, EveryScaleRoundsAndClampsAsTheReferenceDoes) {
                    Activation::Clamp(3, 90), Activation::Clamp(-1, -1)});
     ExpectCorrect(problem, GetParam());
   });
+}
+
+// Each channel sums to a tie, to one beside it, or to the most or the least that it can.
+Problem AveragesAroundTies(DataType type, int64_t taps) {
+  const int64_t lowest = type == DataType::kInt8 ? -128 : 0;
+  std::vector<int64_t> sums = {lowest * taps, (lowest + 255) * taps};
+  for (const int64_t above : {0, 1, 126, 127, 128, 200, 253, 254}) {
+    for (int64_t offset = -1; offset <= 1; ++offset)
+      sums.push_back((lowest + above) * taps + taps / 2 + offset);
+  }
+  const int64_t channels = std::ssize(sums);
+  Problem problem = {.op = Op::kPool, .input = Array({1, taps, channels})};
+  problem.pool.kind = PoolKind::kAverage;
+  problem.pool.global = true;
+  problem.pool.type = type;
+  for (int64_t i = 0; i < taps * channels; ++i) {
+    const int64_t share = (sums[i % channels] - lowest * taps + i / channels) / taps;
+    problem.input.values[i] = static_cast<double>(lowest + share);
+  }
+  return problem;
+}
+
+TEST_P(QuantizedTest, AveragesRoundExactlyAtEveryKindOfDivisor) {
+  for (const int64_t taps :
+       {2, 6, 14, 49, 127, 128, 129, 130, 258, 1022, 2046, 2047, 2048, 2050, 8191, 70000}) {
+    SCOPED_TRACE(taps);
+    for (const DataType type : {DataType::kInt8, DataType::kUint8})
+      ExpectCorrect(AveragesAroundTies(type, taps), GetParam());
+  }
+}
+
+TEST_P(QuantizedTest, EveryChannelCountStaysWithinItsTensors) {
+  for (int64_t channels = 1; channels <= 70; ++channels) {
+    SCOPED_TRACE(channels);
+    Problem conv = {.input = WholeNumbers({1, 3, 4, channels}, -128, 127, channels),
+                    .weights = WholeNumbers({5, 3, 3, channels}, -128, 127, 1)};
+    conv.conv.window.padding = Padding::Same();
+    conv.conv.quantization = {{DataType::kInt8, 1, 9}, {DataType::kInt8, 1, 0}, {0x1p-11F}};
+    Problem pool = {.op = Op::kPool, .input = conv.input};
+    pool.pool.kernel = {3, 3};
+    pool.pool.window = conv.conv.window;
+    pool.pool.type = DataType::kInt8;
+    for (const Guard guard : {Guard::kBefore, Guard::kAfter}) {
+      ExpectCorrect(conv, GetParam(), {.guard = guard});
+      for (const PoolKind kind : {PoolKind::kMax, PoolKind::kAverage}) {
+        pool.pool.kind = kind;
+        ExpectCorrect(pool, GetParam(), {.guard = guard});
+      }
+    }
+  }
 }
 
 }  // namespace

@@ -191,8 +191,7 @@ void PoolBase::PoolBox(std::span<const AxisPlan> axes, const Addressing& address
     // An empty window averages one tap of padding.
     args.divisor = std::max<int64_t>(options_.count_padding ? padded_taps : data_taps, 1);
     if (reduction == kernels::Reduction::kByteAverage) {
-      args.sum_bias = static_cast<int32_t>(data_taps * LowestByte(options_.type) +
-                                           (args.divisor - data_taps) * options_.zero_point);
+      args.sum_bias = static_cast<int32_t>((args.divisor - data_taps) * options_.zero_point);
     }
     args.pixels = PanePixels(pane, addressing);
     args.patch_count = ListPatches(pane, addressing, patches);
