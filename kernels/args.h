@@ -187,7 +187,7 @@ struct SlidingArgs {
   Epilogue epilogue;
 
   int64_t outputs;
-  Offsets column_step;  // From one index of the last axis to the next.
+  Offsets column_step;  // From one column, or output, to its neighbour.
   // Byte offsets within a row: tap t of output o reads columns[o * stride + t]. The list goes on,
   // with kSkippedColumn, for kMaxTilePixels more outputs.
   const int64_t* columns;

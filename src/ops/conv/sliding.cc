@@ -1,5 +1,6 @@
 // Depthwise convolution with the sliding tile. Rows go by panes as everywhere; along the last axis
-// the kernel gets each column's offset instead, so that one tile can span a border.
+// the kernel gets each column's offset instead, so that one tile can span a border. Under a
+// dilation, outputs that are that far apart share their columns, and count as neighbours.
 #include <algorithm>
 #include <utility>
 
@@ -13,10 +14,22 @@ namespace {
 constexpr int64_t kMaxOutputsAtOnce = 420;  // A multiple of the kernels' tiles.
 constexpr int64_t kMaxColumns = (kMaxOutputsAtOnce + kernels::kMaxTilePixels) * 2 + 7;
 
+// Beyond these a row seldom has the neighbours to fill a tile, and the direct algorithm is as fast.
+constexpr int64_t kMaxFloatDilation = 6;
+constexpr int64_t kMaxByteDilation = 16;
+
 // The tile for bytes needs two full vectors of channels. Its sums are exact, so where there are
 // fewer, a narrower instruction set gives the same result.
 const KernelTable& TableForTile(const KernelTable& table, const ConvSpec& spec) {
   return spec.quantized() ? NarrowKernels(table, spec.filter.outputs() / 2) : table;
+}
+
+// Calls visit(first, count) for all of `line`, in stretches of outputs that are `step` apart.
+void ForEachStretch(Interval line, int64_t step, FunctionRef<int64_t, int64_t> visit) {
+  for (int64_t start = line.begin; start < line.end; start += kMaxOutputsAtOnce * step) {
+    for (int64_t first = start; first < std::min(start + step, line.end); ++first)
+      visit(first, std::min(kMaxOutputsAtOnce, CeilDiv(line.end - first, step)));
+  }
 }
 
 class SlidingConv final : public ConvBase {
@@ -92,23 +105,24 @@ class SlidingConv final : public ConvBase {
     return args;
   }
 
-  // Of `count` outputs from `first` on, those whose middle tap reads inside the input.
+  // Of `count` neighbours from `first` on, those whose middle tap reads inside the input.
   Interval RegularOutputs(const PlanImpl& plan, int64_t first, int64_t count) const {
     const AxisSpec& axis = spec().axes.back();
     if (axis.upsample > 1) return {};
-    return IndicesWithin(first * axis.stride - plan.pads.back().lo + axis.kernel / 2, axis.stride,
-                         count, {0, plan.input_shape[plan.input_shape.size() - 2]});
+    return IndicesWithin(
+        first * axis.stride - plan.pads.back().lo + axis.kernel / 2 * axis.dilation,
+        axis.stride * axis.dilation, count, {0, plan.input_shape[plan.input_shape.size() - 2]});
   }
 
-  // Lists the columns of `outputs`, counted from input column `origin`.
-  void ListColumns(const PlanImpl& plan, Interval outputs, int64_t origin, int64_t stride,
-                   int64_t* columns) const {
+  // Lists the columns of `count` neighbours from `first` on, counted from input column `origin`.
+  void ListColumns(const PlanImpl& plan, int64_t first, int64_t count, int64_t origin,
+                   int64_t stride, int64_t* columns) const {
     const AxisSpec& axis = spec().axes.back();
     const PaddedAxis padded = Padded(plan, static_cast<int>(spec().axes.size()) - 1);
-    const int64_t start = outputs.begin * axis.stride - plan.pads.back().lo;
-    const int64_t used = (Length(outputs) - 1) * axis.stride + axis.kernel;
+    const int64_t start = first * axis.stride - plan.pads.back().lo;
+    const int64_t used = (count - 1) * axis.stride + axis.kernel;
     for (int64_t i = 0; i < used; ++i) {
-      const int64_t input = padded.InputAt(start + i);
+      const int64_t input = padded.InputAt(start + i * axis.dilation);
       columns[i] = input < 0 ? kernels::kSkippedColumn : origin + input * stride;
     }
     std::fill_n(columns + used, kernels::kMaxTilePixels * axis.stride, kernels::kSkippedColumn);
@@ -127,11 +141,12 @@ class SlidingConv final : public ConvBase {
 
     kernels::SlidingArgs args = ArgsFor(addressing, channels);
     args.columns = columns;
-    args.column_step = column_stride;
+    const int64_t dilation = spec().axes.back().dilation;
+    Move(args.column_step, column_stride, dilation, dilation);
     args.prefetch = prefetch;
-    for (int64_t first = line.begin; first < line.end; first += kMaxOutputsAtOnce) {
-      args.outputs = std::min(kMaxOutputsAtOnce, line.end - first);
-      ListColumns(plan, {first, first + args.outputs}, column_origin, column_stride.input, columns);
+    ForEachStretch(line, dilation, [&](int64_t first, int64_t outputs) {
+      args.outputs = outputs;
+      ListColumns(plan, first, outputs, column_origin, column_stride.input, columns);
       const Interval regular = RegularOutputs(plan, first, args.outputs);
       args.regular_begin = regular.begin;
       args.regular_end = regular.end;
@@ -152,7 +167,7 @@ class SlidingConv final : public ConvBase {
           Kernel()(args);
         });
       });
-    }
+    });
   }
 
   const KernelTable& tile_table_;
@@ -165,7 +180,7 @@ bool CanSlide(const KernelTable& table, const ConvSpec& spec) {
   const AxisSpec& axis = spec.axes.back();
   if (spec.filter.group_inputs != 1 || spec.filter.group_outputs != 1 || spec.transposed ||
       (axis.kernel != 3 && axis.kernel != 5 && axis.kernel != 7) || axis.stride > 2 ||
-      axis.dilation != 1) {
+      axis.dilation > (spec.quantized() ? kMaxByteDilation : kMaxFloatDilation)) {
     return false;
   }
   if (!spec.quantized()) return spec.border_value == 0;
