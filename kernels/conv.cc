@@ -98,11 +98,11 @@ struct SmallGroups : FloatProduct {
 };
 
 struct ByteDepthwise {
-  using Sum = Ints;
+  using Sum = ByteDot::Sum;
   using Output = Ints;
   using Input = Ints;
   using Weights = Ints;
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, 4};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kNarrowTile};
   static constexpr int64_t kStepBytes = kLanes;
   static constexpr int64_t kWeightBytes = kVectorBytes;
   static constexpr bool kOneStepPerTap = true;
@@ -115,7 +115,14 @@ struct ByteDepthwise {
     return LoadByteLanes<kPartial>(from, bytes) ^ flip;
   }
   PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
-  PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return sum + x * w; }
+  // The high half of an input is 0, so a product of pairs will do, at half the price or less.
+  PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) {
+    if constexpr (kPairsInterleave) {
+      return AddPairProducts(__builtin_bit_cast(Shorts, x), __builtin_bit_cast(Shorts, w), sum);
+    } else {
+      return sum + __builtin_bit_cast(Sum, x * w);
+    }
+  }
 
   Ints flip;
 };
@@ -127,7 +134,7 @@ struct Spread : Base {
 
   template <bool kPartial>
   PADLESS_INLINE typename Base::Input LoadInput(const char* from, int bytes) const {
-    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<true>(from, bytes));
+    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<kPartial>(from, bytes));
     return __builtin_bit_cast(typename Base::Input, Permute(x, lanes));
   }
 

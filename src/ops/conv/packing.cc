@@ -51,14 +51,18 @@ void AddLanewisePanels(const FilterShape& shape, int64_t element_size, int lanes
                        PackedWeights& packed) {
   for (int64_t channel = 0; channel < shape.outputs(); channel += lanes) {
     const int64_t width = std::min<int64_t>(lanes, shape.outputs() - channel);
-    const int64_t first_group = channel / shape.group_outputs;
-    const int64_t groups = (channel + width - 1) / shape.group_outputs - first_group + 1;
+    int64_t first_group = channel / shape.group_outputs;
+    int64_t groups = (channel + width - 1) / shape.group_outputs - first_group + 1;
+    if (IsSpread(packed.product) && shape.groups >= lanes) {  // A whole vector loads fastest.
+      first_group = std::min(first_group, shape.groups - lanes);
+      groups = lanes;
+    }
     const int64_t group_bytes = shape.group_inputs * element_size;
     packed.panels.push_back({nullptr, first_group * group_bytes, groups * group_bytes, channel,
                              static_cast<int32_t>(width), GroupVectors(packed.product)});
     for (int lane = 0; lane < lanes && IsSpread(packed.product); ++lane) {
-      packed.spread.push_back(
-          static_cast<int32_t>((channel + lane) / shape.group_outputs - first_group));
+      packed.spread.push_back(static_cast<int32_t>(
+          (channel + std::min<int64_t>(lane, width - 1)) / shape.group_outputs - first_group));
     }
   }
 }
