@@ -104,8 +104,8 @@ inline constexpr int kMaxTilePixels = 16;
 
 // Product::kByteDot. Inputs that it cannot multiply as they are go through scratch, one tile at a
 // time, with a row for each pixel: channel c of tap t is element t * channels + c. The places of
-// left-out taps are not written. ConvArgs::segments then describe a row, each step counting as a
-// tap.
+// left-out taps are not written, and must hold 0 where a step reaches into them. ConvArgs::segments
+// then describe a row, each step counting as a tap.
 struct Staging {
   char* rows;  // Null if the inputs are read in place.
   int64_t row_bytes;

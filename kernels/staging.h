@@ -19,7 +19,7 @@ PADLESS_INLINE void StagePiece(char* to, const char* from, uint8_t flip) {
     __builtin_memcpy(to, &bytes, kCount);
   } else {
     const Shorts shorts = WidenPiece<kCount>(from, uint8_t{}) ^ Splat(int16_t{flip});
-    __builtin_memcpy(to, &shorts, 2 * kCount);
+    __builtin_memcpy(to, &shorts, kStagedBytes * kCount);
   }
 }
 

@@ -97,7 +97,9 @@ void MergeNarrowGroups(const KernelTable& table, const ConvSpec& spec, Filter& f
   if (filter.weights.empty() ||
       ChooseProduct(filter, spec.quantized(), table) != kernels::Product::kByteDot)
     return;
-  int64_t count = table.conv.lanes / filter.group_outputs;
+  constexpr int64_t kMaxWindowInputs = 2048;  // So that a staged tile stays in L1.
+  int64_t count = std::min(table.conv.lanes / filter.group_outputs,
+                           kMaxWindowInputs / (filter.taps() * filter.group_inputs));
   while (count > 1 && filter.groups % count != 0) --count;
   if (count > 1) filter = MergeGroups(filter, count);
 }
