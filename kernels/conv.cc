@@ -4,9 +4,6 @@
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-// Eight sums hide the latency of two FMA units; more only save loads of weights.
-constexpr int kNarrowTile = 8;
-
 // Float weights times a vector of neighbouring input channels.
 struct FloatProduct {
   using Sum = Floats;
@@ -30,9 +27,8 @@ struct FloatProduct {
 };
 
 struct Broadcast : FloatProduct {
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kRegisters > 16 ? 12 : kNarrowTile,
-                                                       TallestTile(2, 12), TallestTile(3, 12),
-                                                       kRegisters > 16 ? TallestTile(4, 12) : 0};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {
+      0, kTallestTile, TallestTile(2), TallestTile(3), kRegisters > 16 ? TallestTile(4) : 0};
   static constexpr int64_t kStepBytes = kFloatBytes;
   static constexpr bool kOneStepPerTap = false;
   static constexpr bool kHasTails = false;
@@ -46,7 +42,7 @@ struct Broadcast : FloatProduct {
 };
 
 struct Dot : FloatProduct {
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kNarrowTile, TallestTile(2, 6),
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile, TallestTile(2, 6),
                                                        TallestTile(3, 6), TallestTile(4, 6)};
   static constexpr bool kOneStepPerTap = false;
   static constexpr bool kLanesAreOutputs = false;
@@ -63,7 +59,7 @@ struct Dot : FloatProduct {
 };
 
 struct Depthwise : FloatProduct {
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kNarrowTile};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile};
 
   using FloatProduct::FloatProduct;
 };
@@ -102,7 +98,7 @@ struct ByteDepthwise {
   using Output = Ints;
   using Input = Ints;
   using Weights = Ints;
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kNarrowTile};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile};
   static constexpr int64_t kStepBytes = kLanes;
   static constexpr int64_t kWeightBytes = kVectorBytes;
   static constexpr bool kOneStepPerTap = true;

@@ -13,8 +13,8 @@ struct ByteBroadcast {
   using Weights = ByteDot::Words;
   static constexpr int kSpare = ByteDot::kDepth == 2 ? 1 : 0;  // For a product, until it is added.
   static constexpr int kTilePixels[kMaxVectors + 1] = {
-      0, 8, TallestTile(2, 8, kSpare), TallestTile(3, 8, kSpare),
-      kRegisters > 16 ? TallestTile(4, 8, kSpare) : 0};
+      0, kTallestTile, TallestTile(2, kTallestTile, kSpare), TallestTile(3, kTallestTile, kSpare),
+      kRegisters > 16 ? TallestTile(4, kTallestTile, kSpare) : 0};
   static constexpr int64_t kStepBytes = 4;
   static constexpr int64_t kWeightBytes = kVectorBytes;
   static constexpr bool kOneStepPerTap = false;

@@ -23,9 +23,13 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
+// Eight sums hide the latency of two multiply units. More pixels would only save loads of weights,
+// while each needs a general register for its pointer, and at some strides a way of L1.
+inline constexpr int kTallestTile = 8;
+
 // The tallest tile that leaves registers for its shorter side, one operand of the other, and
-// `spare` more. Each pixel also needs a general register for its pointer, hence `limit`.
-constexpr int TallestTile(int vectors, int limit, int spare = 0) {
+// `spare` more.
+constexpr int TallestTile(int vectors, int limit = kTallestTile, int spare = 0) {
   int pixels = limit;
   while (pixels * vectors + (pixels < vectors ? pixels : vectors) + 1 + spare > kRegisters)
     --pixels;

@@ -191,8 +191,8 @@ std::vector<int> ChoosePanelWidths(const kernels::ConvKernel& kernel, int64_t ve
       // the fewest loads win, and those of weights count more because they come from L2.
       const double bound = std::max({pixels * width, pixels + width, 8});
       cost += (bound + 0.01 * (pixels + 4 * width)) / pixels;
-      // At a power-of-two stride, more pixels than L1 has ways evict each other.
-      if (pixels > 8) cost += 0.05;
+      // At a power-of-two stride, as many pixels as L1 has ways leave the weights none.
+      if (pixels >= 8) cost += 0.05;
     }
     if (cost < best_cost) {
       best_cost = cost;
