@@ -193,8 +193,8 @@ void ConvTiles(const ConvArgs& args, PixelCursor& cursor, int64_t tile, int64_t 
   }
 }
 
-// ConvTiles for every shape that P has, by [(vectors - 1) * kMaxTilePixels + pixels - 1].
-template <class P, class Indices = std::make_integer_sequence<int, kMaxVectors * kMaxTilePixels>>
+// ConvTiles for every shape that P has, by [(vectors - 1) * kTallestTile + pixels - 1].
+template <class P, class Indices = std::make_integer_sequence<int, kMaxVectors * kTallestTile>>
 struct TileTable;
 
 template <class P, int... kIndices>
@@ -209,7 +209,7 @@ struct TileTable<P, std::integer_sequence<int, kIndices...>> {
   }
 
   static constexpr Function kFunctions[] = {
-      Entry<kIndices % kMaxTilePixels + 1, kIndices / kMaxTilePixels + 1>()...};
+      Entry<kIndices % kTallestTile + 1, kIndices / kTallestTile + 1>()...};
 };
 
 // Makes one pass over the pixels for each stretch of equally wide panels. Remainders are spread: 14
@@ -223,7 +223,7 @@ void Convolve(const ConvArgs& args) {
     const int tallest = P::kTilePixels[begin->vectors];
     const int64_t tiles = (cursor.total() + tallest - 1) / tallest;
     const int64_t taller = cursor.total() % tiles;
-    const int64_t shape = int64_t{begin->vectors - 1} * kMaxTilePixels + cursor.total() / tiles - 1;
+    const int64_t shape = int64_t{begin->vectors - 1} * kTallestTile + cursor.total() / tiles - 1;
     if (taller > 0) TileTable<P>::kFunctions[shape + 1](args, cursor, 0, taller, begin, end);
     TileTable<P>::kFunctions[shape](args, cursor, taller, tiles, begin, end);
   }

@@ -147,14 +147,14 @@ PADLESS_INLINE Floats LoadLanes(const void* from, int count) {
   return Load(from);
 }
 
+#if !defined(PADLESS_HAS_BYTE_MASKS)
+static_assert(kLanes <= 8);
+
 // One to three bytes, in the low end of a word.
 PADLESS_INLINE uint32_t LoadFewBytes(const char* from, int count) {
   const auto at = [from](int i) { return uint32_t{static_cast<uint8_t>(from[i])} << (8 * i); };
   return at(0) | at(count / 2) | at(count - 1);
 }
-
-#if !defined(PADLESS_HAS_BYTE_MASKS)
-static_assert(kLanes <= 8);
 
 // Gathered in a scalar register: a vector load of separate small stores would stall.
 PADLESS_INLINE Ints WidenFirstBytes(const char* from, int count) {

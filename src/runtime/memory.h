@@ -15,6 +15,11 @@ namespace padless::internal {
 inline constexpr int64_t kCacheLine = 64;
 inline constexpr int64_t kFloatBytes = sizeof(float);
 
+// Rounds up to an odd number of cache lines. Arrays that far apart do not compete for L1's sets.
+constexpr int64_t RoundUpToOddLines(int64_t bytes) {
+  return (CeilDiv(bytes, kCacheLine) | 1) * kCacheLine;
+}
+
 struct AlignedDelete {
   void operator()(void* memory) const { ::operator delete (memory, std::align_val_t{kCacheLine}); }
 };

@@ -108,17 +108,15 @@ class PanelWriter {
 
   void WriteWords(const Panel& panel, int64_t step, int64_t vector, char* to) const {
     const int64_t depth = byte_dot_.depth;
+    const auto put = depth == 4 ? Put<int8_t> : Put<int16_t>;
     const int64_t length = taps_ * filter_.group_inputs;
     for (int64_t lane = 0; lane < lanes_; ++lane) {
       const int64_t output = vector * lanes_ + lane;
       for (int64_t k = 0; k < depth; ++k) {
         const int64_t input = step * depth + k;
         const bool exists = output < panel.width && input < length;
-        (depth == 4
-             ? Put<int8_t>
-             : Put<int16_t>)(to, byte_dot_.interleaved ? lane * depth + k : k * lanes_ + lane,
-                             exists ? filter_.weights[(panel.channel + output) * length + input]
-                                    : 0);
+        put(to, byte_dot_.interleaved ? lane * depth + k : k * lanes_ + lane,
+            exists ? filter_.weights[(panel.channel + output) * length + input] : 0);
       }
     }
   }

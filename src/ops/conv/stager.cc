@@ -16,14 +16,12 @@ bool Stager::IsNeeded(const kernels::ByteDotKernel& kernel, const FilterShape& s
          (flip != 0 || kernel.depth != kStepBytes || shape.group_inputs % kernel.depth != 0);
 }
 
-// Rows that are an odd number of lines apart do not compete for L1's sets.
 Stager::Stager(const kernels::ByteDotKernel& kernel, const FilterShape& shape)
     : depth_(kernel.depth),
       channels_(shape.group_inputs),
       taps_(shape.taps()),
       rows_(std::ranges::max(kernel.kernel.tile_pixels)),
-      row_bytes_((CeilDiv(CeilDiv(taps_ * channels_, depth_) * kStepBytes, kCacheLine) | 1) *
-                 kCacheLine) {}
+      row_bytes_(RoundUpToOddLines(CeilDiv(taps_ * channels_, depth_) * kStepBytes)) {}
 
 int64_t Stager::ScratchBytes() const {
   return rows_ * row_bytes_ + Scratch::BytesFor<kernels::Segment>(taps_);

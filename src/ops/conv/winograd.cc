@@ -16,11 +16,7 @@ namespace {
 
 constexpr int64_t kMaxScratchBytes = 1900000;  // Leaves a thread's workspace under 2 MB.
 
-// An odd number of cache lines, so that a column of such rows does not crowd into few cache sets.
-int64_t OddLines(int64_t floats) {
-  constexpr int64_t kLineFloats = kCacheLine / kFloatBytes;
-  return (CeilDiv(floats, kLineFloats) | 1) * kLineFloats;
-}
+int64_t OddLines(int64_t floats) { return RoundUpToOddLines(floats * kFloatBytes) / kFloatBytes; }
 
 // Scratch for one side of the products: [point][tile][channel], in floats.
 struct Planes {
