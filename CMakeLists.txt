@@ -23,45 +23,8 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/CompileOptions.cmake)
 
-add_library(padless
-  src/base/data_type.cc
-  src/base/errors.cc
-  src/bindings/c_api.cc
-  src/bindings/c_arguments.cc
-  src/ops/conv/algorithm.cc
-  src/ops/conv/conv.cc
-  src/ops/conv/direct.cc
-  src/ops/conv/direct_filter.cc
-  src/ops/conv/filter.cc
-  src/ops/conv/output_stage.cc
-  src/ops/conv/packing.cc
-  src/ops/conv/pane_bias.cc
-  src/ops/conv/regroup.cc
-  src/ops/conv/sliding.cc
-  src/ops/conv/sliding_filter.cc
-  src/ops/conv/stager.cc
-  src/ops/conv/winograd.cc
-  src/ops/conv/winograd_filter.cc
-  src/ops/layout.cc
-  src/ops/operand.cc
-  src/ops/operator.cc
-  src/ops/pad.cc
-  src/ops/panes.cc
-  src/ops/plan.cc
-  src/ops/pool/pool.cc
-  src/ops/pool/pool_base.cc
-  src/ops/pool/pool_gradient.cc
-  src/ops/run.cc
-  src/ops/scatter.cc
-  src/ops/schedule.cc
-  src/ops/tensor.cc
-  src/planner/compat.cc
-  src/planner/geometry.cc
-  src/planner/merged_taps.cc
-  src/planner/runs.cc
-  src/planner/whole_window.cc
-  src/runtime/cpu.cc
-  src/runtime/parallel.cc)
+add_library(padless)
+include(cmake/Sources.cmake)
 add_library(padless::padless ALIAS padless)
 padless_configure_library_target(padless)
 target_include_directories(padless PUBLIC

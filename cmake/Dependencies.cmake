@@ -61,3 +61,11 @@ macro(padless_require_libcsv)
     target_include_directories(padless_libcsv SYSTEM PUBLIC ${libcsv_SOURCE_DIR})
   endif()
 endmacro()
+
+# Sets PADLESS_XSIMD_INCLUDE_DIRS.
+macro(padless_require_xsimd)
+  if(NOT TARGET xsimd)
+    padless_require(xsimd)
+  endif()
+  set(PADLESS_XSIMD_INCLUDE_DIRS $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+endmacro()

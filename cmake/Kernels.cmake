@@ -25,10 +25,7 @@ function(padless_add_kernels name isa header)
     # These two passes move loads far from their uses, and so spill a full register tile.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>
     ${arg_OPTIONS})
-  if(TARGET xsimd)
-    target_include_directories(${target} SYSTEM PRIVATE
-      $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
-  endif()
+  target_include_directories(${target} SYSTEM PRIVATE ${PADLESS_XSIMD_INCLUDE_DIRS})
 endfunction()
 
 # Adds the kernels of the target's CPU family to the library. Sets PADLESS_KERNEL_SETS.
@@ -43,8 +40,8 @@ set(processor "")
 if(NOT PADLESS_PORTABLE AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
 endif()
-if(processor MATCHES "^(x86_64|amd64|aarch64|arm64)$" AND NOT TARGET xsimd)
-  padless_require(xsimd)
+if(processor MATCHES "^(x86_64|amd64|aarch64|arm64)$")
+  padless_require_xsimd()
 endif()
 
 if(processor MATCHES "^(x86_64|amd64)$")
