@@ -1,18 +1,40 @@
-# padless_require(<package>) takes the system's copy of a dependency, or else fetches a pinned
-# release. It is a macro so that the imported targets appear in the caller's directory.
+# padless_require(<package>) defines a dependency's target. It takes a parent project's, or else the
+# system's, or else fetches a pinned release.
 include(FetchContent)
 
-# Fetches a header-only library without running its build, which would add targets and install
-# rules to ours.
-function(padless_fetch_headers name target repository tag include_dir)
-  FetchContent_Declare(${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON
+# Fetches sources without running their build, which would add targets and install rules to ours,
+# and sets `source_dir`. FetchContent handles each name only once, so ours has a prefix: under the
+# plain name, a parent's later request for the same library would do nothing.
+function(padless_fetch_source name repository tag)
+  string(TOUPPER ${name} upper_name)
+  if(FETCHCONTENT_SOURCE_DIR_${upper_name})
+    set(source_dir ${FETCHCONTENT_SOURCE_DIR_${upper_name}} PARENT_SCOPE)
+    return()
+  endif()
+  FetchContent_Declare(padless_${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} ${ARGN}
                        SOURCE_SUBDIR no-build)
-  FetchContent_MakeAvailable(${name})
-  add_library(${target} INTERFACE IMPORTED)
-  target_include_directories(${target} INTERFACE ${${name}_SOURCE_DIR}/${include_dir})
+  FetchContent_MakeAvailable(padless_${name})
+  set(source_dir ${padless_${name}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
 
-function(padless_fetch_project name repository tag)
+function(padless_fetch_headers name target repository tag include_dir)
+  # A parent that has declared the library has chosen where it comes from. FetchContent has no
+  # public way to ask; should this one fail, we only fetch a copy too many.
+  get_property(declared GLOBAL PROPERTY _FetchContent_${name}_savedDetails DEFINED)
+  if(declared)
+    FetchContent_MakeAvailable(${name})
+    FetchContent_GetProperties(${name} SOURCE_DIR source_dir)
+  else()
+    padless_fetch_source(${name} ${repository} ${tag} GIT_SHALLOW ON)
+  endif()
+  if(NOT TARGET ${target})
+    add_library(${target} INTERFACE IMPORTED)
+    target_include_directories(${target} INTERFACE ${source_dir}/${include_dir})
+  endif()
+endfunction()
+
+# Runs the library's own build, so a parent that asks for it later finds its targets.
+function(padless_fetch_project name target repository tag)
   set(INSTALL_GTEST OFF)
   set(BENCHMARK_ENABLE_INSTALL OFF)
   set(BENCHMARK_ENABLE_TESTING OFF)
@@ -21,30 +43,46 @@ function(padless_fetch_project name repository tag)
   FetchContent_MakeAvailable(${name})
 endfunction()
 
-macro(padless_require package)
+# `fetch` is the command to call if the target is not to be had otherwise.
+function(padless_find_or_fetch package fetch name target)
+  if(TARGET ${target})
+    return()
+  endif()
   # Without a version: xsimd's and Eigen's packages refuse any other major one.
   find_package(${package} CONFIG QUIET)
-  if(${package}_FOUND)
+  if(TARGET ${target})
     message(STATUS "Found ${package} ${${package}_VERSION}")
-  elseif("${package}" STREQUAL "xsimd")
-    padless_fetch_headers(xsimd xsimd https://github.com/xtensor-stack/xsimd 14.0.0 include)
-  elseif("${package}" STREQUAL "Eigen3")
-    padless_fetch_headers(eigen Eigen3::Eigen https://gitlab.com/libeigen/eigen 3.4.0 .)
-  elseif("${package}" STREQUAL "nlohmann_json")
-    padless_fetch_headers(json nlohmann_json::nlohmann_json https://github.com/nlohmann/json
-                          v3.11.3 single_include)
-  elseif("${package}" STREQUAL "CLI11")
-    padless_fetch_headers(cli11 CLI11::CLI11 https://github.com/CLIUtils/CLI11 v2.1.2 include)
-  elseif("${package}" STREQUAL "GTest")
-    padless_fetch_project(googletest https://github.com/google/googletest v1.14.0)
-  elseif("${package}" STREQUAL "benchmark")
-    padless_fetch_project(benchmark https://github.com/google/benchmark v1.8.3)
+  else()
+    cmake_language(CALL ${fetch} ${name} ${target} ${ARGN})
+  endif()
+endfunction()
+
+set(PADLESS_XSIMD_RELEASE https://github.com/xtensor-stack/xsimd 14.0.0)
+
+function(padless_require package)
+  if(package STREQUAL "xsimd")
+    set(how padless_fetch_headers xsimd xsimd ${PADLESS_XSIMD_RELEASE} include)
+  elseif(package STREQUAL "Eigen3")
+    set(how padless_fetch_headers eigen Eigen3::Eigen https://gitlab.com/libeigen/eigen 3.4.0 .)
+  elseif(package STREQUAL "nlohmann_json")
+    set(how padless_fetch_headers json nlohmann_json::nlohmann_json
+            https://github.com/nlohmann/json v3.11.3 single_include)
+  elseif(package STREQUAL "CLI11")
+    set(how padless_fetch_headers cli11 CLI11::CLI11 https://github.com/CLIUtils/CLI11 v2.1.2 include)
+  elseif(package STREQUAL "GTest")
+    set(how padless_fetch_project googletest GTest::gtest_main
+            https://github.com/google/googletest v1.14.0)
+  elseif(package STREQUAL "benchmark")
+    set(how padless_fetch_project benchmark benchmark::benchmark
+            https://github.com/google/benchmark v1.8.3)
   else()
     message(FATAL_ERROR "padless_require does not know ${package}")
   endif()
-endmacro()
+  padless_find_or_fetch(${package} ${how})
+endfunction()
 
-# libcsv has no CMake package. Defines the target padless_libcsv.
+# libcsv has no CMake package. Defines the target padless_libcsv. It is a macro because a function
+# cannot enable a language.
 macro(padless_require_libcsv)
   find_path(PADLESS_LIBCSV_INCLUDE_DIR csv.h)
   find_library(PADLESS_LIBCSV_LIBRARY csv)
@@ -54,18 +92,47 @@ macro(padless_require_libcsv)
     target_link_libraries(padless_libcsv INTERFACE ${PADLESS_LIBCSV_LIBRARY})
   else()
     enable_language(C)
-    FetchContent_Declare(libcsv GIT_REPOSITORY https://github.com/rgamble/libcsv
-                         GIT_TAG b1d5212831842ee5869d99bc208a21837e4037d5 SOURCE_SUBDIR no-build)
-    FetchContent_MakeAvailable(libcsv)
-    add_library(padless_libcsv STATIC ${libcsv_SOURCE_DIR}/libcsv.c)
-    target_include_directories(padless_libcsv SYSTEM PUBLIC ${libcsv_SOURCE_DIR})
+    padless_fetch_source(libcsv https://github.com/rgamble/libcsv
+                         b1d5212831842ee5869d99bc208a21837e4037d5)
+    add_library(padless_libcsv STATIC ${source_dir}/libcsv.c)
+    target_include_directories(padless_libcsv SYSTEM PUBLIC ${source_dir})
   endif()
 endmacro()
 
-# Sets PADLESS_XSIMD_INCLUDE_DIRS.
-macro(padless_require_xsimd)
-  if(NOT TARGET xsimd)
-    padless_require(xsimd)
+# Sets `too_old` to a sentence if the xsimd in these directories is below 8.1, and otherwise to "".
+# It reads the header, since a parent's target carries no version.
+function(padless_check_xsimd include_dirs)
+  set(too_old "" PARENT_SCOPE)
+  string(REGEX REPLACE "\\$<BUILD_INTERFACE:([^>]*)>" "\\1" include_dirs "${include_dirs}")
+  foreach(dir IN LISTS include_dirs)
+    set(header ${dir}/xsimd/config/xsimd_config.hpp)
+    if(EXISTS ${header})
+      file(STRINGS ${header} version REGEX "^#define XSIMD_VERSION_(MAJOR|MINOR|PATCH) ")
+      string(REGEX MATCHALL "[0-9]+" version "${version}")
+      list(JOIN version . version)
+      if(version VERSION_LESS 8.1)
+        set(too_old "padless needs xsimd 8.1 or later, but ${dir} has ${version}." PARENT_SCOPE)
+      endif()
+      return()
+    endif()
+  endforeach()
+endfunction()
+
+# Sets PADLESS_XSIMD_INCLUDE_DIRS. The kernels rename xsimd's namespace, so their copy need not be
+# the one that a parent uses.
+function(padless_require_xsimd)
+  padless_require(xsimd)
+  set(result $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
+  get_target_property(include_dirs xsimd INTERFACE_INCLUDE_DIRECTORIES)
+  padless_check_xsimd("${include_dirs}")
+  if(too_old)
+    message(WARNING "${too_old} It takes a copy of its own instead.")
+    padless_fetch_source(xsimd ${PADLESS_XSIMD_RELEASE} GIT_SHALLOW ON)
+    set(result ${source_dir}/include)
+    padless_check_xsimd(${result})
   endif()
-  set(PADLESS_XSIMD_INCLUDE_DIRS $<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>)
-endmacro()
+  if(too_old)
+    message(FATAL_ERROR "${too_old} Set FETCHCONTENT_SOURCE_DIR_XSIMD to a newer one, or unset it.")
+  endif()
+  set(PADLESS_XSIMD_INCLUDE_DIRS ${result} PARENT_SCOPE)
+endfunction()
