@@ -1,6 +1,13 @@
 cmake_minimum_required(VERSION 3.24)
-project(padless VERSION 0.1.0 LANGUAGES CXX
+project(padless LANGUAGES CXX
         DESCRIPTION "CPU convolution and pooling kernels that never make a padded copy")
+
+# Not given to project(), which would make it the version of a parent that has none.
+set(version_header include/padless/version.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "^#define PADLESS_VERSION_(MAJOR|MINOR|PATCH) ")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . PROJECT_VERSION)
 
 option(PADLESS_OPENMP "Use OpenMP as the default executor, if the compiler has it" ON)
 option(PADLESS_PORTABLE "Build the kernels of an unknown CPU, whatever this one is" OFF)
@@ -19,7 +26,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endif()
 
-include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/CompileOptions.cmake)
 
@@ -27,17 +33,17 @@ add_library(padless)
 include(cmake/Sources.cmake)
 add_library(padless::padless ALIAS padless)
 padless_configure_library_target(padless)
-target_include_directories(padless PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_include_directories(padless PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(padless INTERFACE cxx_std_17)
-set_target_properties(padless PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# The soname stands for the C API, which stays binary compatible whatever the version.
+set_target_properties(padless PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(BUILD_SHARED_LIBS)
   target_compile_definitions(padless PUBLIC PADLESS_SHARED)
   if(NOT APPLE)
     # Hidden visibility does not reach the standard library's templates.
-    target_link_options(padless PRIVATE
-      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/padless.map)
+    configure_file(cmake/padless.map padless.map @ONLY)
+    target_link_options(padless PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/padless.map)
+    set_property(TARGET padless APPEND PROPERTY LINK_DEPENDS ${PROJECT_BINARY_DIR}/padless.map)
   endif()
 endif()
 include(cmake/Runtimes.cmake)

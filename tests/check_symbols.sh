@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # check_symbols.sh kernels ISA OBJECT...  Every function that the objects share with the linker must
 #                                         carry their instruction set's name.
-# check_symbols.sh shared LIBRARY         Only the public API may be exported.
+# check_symbols.sh shared LIBRARY         Only the public API may be exported, each half under its own
+#                                         symbol version.
 # check_symbols.sh size LIBRARY           Stripped, the library must stay under 4 MB.
 set -euo pipefail
 
@@ -13,9 +14,11 @@ case $1 in
     ! grep -E ' [TW] ' <<<"$symbols" | grep -vE "kernels::$2::|padless_xsimd_$2::|__clang_call_terminate"
     ;;
   shared)
-    symbols=$(nm --dynamic --defined-only --demangle "$2" | cut -d' ' -f3-)
-    grep -q '^padless_run$' <<<"$symbols"
-    ! grep -vE '^padless(_|::)' <<<"$symbols" || exit 1
+    # The linker lists each version's name as an absolute symbol.
+    symbols=$(nm --dynamic --defined-only --demangle --with-symbol-versions "$2" |
+      grep -v ' A PADLESS_' | cut -d' ' -f3-)
+    grep -q '^padless_run@@PADLESS_C$' <<<"$symbols"
+    ! grep -vE '^(padless_[a-z0-9_]+@@PADLESS_C|padless::.*@@PADLESS_CXX_[0-9.]+)$' <<<"$symbols" || exit 1
     ! grep -E '^padless::(internal|kernels)' <<<"$symbols"
     ;;
   size)

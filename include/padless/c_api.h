@@ -19,6 +19,7 @@
 #include <string.h>
 
 #include "padless/export.h"
+#include "padless/version.h"
 
 #ifdef __cplusplus
 extern "C" {

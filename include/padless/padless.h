@@ -12,6 +12,7 @@
 #include "padless/pool.h"
 #include "padless/status.h"
 #include "padless/tensor.h"
+#include "padless/version.h"
 #include "padless/window.h"
 
 #endif  // PADLESS_PADLESS_H_

@@ -6,7 +6,7 @@ root=$(realpath "$(dirname "$0")/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp "$root"/tests/package/CMakeLists.txt "$root"/examples/{three_steps.cc,causal_conv.c} .
+cp "$root"/tests/package/{CMakeLists.txt,variables.cmake,version.c} "$root"/examples/{three_steps.cc,causal_conv.c} .
 
 prints() { [[ $("$2") == *"$1"* ]] || { echo "$2 did not print $1" >&2; exit 1; }; }
 
@@ -26,13 +26,38 @@ cmake --install "$build" --prefix "$scratch/first" >/dev/null
 mv first prefix
 consume installed -DCMAKE_PREFIX_PATH="$scratch/prefix"
 consume c_only -DCMAKE_PREFIX_PATH="$scratch/prefix" -DC_ONLY=ON
+version=$(c_only/version)
 
 echo "== pkg-config"
-read -ra flags < <(PKG_CONFIG_PATH=$(dirname "$(find prefix -name padless.pc)") pkg-config --cflags --libs padless)
+PKG_CONFIG_PATH=$(dirname "$(find prefix -name padless.pc)")
+export PKG_CONFIG_PATH
+pkg-config --print-errors "padless = $version"
+read -ra flags < <(pkg-config --cflags --libs padless)
 cc -std=c99 causal_conv.c "${flags[@]}" -o from_c
 c++ -std=c++17 -fno-exceptions three_steps.cc "${flags[@]}" -o from_cxx
 prints '1 3 6 9 12' ./from_c
 prints 'is 13.5' ./from_cxx
+
+echo "== version rule"
+mkdir rule
+cat >rule/CMakeLists.txt <<'CMAKE'
+cmake_minimum_required(VERSION 3.24)
+project(rule NONE)
+find_package(padless ${WANTED} QUIET)
+message("found: ${padless_FOUND}")
+CMAKE
+finds() {
+  [[ $(cmake -S rule -B "rule/$2" -G Ninja -DWANTED="$2" -Dpadless_DIR="$package" 2>&1) == *"found: $1"* ]] ||
+    { echo "asking version $version for $2 did not give $1" >&2; exit 1; }
+}
+# A project without a language does not search a multiarch directory.
+package=$scratch/$(dirname "$(find prefix -name padless-config.cmake)")
+finds 1 0.1
+finds 1 "$version"
+finds 0 "$version.1"
+
+echo "== dependencies"
+"$root/tests/package/dependencies.sh"
 
 # A repository of the working tree, so that uncommitted changes are checked too.
 git init -q -b snapshot repository
