@@ -63,5 +63,61 @@ TEST(Compat, TfliteTruncatesAndFallsBackToZero) {
   EXPECT_EQ(offset, 1);
 }
 
+// A caller's own types, numbered as the frameworks number them.
+// NOLINTBEGIN(readability-identifier-naming)
+namespace own {
+enum TfLitePadding { kTfLitePaddingUnknown = 0, kTfLitePaddingSame, kTfLitePaddingValid };
+struct TfLitePaddingValues {
+  int width;
+  int height;
+  int width_offset;
+  int height_offset;
+};
+enum TfPadding { VALID = 1, SAME = 2, EXPLICIT = 3 };
+enum class XlaPadding { kSame, kValid };
+}  // namespace own
+// NOLINTEND(readability-identifier-naming)
+
+// These three follow the porting table of docs/padding.md.
+TEST(Compat, TakesTflitesOwnTypesThroughACast) {
+  const auto call = [](own::TfLitePadding padding) {
+    int height = -1;
+    int width = -1;
+    const auto pads = tflite::ComputePaddingHeightWidth(
+        2, 2, 1, 1, 8, 9, 3, 5, static_cast<tflite::TfLitePadding>(padding), &height, &width);
+    const own::TfLitePaddingValues values = {pads.width, pads.height, pads.width_offset,
+                                             pads.height_offset};
+    return std::array{
+        height, width, values.height, values.height_offset, values.width, values.width_offset};
+  };
+  EXPECT_EQ(call(own::kTfLitePaddingSame), (std::array{4, 5, 0, 1, 2, 0}));
+  EXPECT_EQ(call(own::kTfLitePaddingValid), (std::array{3, 3, 0, 0, 0, 0}));
+  EXPECT_EQ(call(own::kTfLitePaddingUnknown)[0], 0);
+}
+
+TEST(Compat, TakesTensorFlowsOwnEnumThroughACast) {
+  int size = 0;
+  int pad = 0;
+  const auto call = [&](own::TfPadding padding) {
+    return tf::Get2dOutputSize(8, 8, 3, 3, 1, 1, static_cast<tf::Padding>(padding), &size, &size,
+                               &pad, &pad);
+  };
+  ASSERT_TRUE(IsOk(call(own::SAME)));
+  EXPECT_EQ(std::pair(size, pad), std::pair(8, 1));
+  ASSERT_TRUE(IsOk(call(own::VALID)));
+  EXPECT_EQ(std::pair(size, pad), std::pair(6, 0));
+  EXPECT_TRUE(Refuses(call(own::EXPLICIT), "padding is 3"));
+}
+
+TEST(Compat, TakesXlasOwnEnumThroughACast) {
+  using Pairs = std::vector<std::pair<int64_t, int64_t>>;
+  const auto call = [](own::XlaPadding padding) {
+    const auto result = xla::MakePadding({8}, {4}, {1}, static_cast<xla::Padding>(padding));
+    return result.ok() ? *result : Pairs();
+  };
+  EXPECT_EQ(call(own::XlaPadding::kSame), (Pairs{{1, 2}}));
+  EXPECT_EQ(call(own::XlaPadding::kValid), (Pairs{{0, 0}}));
+}
+
 }  // namespace
 }  // namespace padless::testing

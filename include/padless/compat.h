@@ -1,5 +1,10 @@
-// The padding helpers of TensorFlow, XLA and TFLite, with their names, argument order and refusals,
-// so that callers port by changing a namespace. New code should use planner.h.
+// The padding helpers of TensorFlow, XLA and TFLite, with their names, argument order and refusals.
+// New code should use planner.h.
+//
+// The types here are padless's own, and do not convert to or from a framework's. The padding enums
+// have the originals' numbers, so pass yours through a static_cast. Copy TfLitePaddingValues field
+// by field, and turn a Status into yours from ok() and message(): its codes have other numbers.
+// docs/padding.md has an example.
 //
 // Where an original would abort, divide by zero or overflow, these return an error or, lacking a
 // way to, 0. After an error the output arguments are untouched.

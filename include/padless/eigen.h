@@ -58,6 +58,7 @@ Executor ExecutorOf(const Eigen::ThreadPoolDevice&& device) = delete;
 
 namespace compat::tf {
 
+// `padding` must be VALID or SAME; Eigen has nothing for TensorFlow's EXPLICIT.
 inline Eigen::PaddingType BrainPadding2EigenPadding(Padding padding) {
   return padding == VALID ? Eigen::PADDING_VALID : Eigen::PADDING_SAME;
 }
