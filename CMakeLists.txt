@@ -60,6 +60,8 @@ if(PADLESS_BUILD_TESTS OR PADLESS_BUILD_BENCHMARKS)
 endif()
 if(PADLESS_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
+  target_sources(padless_layer_table PRIVATE
+    benchmarks/check.cc benchmarks/csv_text.cc benchmarks/misnamed_column.cc)
 endif()
 if(PADLESS_BUILD_TESTS)
   enable_testing()

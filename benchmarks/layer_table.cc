@@ -1,59 +1,25 @@
 #include "benchmarks/layer_table.h"
 
-#include <csv.h>
-
 #include <algorithm>
-#include <cctype>
-#include <charconv>
-#include <cmath>
+#include <array>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
 
+#include "benchmarks/csv_text.h"
+#include "benchmarks/misnamed_column.h"
+
 namespace padless::bench {
 namespace {
 
-struct Record {
-  int line = 0;
-  std::vector<std::string> cells;
-};
+// Those that RowReader reads.
+constexpr std::array kColumns = {
+    "network",      "op",       "batch",    "height",   "width",    "in_channels",
+    "out_channels", "kernel_h", "kernel_w", "stride_h", "stride_w", "dilation_h",
+    "dilation_w",   "groups",   "padding",  "border",   "upsample", "count"};
 
-std::string Trim(std::string_view text) {
-  const size_t first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(" \t") - first + 1));
-}
-
-// Leaves out records whose cells are all empty.
-std::vector<Record> SplitRecords(std::string_view text, char delimiter) {
-  struct State {
-    int line = 1;
-    Record current;
-    std::vector<Record> records;
-  } state;
-  const auto on_cell = [](void* cell, size_t size, void* context) {
-    State& s = *static_cast<State*>(context);
-    if (s.current.cells.empty()) s.current.line = s.line;
-    s.current.cells.push_back(Trim({static_cast<const char*>(cell), size}));
-  };
-  const auto on_record = [](int /*terminator*/, void* context) {
-    State& s = *static_cast<State*>(context);
-    const auto& cells = s.current.cells;
-    if (std::count(cells.begin(), cells.end(), "") != std::ssize(cells))
-      s.records.push_back(s.current);
-    s.current = {};
-  };
-  csv_parser parser = {};
-  csv_init(&parser, 0);
-  csv_set_delim(&parser, delimiter);
-  // Fed byte by byte, since the parser does not count lines.
-  for (size_t i = 0; i < text.size(); ++i) {
-    csv_parse(&parser, &text[i], 1, on_cell, on_record, &state);
-    if (text[i] == '\n' || (text[i] == '\r' && text.substr(i, 2) != "\r\n")) ++state.line;
-  }
-  csv_fini(&parser, on_cell, on_record, &state);
-  csv_free(&parser);
-  return state.records;
+std::string Origin(const std::string& source, const Record& record) {
+  return source + ", line " + std::to_string(record.line);
 }
 
 bool IsHeader(const Record& record) {
@@ -63,22 +29,10 @@ bool IsHeader(const Record& record) {
          }) >= 2;
 }
 
-// Spreadsheets write a whole number as 3, 3.0, 3,00 or 3E+00. 3.000 could be three thousand.
-std::optional<int64_t> ParseWhole(std::string text) {
-  std::replace(text.begin(), text.end(), ',', '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size() || text.ends_with(".000") ||
-      value != std::trunc(value) || std::abs(value) > 1e15) {
-    return std::nullopt;
-  }
-  return static_cast<int64_t>(value);
-}
-
 class RowReader {
  public:
   RowReader(const Record& header, const Record& row, const std::string& source)
-      : header_(header), row_(row), origin_(source + ", line " + std::to_string(row.line)) {}
+      : header_(header), row_(row), origin_(Origin(source, row)) {}
 
   Layer Read() const {
     Layer layer;
@@ -122,6 +76,32 @@ class RowReader {
     return layer;
   }
 
+  // Sums can pass for a layer. A network may be called "total" too, so the heights must add up.
+  void RefuseTotals(const std::vector<Layer>& above) const {
+    const auto is_label = [](const std::string& cell) {
+      const std::string name = NormalizeName(cell);
+      return name == "sum" || name.find("total") != std::string::npos;
+    };
+    if (!Cell("op").empty() || std::none_of(row_.cells.begin(), row_.cells.end(), is_label)) return;
+    int64_t sum = 0;
+    for (auto layer = above.rbegin(); layer != above.rend(); ++layer) {
+      sum += layer->size[0];
+      if (layer == above.rbegin() || sum != ParseWhole(Cell("height"))) continue;
+      throw std::runtime_error(
+          origin_ + ": this row holds totals; remove it, or give its op if it is a layer");
+    }
+  }
+
+  void RefuseMisnamedColumns() const {
+    for (size_t i = 0; i < std::min(header_.cells.size(), row_.cells.size()); ++i) {
+      const std::string name = NormalizeName(header_.cells[i]);
+      if (std::count(kColumns.begin(), kColumns.end(), name) > 0) continue;
+      const std::string advice = MisnamedColumnAdvice(
+          header_.cells[i], row_.cells[i], [this](const std::string& own) { return Cell(own); });
+      if (!advice.empty()) FailAt(i, header_.cells[i], advice);
+    }
+  }
+
  private:
   size_t Column(const std::string& name) const {
     const auto is_named = [&](const std::string& cell) { return NormalizeName(cell) == name; };
@@ -145,6 +125,10 @@ class RowReader {
     if (column == header_.cells.size()) {
       throw std::runtime_error(origin_ + ": the table needs a column named " + name);
     }
+    FailAt(column, name, rule);
+  }
+
+  [[noreturn]] void FailAt(size_t column, const std::string& name, const std::string& rule) const {
     const std::string cell = column < row_.cells.size() ? "\"" + row_.cells[column] + "\" " : "";
     throw std::runtime_error(origin_ + ", column " + std::to_string(column + 1) + " (" + name +
                              "): " + cell + rule);
@@ -192,15 +176,61 @@ class RowReader {
   std::string origin_;
 };
 
-}  // namespace
-
-std::string NormalizeName(std::string_view name) {
-  std::string normal = Trim(name);
-  for (char& c : normal) {
-    c = c == ' ' || c == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+// Whether a line would be a layer if it stood alone. It may have a stray quote or a proper pair.
+bool ReadsAsLayer(const std::string& line, const Record& header, char delimiter) {
+  for (const Quotes quotes : {Quotes::kAreText, Quotes::kEnclose}) {
+    for (const Record& row : SplitRecords(line, delimiter, quotes)) {
+      try {
+        RowReader(header, row, "").Read();
+        return true;
+      } catch (const std::runtime_error&) {
+        continue;
+      }
+    }
   }
-  return normal;
+  return false;
 }
+
+constexpr const char* kQuoteAdvice = R"(; close it, or write a cell such as "5 inch as """5 inch")";
+
+void RefuseUnclosedQuote(const Record& record, const std::string& source) {
+  if (!record.unclosed_quote) return;
+  throw std::runtime_error(Origin(source, record) + ": a quote opens a cell and is never closed" +
+                           kQuoteAdvice);
+}
+
+// Two stray quotes make a valid cell of all that lies between them. A note may span lines too, but
+// its lines are not layers.
+void RefuseSwallowedRows(const Record& record, const Record& header, char delimiter,
+                         const std::string& source) {
+  if (record.lines.size() == 1) return;
+  const auto layers =
+      std::count_if(record.lines.begin(), record.lines.end(),
+                    [&](const std::string& line) { return ReadsAsLayer(line, header, delimiter); });
+  if (layers <= (record.line > header.line ? 1 : 0)) return;
+  throw std::runtime_error(Origin(source, record) +
+                           ": a quote opens a cell that swallows the rows up to line " +
+                           std::to_string(record.line + record.lines.size() - 1) + kQuoteAdvice);
+}
+
+LayerTable ReadTable(const std::vector<Record>& records, const Record& header, char delimiter,
+                     const std::string& source) {
+  LayerTable table = {header.cells, {}};
+  for (const Record& record : records) {
+    RefuseUnclosedQuote(record, source);
+    RefuseSwallowedRows(record, header, delimiter, source);
+    if (record.line < header.line || record.cells == header.cells) continue;
+    const RowReader reader(header, record, source);
+    reader.RefuseTotals(table.layers);
+    table.layers.push_back(reader.Read());
+    reader.RefuseMisnamedColumns();
+  }
+  if (table.layers.empty())
+    throw std::runtime_error(source + ": there is no layer below the header");
+  return table;
+}
+
+}  // namespace
 
 LayerTable ParseLayerTable(std::string_view text, const std::string& source) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -208,34 +238,22 @@ LayerTable ParseLayerTable(std::string_view text, const std::string& source) {
     throw std::runtime_error(source + ": this is not UTF-8 text; save the table as CSV UTF-8");
   }
   // The delimiter is the one under which some line reads as the header; lines above it are a title.
-  for (const char delimiter : {',', ';', '\t', '|'}) {
+  constexpr std::array kDelimiters = {',', ';', '\t', '|'};
+  for (const char delimiter : kDelimiters) {
     const std::vector<Record> records = SplitRecords(text, delimiter);
     const auto header = std::find_if(records.begin(), records.end(), IsHeader);
-    if (header == records.end()) continue;
-    LayerTable table = {header->cells, {}};
-    for (auto row = header + 1; row != records.end(); ++row) {
-      if (row->cells != header->cells)
-        table.layers.push_back(RowReader(*header, *row, source).Read());
-    }
-    if (table.layers.empty())
-      throw std::runtime_error(source + ": there is no layer below the header");
-    return table;
+    if (header != records.end()) return ReadTable(records, *header, delimiter, source);
+  }
+  for (const char delimiter : kDelimiters) {
+    const std::vector<Record> lines = SplitRecords(text, delimiter, Quotes::kAreText);
+    const auto header = std::find_if(lines.begin(), lines.end(), IsHeader);
+    if (header == lines.end()) continue;
+    throw std::runtime_error(
+        Origin(source, *header) +
+        ": a quote on or above this line opens a cell that swallows the header" + kQuoteAdvice);
   }
   throw std::runtime_error(source +
                            ": no line names the columns (op, height, width, in_channels, ...)");
-}
-
-std::string CsvLine(const std::vector<std::string>& cells) {
-  std::string line;
-  for (const std::string& cell : cells) {
-    std::string field = cell;
-    if (cell.find_first_of(",\"\r\n") != std::string::npos) {
-      field.resize(csv_write(nullptr, 0, cell.data(), cell.size()));
-      csv_write(field.data(), field.size(), cell.data(), cell.size());
-    }
-    line += field + (&cell == &cells.back() ? "\n" : ",");
-  }
-  return line;
 }
 
 }  // namespace padless::bench

@@ -1,4 +1,4 @@
-// Reading and writing layer tables, the CSV format of benchmarks/layers/README.md.
+// Reading layer tables, the CSV format of benchmarks/layers/README.md.
 #ifndef PADLESS_BENCHMARKS_LAYER_TABLE_H_
 #define PADLESS_BENCHMARKS_LAYER_TABLE_H_
 
@@ -18,12 +18,6 @@ struct LayerTable {
 // Takes a table as spreadsheets save it. Throws std::runtime_error, naming `source`, the line and
 // the column.
 LayerTable ParseLayerTable(std::string_view text, const std::string& source);
-
-// A column's name as the reader matches it: "In Channels" is "in_channels".
-std::string NormalizeName(std::string_view name);
-
-// One line of CSV, with its line end.
-std::string CsvLine(const std::vector<std::string>& cells);
 
 }  // namespace padless::bench
 

@@ -9,6 +9,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "benchmarks/csv_text.h"
 #include "builtin_tables.h"
 
 namespace padless::bench {
@@ -70,17 +71,24 @@ LayerTable BuiltInTable(bool with_image_to_image) {
   return table;
 }
 
-void KeepNetworks(const std::vector<std::string>& wanted, LayerTable& table) {
+// Each argument is a network's name or, failing that, a list of names with commas between them.
+void KeepNetworks(const std::vector<std::string>& arguments, LayerTable& table) {
   std::set<std::string> known;
   for (const Layer& layer : table.layers) known.insert(layer.network);
-  for (const std::string& name : wanted) {
-    if (known.contains(name)) continue;
-    throw std::runtime_error("there is no network named " + name + "; the table has " +
-                             CLI::detail::join(known, ", "));
+  std::set<std::string> wanted;
+  for (const std::string& argument : arguments) {
+    const bool is_list = !known.contains(argument) && argument.find(',') != std::string::npos;
+    for (const std::string& name :
+         is_list ? CLI::detail::split(argument, ',') : std::vector{argument}) {
+      if (is_list && name.empty()) continue;
+      if (!known.contains(name)) {
+        throw std::runtime_error("there is no network named " + name + "; the table has \"" +
+                                 CLI::detail::join(known, "\", \"") + "\"");
+      }
+      wanted.insert(name);
+    }
   }
-  std::erase_if(table.layers, [&](const Layer& layer) {
-    return std::count(wanted.begin(), wanted.end(), layer.network) == 0;
-  });
+  std::erase_if(table.layers, [&](const Layer& layer) { return !wanted.contains(layer.network); });
 }
 
 }  // namespace
@@ -109,7 +117,9 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   CLI::Option* const file =
       app.add_option("--layers", path, "A CSV table of layers, in place of the built-in ones")
           ->type_name("FILE");
-  app.add_option("--network", networks, "Only these networks")->type_name("NAME")->delimiter(',');
+  app.add_option("--network", networks,
+                 "Only these networks: a,b. A name that has a comma needs a --network of its own")
+      ->type_name("NAME");
   app.add_option("--threads", options.settings.threads, "Threads, for the peer too")
       ->check(CLI::Range(1, 256))
       ->capture_default_str();

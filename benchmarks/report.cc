@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdio>
 
-#include "benchmarks/layer_table.h"
+#include "benchmarks/csv_text.h"
 #include "benchmarks/machine.h"
 
 namespace padless::bench {

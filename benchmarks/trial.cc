@@ -3,32 +3,13 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "benchmarks/check.h"
 #include "benchmarks/timing.h"
-#include "tests/support/solve.h"
 
 namespace padless::bench {
 namespace {
 
 constexpr double kSecondsPerTurn = 0.002;
-
-// Against every way of the peer's that offers its output, or else against the reference.
-void Check(const testing::Problem& problem, const Contender& ours,
-           const std::vector<Contender>& peers) {
-  const testing::Array actual = ours.output();
-  const auto compare = [&](const testing::Array& expected, const std::string& whose) {
-    const bool exact = problem.InputType() != DataType::kFloat32;
-    const std::string difference =
-        testing::Difference(actual, expected, exact ? 0 : 2e-5 * testing::LargestFinite(expected));
-    if (!difference.empty()) throw std::runtime_error("mismatch with " + whose + ": " + difference);
-  };
-  bool compared = false;
-  for (const Contender& peer : peers) {
-    if (!peer.output) continue;
-    compare(peer.output(), "the peer");
-    compared = true;
-  }
-  if (!compared) compare(testing::Reference(problem).output, "the reference");
-}
 
 Measurement Describe(const Layer& layer, const testing::Problem& problem,
                      const PadlessLayer& ours) {
@@ -61,7 +42,7 @@ Trial::Entry Trial::MakeEntry(const Layer& layer, const Settings& settings, cons
   Entry entry = {Describe(layer, problem, ours), {{ours.contender}}};
   for (const Contender& contender : peers) entry.sides.push_back({contender});
   for (const Side& side : entry.sides) side.contender.run();
-  if (check) Check(problem, ours.contender, peers);
+  if (check) CheckOutputs(problem, ours.contender.output(), peers);
   return entry;
 }
 

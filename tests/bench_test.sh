@@ -24,6 +24,24 @@ prints 'all layers +2 ' --layers layers.csv --compare eigen --rounds 1 --csv tim
 grep -qx 'op,.*,padding,note,algorithm,padless_us,peer_us' times.csv
 grep -qE '^conv,9,9,8,8,3,3,same,"a, b",[a-z0-9]+,[0-9.]+,[0-9.]+$' times.csv
 
+cat >names.csv <<'TABLE'
+network,height,width,in_channels,out_channels,kernel_h,kernel_w,@note
+a,5,5,4,4,3,3,
+b,6,6,4,4,3,3,
+"b, large",7,7,4,4,3,3,
+=1+1,8,8,4,4,3,3,-2
+TABLE
+selects() { [[ $("$bench" --explain "${@:2}" | sed -n 's/: conv 3x3 .*//p' | paste -sd '|') == "$1" ]]; }
+selects 'a|b' --layers names.csv --network a,b
+selects 'b, large' --layers names.csv --network 'b, large'
+selects 'a|b, large|=1+1' --layers names.csv --network 'b, large' --network a,=1+1
+refuses 'no network named c; .*"b", "b, large"' --layers names.csv --network a,c
+prints '=1\+1' --layers names.csv --rounds 1 --csv times.csv
+grep -q ",'@note," times.csv
+grep -q "^'=1+1,8,8,4,4,3,3,-2," times.csv
+selects 'a|b|b, large|=1+1' --layers times.csv
+refuses '"=x" must be one of' --op =x
+
 refuses 'no network named resnet51' --network resnet51
 refuses 'missing.csv' --layers missing.csv
 refuses 'stride_h' --stride 0
