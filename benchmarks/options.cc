@@ -11,6 +11,7 @@
 
 #include "benchmarks/csv_text.h"
 #include "builtin_tables.h"
+#include "src/ops/conv/algorithm.h"
 
 namespace padless::bench {
 namespace {
@@ -91,14 +92,20 @@ void KeepNetworks(const std::vector<std::string>& arguments, LayerTable& table) 
   std::erase_if(table.layers, [&](const Layer& layer) { return !wanted.contains(layer.network); });
 }
 
+// Those that ConvOptions::algorithm can ask for.
+std::map<std::string, ConvAlgorithm> AlgorithmsByName() {
+  std::map<std::string, ConvAlgorithm> by_name = {{"auto", ConvAlgorithm::kAuto}};
+  std::set<ConvAlgorithm> named;
+  for (const internal::Algorithm* algorithm : internal::Algorithms()) {
+    if (named.insert(algorithm->option).second) by_name[algorithm->name] = algorithm->option;
+  }
+  return by_name;
+}
+
 }  // namespace
 
 std::optional<Options> ParseOptions(int argc, char** argv) {
-  const std::map<std::string, ConvAlgorithm> algorithms = {
-      {"auto", ConvAlgorithm::kAuto},
-      {"direct", ConvAlgorithm::kDirect},
-      {"winograd2x2", ConvAlgorithm::kWinograd2x2},
-      {"winograd4x4", ConvAlgorithm::kWinograd4x4}};
+  const std::map<std::string, ConvAlgorithm> algorithms = AlgorithmsByName();
   Options options;
   std::string path;
   std::vector<std::string> networks;

@@ -1,11 +1,12 @@
 # padless_add_kernels(<name> <isa> <header in kernels/isa/> [DOT_ONLY] [OPTIONS ...]) compiles the
 # kernel sources for one instruction set, as the object library padless_<name>. A set that only adds
-# dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/cpu.cc.
+# dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/kernel_sets.cc.
 function(padless_add_kernels name isa header)
   cmake_parse_arguments(arg "DOT_ONLY" "" "OPTIONS" ${ARGN})
-  set(sources conv_bytes.cc sliding_bytes.cc store.cc)
+  set(sources depthwise/bytes.cc direct/byte_dot.cc epilogue/store.cc)
   if(NOT arg_DOT_ONLY)
-    list(APPEND sources conv.cc pool.cc sliding.cc transpose.cc winograd.cc)
+    list(APPEND sources depthwise/floats.cc direct/products.cc layout/transpose.cc pool/pool.cc
+         winograd/transforms.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 
@@ -25,6 +26,7 @@ function(padless_add_kernels name isa header)
     # These two passes move loads far from their uses, and so spill a full register tile.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>
     ${arg_OPTIONS})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${PADLESS_XSIMD_INCLUDE_DIRS})
 endfunction()
 
@@ -45,7 +47,7 @@ if(processor MATCHES "^(x86_64|amd64|aarch64|arm64)$")
 endif()
 
 if(processor MATCHES "^(x86_64|amd64)$")
-  set_source_files_properties(src/runtime/cpu.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
+  set_source_files_properties(src/runtime/kernel_sets.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
   set(avx2 -mavx2 -mfma)
   # PADLESS_AVX512_FLAGS lets ./run sanitize build these quickly where it cannot run them.
   set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl ${PADLESS_AVX512_FLAGS})
@@ -55,7 +57,7 @@ if(processor MATCHES "^(x86_64|amd64)$")
   padless_link_kernels(avx512 avx512.h OPTIONS ${avx512})
   padless_link_kernels(avx512_vnni avx512.h DOT_ONLY OPTIONS ${avx512} -mavx512vnni -DPADLESS_HAS_VNNI)
 elseif(processor MATCHES "^(aarch64|arm64)$")
-  set_source_files_properties(src/runtime/cpu.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_NEON)
+  set_source_files_properties(src/runtime/kernel_sets.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_NEON)
   padless_link_kernels(neon neon.h)
   padless_link_kernels(neon_dot neon.h DOT_ONLY OPTIONS -march=armv8.2-a+dotprod -DPADLESS_HAS_SDOT)
 else()

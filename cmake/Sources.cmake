@@ -1,40 +1,55 @@
 # The library's sources, but for the kernels.
 target_sources(padless PRIVATE
+  src/base/check.cc
   src/base/data_type.cc
   src/base/errors.cc
   src/bindings/c_api.cc
   src/bindings/c_arguments.cc
+  src/exec/box.cc
+  src/exec/driver.cc
+  src/exec/panes.cc
+  src/exec/scratch.cc
+  src/exec/stage.cc
+  src/ops/checked_view.cc
+  src/ops/conv/activation.cc
   src/ops/conv/algorithm.cc
   src/ops/conv/conv.cc
-  src/ops/conv/direct.cc
-  src/ops/conv/direct_filter.cc
+  src/ops/conv/conv_operator.cc
+  src/ops/conv/depthwise/regroup.cc
+  src/ops/conv/depthwise/sliding.cc
+  src/ops/conv/depthwise/sliding_filter.cc
+  src/ops/conv/direct/direct.cc
+  src/ops/conv/direct/direct_filter.cc
+  src/ops/conv/direct/kernel_choice.cc
+  src/ops/conv/direct/packing.cc
+  src/ops/conv/direct/pane_bias.cc
+  src/ops/conv/direct/panels.cc
+  src/ops/conv/direct/stager.cc
   src/ops/conv/filter.cc
-  src/ops/conv/output_stage.cc
-  src/ops/conv/packing.cc
-  src/ops/conv/pane_bias.cc
-  src/ops/conv/regroup.cc
-  src/ops/conv/sliding.cc
-  src/ops/conv/sliding_filter.cc
-  src/ops/conv/stager.cc
-  src/ops/conv/winograd.cc
-  src/ops/conv/winograd_filter.cc
+  src/ops/conv/requantizer.cc
+  src/ops/conv/winograd/winograd.cc
+  src/ops/conv/winograd/winograd_choice.cc
+  src/ops/conv/winograd/winograd_filter.cc
+  src/ops/gradient_stage.cc
   src/ops/layout.cc
-  src/ops/operand.cc
   src/ops/operator.cc
   src/ops/pad.cc
-  src/ops/panes.cc
   src/ops/plan.cc
   src/ops/pool/pool.cc
-  src/ops/pool/pool_base.cc
   src/ops/pool/pool_gradient.cc
+  src/ops/pool/pool_options.cc
+  src/ops/pool/pooler.cc
   src/ops/run.cc
   src/ops/scatter.cc
-  src/ops/schedule.cc
   src/ops/tensor.cc
   src/planner/compat.cc
   src/planner/geometry.cc
   src/planner/merged_taps.cc
   src/planner/runs.cc
   src/planner/whole_window.cc
-  src/runtime/cpu.cc
+  src/runtime/caches.cc
+  src/runtime/cpu_features.cc
+  src/runtime/default_threads.cc
+  src/runtime/kernel_sets.cc
+  src/runtime/machine.cc
   src/runtime/parallel.cc)

@@ -1,6 +1,6 @@
 // The vector types and operations that kernels are written in.
 //
-// Every file of kernels/ is compiled once per instruction set, inside the namespace
+// Every source of kernels/ is compiled once per instruction set, inside the namespace
 // PADLESS_KERNEL_NAMESPACE, and the build renames xsimd's namespace likewise. No name is then
 // shared between instruction sets, provided that kernels call no function of the standard library.
 //
@@ -23,18 +23,19 @@
 //   PairUp<kHalf>(a, b)        of every eight lanes, the first or last four of a, each with b's
 //   kPairsInterleave           whether a pair's halves are neighbours
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
-//   ByteDot                    adds the kDepth products of a word to its lane; see ByteDotKernel
+//   ByteDot                    adds the kDepth products of a word to its lane; see
+//   direct/byte_dot.cc
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
 
 #include <cstdint>
 
-#include "kernels/args.h"
+#include "kernels/declare.h"
+#include "src/base/check.h"
 
 // Register tiles are arrays, which stay in registers only if every loop over them is unrolled and
-// every function that takes them is inlined.
+// every function that takes them is PADLESS_INLINE.
 #define PADLESS_UNROLL _Pragma("GCC unroll 64")
-#define PADLESS_INLINE [[gnu::always_inline]] inline
 
 namespace padless::kernels {
 // How two vectors of sums hold their channels: in a row, or as PairUp's two halves have them.

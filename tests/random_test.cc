@@ -1,6 +1,7 @@
 // Random problems of every family against the reference, and against other ways of making the call.
 #include <tuple>
 
+#include "src/runtime/caches.h"
 #include "tests/harness.h"
 
 namespace padless::testing {
@@ -33,6 +34,15 @@ TEST_P(RandomTest, MatchesTheReferenceWithTheSameBitsInAnyStyle) {
     ASSERT_TRUE(SameBits(styled->output, plain->output))
         << Difference(styled->output, plain->output);
     ASSERT_TRUE(SameBits(styled->indices, plain->indices));
+
+    // Small caches take small problems down the paths of large ones.
+    const internal::ScopedCaches caches(
+        {dice.Pick({256, 4 << 10, 128 << 10}), dice.Pick({1 << 10, 16 << 10, 2 << 20})});
+    const Result<Answer> blocked = Solve(problem, isa(), style);
+    ASSERT_TRUE(IsOk(blocked.status()));
+    ASSERT_TRUE(SameBits(blocked->output, plain->output))
+        << Difference(blocked->output, plain->output);
+    ASSERT_TRUE(SameBits(blocked->indices, plain->indices));
   });
 }
 

@@ -3,6 +3,9 @@
 #ifndef PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_
 #define PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_
 
+static_assert(XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR >= 801,
+              "padless needs xsimd 8.1 or later");
+
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
 using Floats = xsimd::batch<float, Arch>;

@@ -9,16 +9,6 @@
 namespace padless {
 namespace internal {
 
-void OperatorImpl::VisitInputRows(const PlanImpl& plan, Interval rows,
-                                  FunctionRef<Interval> visit) const {
-  const AxisPlan& axis = plan.axes[plan.row_axis()];
-  if (plan.backward) {
-    VisitOutputsReading(axis, rows, visit);
-  } else {
-    VisitInputsRead(axis, rows, visit);
-  }
-}
-
 Status CheckWindowLimits(std::span<const AxisSpec> axes) {
   if (axes.size() > kMaxSpatialRank) {
     return Unsupported("kernel has ", axes.size(), " axes; the limit is ", kMaxSpatialRank);
@@ -52,7 +42,7 @@ Status RefuseOutputSize(const PrepareOptions& options) {
 
 Operator::Operator(std::shared_ptr<const internal::OperatorImpl> impl) : impl_(std::move(impl)) {}
 
-Isa Operator::isa() const { return impl_->table().isa; }
+Isa Operator::isa() const { return impl_->machine().kernels->isa; }
 
 size_t Operator::packed_bytes() const { return impl_->PackedBytes(); }
 
@@ -62,8 +52,7 @@ Result<Plan> Operator::Prepare(const Shape& input_shape, const PrepareOptions& o
     PADLESS_RETURN_IF_ERROR(internal::CheckShape("input", input_shape).status());
     auto plan = std::make_shared<internal::PlanImpl>();
     plan->op = impl_;
-    plan->input_shape = input_shape;
-    PADLESS_RETURN_IF_ERROR(impl_->Prepare(options, *plan));
+    PADLESS_ASSIGN_OR_RETURN(plan->stage, impl_->Prepare(input_shape, options));
     return Plan(std::move(plan));
   });
 }

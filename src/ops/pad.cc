@@ -8,6 +8,8 @@
 #include <limits>
 
 #include "src/base/limits.h"
+#include "src/exec/panes.h"
+#include "src/ops/element_types.h"
 #include "src/ops/operator_impl.h"
 #include "src/ops/scatter.h"
 #include "src/planner/geometry.h"
@@ -60,19 +62,9 @@ Result<std::vector<uint8_t>> FillElement(const PadOptions& options) {
     if (std::ssize(options.value_bytes) == size) return options.value_bytes;
     return Invalid("value_bytes has ", options.value_bytes.size(), " bytes; an element has ", size);
   }
-  switch (options.type) {
-    case DataType::kFloat32:
-      return BytesOf<float>(options.value, options.type);
-    case DataType::kFloat64:
-      return BytesOf<double>(options.value, options.type);
-    case DataType::kInt8:
-      return BytesOf<int8_t>(options.value, options.type);
-    case DataType::kUint8:
-      return BytesOf<uint8_t>(options.value, options.type);
-    case DataType::kInt32:
-      return BytesOf<int32_t>(options.value, options.type);
-    case DataType::kInt64:
-      return BytesOf<int64_t>(options.value, options.type);
+  if (options.type < OpaqueType(0)) {
+    return VisitType(options.type,
+                     [&](auto tag) { return BytesOf<decltype(tag)>(options.value, options.type); });
   }
   if (options.value == 0) return std::vector<uint8_t>(size);
   return Invalid("value is ", options.value, "; an opaque type takes 0, or value_bytes");
@@ -112,62 +104,33 @@ Result<AxisPlan> PlanPaddedAxis(int64_t size, Pads pads, Border border) {
   return plan;
 }
 
-class PadOperator final : public OperatorImpl {
+// A task's panes interleave in memory, so it is kept small enough to stay in cache between them.
+Cost CostOfElements(const Box& elements, DataType type, const CacheSizes& caches) {
+  return {.cycles = static_cast<double>(elements.Volume() * ElementSize(type)) / 16,
+          .max_pixels = caches.l2 / 4 / ElementSize(type)};
+}
+
+class PadStage final : public OperatorStage {
  public:
-  PadOperator(const KernelTable& table, PadOptions options, const std::vector<uint8_t>& fill,
-              bool gradient)
-      : OperatorImpl(table), options_(std::move(options)), gradient_(gradient) {
-    constexpr size_t kFillBytes = 4096;
-    while (fill_.size() < kFillBytes) fill_.insert(fill_.end(), fill.begin(), fill.end());
-  }
+  PadStage(const Machine& machine, Geometry&& planned, DataType type, const std::vector<char>& fill)
+      : OperatorStage(std::move(planned), {type, type}, {1, 1}), machine_(machine), fill_(fill) {}
 
-  Status Prepare(const PrepareOptions& prepare_options, PlanImpl& plan) const override {
-    PADLESS_RETURN_IF_ERROR(RefuseOutputSize(prepare_options));
-    if (plan.input_shape.size() != std::ssize(options_.pads)) {
-      return Invalid("input shape is ", plan.input_shape, "; its rank must be ",
-                     options_.pads.size(), ", the length of pads");
-    }
-    for (int i = 0; i < plan.input_shape.size(); ++i) {
-      const Pads pads = options_.pads[i];
-      const int64_t unpadded = plan.input_shape[i] - (gradient_ ? pads.lo + pads.hi : 0);
-      if (unpadded < 0) {
-        return OnAxis(i,
-                      Invalid("input size ", plan.input_shape[i], " is less than the pads ", pads));
-      }
-      Result<AxisPlan> axis =
-          PlanPaddedAxis(unpadded, pads, AxisEntry(options_.borders, i, Border::kConstant));
-      if (!axis.ok()) return OnAxis(i, axis.status());
-      plan.output_shape.push_back(gradient_ ? unpadded : axis->geometry.output_size);
-      plan.axes.push_back(*std::move(axis));
-    }
-    plan.pads = options_.pads;
-    plan.input_type = plan.output_type = options_.type;
-    plan.backward = gradient_;
-    plan.algorithm = gradient_ ? "pad_gradient" : "pad";
-    return CheckShape("output", plan.output_shape).status();
-  }
-
-  // A task's panes interleave in memory, so it is kept small enough to stay in cache between them.
-  void Execute(const PlanImpl& plan, const Call& call) const override {
-    const int64_t element_size = ElementSize(options_.type);
-    Work work = {call.outputs};
-    work.cycles = static_cast<double>(call.outputs.Volume() * element_size) / 16;
-    work.max_pixels = Caches().l2 / 4 / element_size;
-    Schedule(work, call.team, [&](const Task& task, Scratch /*scratch*/) {
-      if (gradient_) {
-        ZeroOutput(call.addressing, task.pixels);
-        Scatter(table(), plan.axes, call.addressing, task.pixels, Divisor::kDataTaps);
-      } else {
-        ForEachPane</*kInOrder=*/true>(plan.axes, task.pixels,
-                                       [&](const Pane& pane) { WritePane(pane, call.addressing); });
-      }
-    });
+  const char* algorithm() const override { return "pad"; }
+  Cost CostOf(const Box& pixels) const override {
+    return CostOfElements(pixels, signature().output, machine_.caches);
   }
 
  private:
+  void ComputeRegion(const Region& region, const Operands& operands,
+                     Scratch /*scratch*/) const override {
+    const Addressing addressing(operands.input, operands.output);
+    ForEachPane</*kInOrder=*/true>(geometry().axes, region.pixels,
+                                   [&](const Pane& pane) { WritePane(pane, addressing); });
+  }
+
   // The innermost loop, where contiguous, becomes a block of bytes, and the next one a CopyBlocks.
   void WritePane(const Pane& pane, const Addressing& addressing) const {
-    const int64_t size = ElementSize(options_.type);
+    const int64_t size = ElementSize(signature().output);
     const bool copies = pane.HasTaps();
     const Loops loops = PaneLoops(pane, addressing);
     const bool contiguous = loops.levels > 0 && loops.steps[0].output == size &&
@@ -185,19 +148,82 @@ class PadOperator final : public OperatorImpl {
     });
   }
 
+  const Machine& machine_;
+  const std::vector<char>& fill_;
+};
+
+class PadGradientStage final : public GradientStage {
+ public:
+  PadGradientStage(const Machine& machine, Geometry&& planned, DataType type)
+      : GradientStage(std::move(planned), {type, type}, {1, 1}), machine_(machine) {}
+
+  const char* algorithm() const override { return "pad_gradient"; }
+  Cost CostOf(const Box& pixels) const override {
+    return CostOfElements(pixels, signature().output, machine_.caches);
+  }
+
+ private:
+  void AddTerms(const Box& box, const Operands& operands, const Sums& sums,
+                Scratch /*scratch*/) const override {
+    Scatter(*machine_.kernels, geometry().axes, operands.input, sums, box, Divisor::kDataTaps);
+  }
+
+  const Machine& machine_;
+};
+
+class PadOperator final : public OperatorImpl {
+ public:
+  PadOperator(const Machine& machine, PadOptions options, const std::vector<uint8_t>& fill,
+              bool gradient)
+      : OperatorImpl(machine), options_(std::move(options)), gradient_(gradient) {
+    constexpr size_t kFillBytes = 4096;
+    while (fill_.size() < kFillBytes) fill_.insert(fill_.end(), fill.begin(), fill.end());
+  }
+
+  Result<StagePointer> Prepare(const Shape& input_shape,
+                               const PrepareOptions& prepare_options) const override {
+    PADLESS_RETURN_IF_ERROR(RefuseOutputSize(prepare_options));
+    PADLESS_ASSIGN_OR_RETURN(Geometry geometry, PlanAllAxes(input_shape));
+    if (gradient_) return Staged<PadGradientStage>(machine(), std::move(geometry), options_.type);
+    return Staged<PadStage>(machine(), std::move(geometry), options_.type, fill_);
+  }
+
+ private:
+  Result<Geometry> PlanAllAxes(const Shape& input_shape) const {
+    if (input_shape.size() != std::ssize(options_.pads)) {
+      return Invalid("input shape is ", input_shape, "; its rank must be ", options_.pads.size(),
+                     ", the length of pads");
+    }
+    Geometry geometry = {input_shape, {}, {}, gradient_, options_.pads};
+    for (int i = 0; i < input_shape.size(); ++i) {
+      const Pads pads = options_.pads[i];
+      const int64_t unpadded = input_shape[i] - (gradient_ ? pads.lo + pads.hi : 0);
+      if (unpadded < 0) {
+        return OnAxis(i, Invalid("input size ", input_shape[i], " is less than the pads ", pads));
+      }
+      Result<AxisPlan> axis =
+          PlanPaddedAxis(unpadded, pads, AxisEntry(options_.borders, i, Border::kConstant));
+      if (!axis.ok()) return OnAxis(i, axis.status());
+      geometry.output_shape.push_back(gradient_ ? unpadded : axis->geometry.output_size);
+      geometry.axes.push_back(*std::move(axis));
+    }
+    PADLESS_RETURN_IF_ERROR(CheckShape("output", geometry.output_shape).status());
+    return geometry;
+  }
+
   PadOptions options_;
   bool gradient_;
   std::vector<char> fill_;  // The constant, many times over.
 };
 
 Result<Operator> MakePadOperator(const PadOptions& options, bool gradient) {
-  return MakeOperator(options.max_isa, [&](const KernelTable& table) -> MadeOperator {
+  return MakeOperator(options.max_isa, [&](const Machine& machine) -> MadeOperator {
     PADLESS_RETURN_IF_ERROR(CheckPadOptions(options));
     PADLESS_ASSIGN_OR_RETURN(const std::vector<uint8_t> fill, FillElement(options));
     if (gradient && options.type != DataType::kFloat32) {
       return Unsupported("type is ", options.type, "; only float32 has a gradient");
     }
-    return Made<PadOperator>(table, options, fill, gradient);
+    return Made<PadOperator>(machine, options, fill, gradient);
   });
 }
 

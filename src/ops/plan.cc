@@ -5,6 +5,7 @@
 
 #include "padless/operator.h"
 #include "src/ops/operator_impl.h"
+#include "src/runtime/memory.h"
 #include "src/runtime/parallel.h"
 
 namespace padless {
@@ -32,12 +33,13 @@ std::string DescribeRun(const AxisRun& run) {
 
 }  // namespace
 
-int64_t WorkspaceBytes(const PlanImpl& plan, int slots) {
-  return plan.slot_bytes == 0 ? 0 : plan.slot_bytes * slots + kCacheLine - 1;
+int64_t WorkspaceBytes(const Stage& stage, int slots) {
+  const int64_t slot_bytes = stage.scratch_layout().bytes();
+  return slot_bytes == 0 ? 0 : slot_bytes * slots + kCacheLine - 1;
 }
 
-Status CheckOutputRows(const PlanImpl& plan, Interval rows) {
-  const int64_t total = plan.output_shape[plan.row_axis()];
+Status CheckOutputRows(const Geometry& geometry, Interval rows) {
+  const int64_t total = geometry.output_shape[geometry.row_axis()];
   if (rows.begin >= 0 && rows.begin <= rows.end && rows.end <= total) return {};
   return Invalid("output_rows is ", rows, "; it must be a range within ", Interval{0, total});
 }
@@ -46,32 +48,35 @@ Status CheckOutputRows(const PlanImpl& plan, Interval rows) {
 
 Plan::Plan(std::shared_ptr<const internal::PlanImpl> impl) : impl_(std::move(impl)) {}
 
-const Shape& Plan::output_shape() const { return impl_->output_shape; }
+const Shape& Plan::output_shape() const { return impl_->stage->geometry().output_shape; }
 
-DataType Plan::output_type() const { return impl_->output_type; }
+DataType Plan::output_type() const { return impl_->stage->signature().output; }
 
-const std::vector<Pads>& Plan::pads() const { return impl_->pads; }
+const std::vector<Pads>& Plan::pads() const { return impl_->stage->geometry().pads; }
 
-const char* Plan::algorithm() const { return impl_->algorithm; }
+const char* Plan::algorithm() const { return impl_->stage->algorithm(); }
 
 size_t Plan::WorkspaceBytes(int concurrency) const {
-  return internal::WorkspaceBytes(*impl_, internal::ResolveConcurrency(concurrency));
+  return internal::WorkspaceBytes(*impl_->stage, internal::ResolveConcurrency(concurrency));
 }
 
 Result<std::string> Plan::Describe() const {
   using internal::Concat;
   return internal::CatchOutOfMemory([&]() -> Result<std::string> {
     constexpr size_t kMaxRunsShown = 16;
-    const internal::PlanImpl& plan = *impl_;
-    const std::string kernel = plan.op->DescribeKernel();
-    std::string text = Concat(plan.input_type, " ", plan.input_shape, " -> ", plan.output_shape,
-                              "\nkernel: ", plan.algorithm, " on ", IsaName(plan.op->table().isa),
-                              kernel.empty() ? "" : ", ", kernel, "\nworkspace: ", plan.slot_bytes,
-                              " bytes a thread\n");
-    for (size_t axis = 0; axis < plan.pads.size(); ++axis) {
-      const std::vector<AxisRun>& runs = plan.axes[plan.axes.size() - plan.pads.size() + axis].runs;
-      text += Concat("axis ", axis, ": pads ", plan.pads[axis], ", ", runs.size(),
-                     runs.size() == 1 ? " run" : " runs", plan.backward ? " forward\n" : "\n");
+    const internal::OperatorStage& stage = *impl_->stage;
+    const internal::Geometry& geometry = stage.geometry();
+    const std::string kernel = impl_->op->DescribeKernel();
+    std::string text =
+        Concat(stage.signature().input, " ", geometry.input_shape, " -> ", geometry.output_shape,
+               "\nkernel: ", stage.algorithm(), " on ", IsaName(impl_->op->machine().kernels->isa),
+               kernel.empty() ? "" : ", ", kernel, "\nworkspace: ", stage.scratch_layout().bytes(),
+               " bytes a thread\n");
+    for (size_t axis = 0; axis < geometry.pads.size(); ++axis) {
+      const std::vector<AxisRun>& runs =
+          geometry.axes[geometry.axes.size() - geometry.pads.size() + axis].runs;
+      text += Concat("axis ", axis, ": pads ", geometry.pads[axis], ", ", runs.size(),
+                     runs.size() == 1 ? " run" : " runs", geometry.backward ? " forward\n" : "\n");
       for (size_t i = 0; i < std::min(runs.size(), kMaxRunsShown); ++i) {
         text += Concat("  ", internal::DescribeRun(runs[i]), "\n");
       }
@@ -83,10 +88,12 @@ Result<std::string> Plan::Describe() const {
 
 Result<std::vector<Interval>> Plan::InputRows(Interval output_rows) const {
   return internal::CatchOutOfMemory([&]() -> Result<std::vector<Interval>> {
-    PADLESS_RETURN_IF_ERROR(internal::CheckOutputRows(*impl_, output_rows));
+    const internal::Geometry& geometry = impl_->stage->geometry();
+    PADLESS_RETURN_IF_ERROR(internal::CheckOutputRows(geometry, output_rows));
     std::vector<Interval> reads;
     if (output_rows.begin == output_rows.end) return reads;
-    impl_->op->VisitInputRows(*impl_, output_rows, [&](Interval read) { reads.push_back(read); });
+    impl_->stage->VisitInputs(geometry.row_axis(), output_rows,
+                              [&](Interval read) { reads.push_back(read); });
     std::sort(reads.begin(), reads.end(), [](Interval a, Interval b) { return a.begin < b.begin; });
     std::vector<Interval> merged;
     for (const Interval read : reads) {

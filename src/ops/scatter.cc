@@ -1,8 +1,10 @@
 #include "src/ops/scatter.h"
 
 #include <array>
-#include <cstring>
 #include <utility>
+
+#include "src/exec/panes.h"
+#include "src/runtime/memory.h"
 
 namespace padless::internal {
 namespace {
@@ -24,9 +26,14 @@ int64_t FoldRepeats(std::span<const TapSpan> spans, size_t index, TapSpan& folde
 
 class Scatterer {
  public:
-  Scatterer(const KernelTable& table, std::span<const AxisPlan> axes, const Addressing& addressing,
-            const Box& box, Divisor divisor)
-      : table_(table), axes_(axes), addressing_(addressing), box_(box), divisor_(divisor) {}
+  Scatterer(const kernels::ScatterKernels& kernels, std::span<const AxisPlan> axes,
+            const Addressing& addressing, DataType sum_type, const Box& box, Divisor divisor)
+      : add_(sum_type == DataType::kFloat64 ? kernels.add_to_doubles : kernels.add_to_floats),
+        sum_bytes_(ElementSize(sum_type)),
+        axes_(axes),
+        addressing_(addressing),
+        box_(box),
+        divisor_(divisor) {}
 
   // Chooses a run and one of its taps on each axis from `axis` on. That fixes a strided box of
   // incoming gradients and the one that they are added to.
@@ -71,15 +78,16 @@ class Scatterer {
     loops.first = first;
     for (int axis = box_.rank - 1; axis >= 0; --axis) loops.AddOuter(counts_[axis], steps_[axis]);
     const bool contiguous = loops.levels > 0 && loops.steps[0].input == kFloatBytes &&
-                            loops.steps[0].output == kFloatBytes;
+                            loops.steps[0].output == sum_bytes_;
     ForEachOuter(loops, contiguous ? 1 : 0, [&](const Offsets& at) {
-      table_.pool.accumulate(reinterpret_cast<float*>(addressing_.buffers.output + at.output),
-                             reinterpret_cast<const float*>(addressing_.buffers.input + at.input),
-                             scale, contiguous ? loops.counts[0] : 1);
+      add_(addressing_.buffers.output + at.output,
+           reinterpret_cast<const float*>(addressing_.buffers.input + at.input), scale,
+           contiguous ? loops.counts[0] : 1);
     });
   }
 
-  const KernelTable& table_;
+  decltype(kernels::ScatterKernels::add_to_floats) add_;
+  int64_t sum_bytes_;
   std::span<const AxisPlan> axes_;
   const Addressing& addressing_;
   const Box& box_;
@@ -90,24 +98,11 @@ class Scatterer {
 
 }  // namespace
 
-void ZeroOutput(const Addressing& addressing, const Box& box) {
-  Loops loops;
-  loops.first = addressing.origin;
-  for (int axis = box.rank - 1; axis >= 0; --axis) {
-    const Offsets stride = {0, addressing.strides[axis].output, 0, 0};
-    Move(loops.first, stride, 0, box.ranges[axis].begin);
-    loops.AddOuter(Length(box.ranges[axis]), stride);
-  }
-  const bool contiguous = loops.levels > 0 && loops.steps[0].output == kFloatBytes;
-  ForEachOuter(loops, contiguous ? 1 : 0, [&](const Offsets& at) {
-    std::memset(addressing.buffers.output + at.output, 0,
-                (contiguous ? loops.counts[0] : 1) * kFloatBytes);
-  });
-}
-
-void Scatter(const KernelTable& table, std::span<const AxisPlan> axes, const Addressing& addressing,
-             const Box& box, Divisor divisor) {
-  Scatterer(table, axes, addressing, box, divisor).Choose(0, addressing.origin, 1);
+void Scatter(const KernelSet& kernels, std::span<const AxisPlan> axes, const Operand& gradients,
+             const Sums& sums, const Box& box, Divisor divisor) {
+  const Addressing addressing(gradients, sums.operand);
+  Scatterer(kernels.scatter, axes, addressing, sums.type, box, divisor)
+      .Choose(0, addressing.origin, 1);
 }
 
 }  // namespace padless::internal

@@ -4,22 +4,17 @@
 
 #include <span>
 
-#include "src/ops/panes.h"
-#include "src/runtime/cpu.h"
+#include "src/ops/gradient_stage.h"
+#include "src/runtime/kernel_sets.h"
 
 namespace padless::internal {
 
-// In both, the tensors are float, and `box` is a part of the call's output with all its dimensions.
-
-void ZeroOutput(const Addressing& addressing, const Box& box);
-
 enum class Divisor { kDataTaps, kPaddedTaps };
 
-// `axes` are the forward pass's; dimensions past them are passed through. Adds each incoming
-// gradient, over its window's divisor, to each element of `box` that the window read. An element
-// receives its terms in an order that does not depend on the box.
-void Scatter(const KernelTable& table, std::span<const AxisPlan> axes, const Addressing& addressing,
-             const Box& box, Divisor divisor);
+// As GradientStage::AddTerms. `axes` are the forward pass's; dimensions past them are passed
+// through. Each incoming gradient, over its window's divisor, goes to all that the window read.
+void Scatter(const KernelSet& kernels, std::span<const AxisPlan> axes, const Operand& gradients,
+             const Sums& sums, const Box& box, Divisor divisor);
 
 }  // namespace padless::internal
 

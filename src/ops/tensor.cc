@@ -1,7 +1,7 @@
 #include "padless/tensor.h"
 
 #include "src/base/errors.h"
-#include "src/ops/operand.h"
+#include "src/ops/checked_view.h"
 #include "src/runtime/memory.h"
 
 namespace padless {

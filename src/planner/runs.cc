@@ -155,6 +155,26 @@ Result<AxisPlan> PlanAdaptiveAxis(int64_t input_size, int64_t output_size) {
   });
 }
 
+int64_t MostReaders(const AxisPlan& axis) {
+  std::vector<std::pair<int64_t, int64_t>> changes;  // From an input on, so many more readers.
+  for (const AxisRun& run : axis.runs) {
+    for (const TapSpan& span : run.taps) {
+      const int64_t reach = Length(InputHull(run, span, {0, 1}));
+      const int64_t readers =
+          run.input_step == 0
+              ? run.count
+              : std::min({run.count, span.count, CeilDiv(reach, std::abs(run.input_step))});
+      const Interval inputs = InputHull(run, span, {0, run.count});
+      changes.insert(changes.end(), {{inputs.begin, readers}, {inputs.end, -readers}});
+    }
+  }
+  std::sort(changes.begin(), changes.end());
+  int64_t readers = 0;
+  int64_t most = 0;
+  for (const auto& [input, change] : changes) most = std::max(most, readers += change);
+  return most;
+}
+
 AxisPlan PlanIdentityAxis(int64_t size) {
   return {{size}, {{.count = size, .input_step = 1, .taps = {{.count = 1}}, .padded_taps = 1}}};
 }

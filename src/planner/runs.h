@@ -23,6 +23,9 @@ AxisPlan PlanIdentityAxis(int64_t size);
 // Appends `span`, extending the last span where the two continue each other.
 void AppendTaps(std::vector<TapSpan>& taps, const TapSpan& span);
 
+// A bound on how many outputs read any one input. An output counts once for each span that does.
+int64_t MostReaders(const AxisPlan& axis);
+
 inline int64_t CountTaps(const AxisRun& run) {
   int64_t count = 0;
   for (const TapSpan& span : run.taps) count += span.count;

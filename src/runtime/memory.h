@@ -1,4 +1,4 @@
-// Memory aligned to cache lines, and the carving up of a task's scratch.
+// Memory aligned to cache lines.
 #ifndef PADLESS_SRC_RUNTIME_MEMORY_H_
 #define PADLESS_SRC_RUNTIME_MEMORY_H_
 
@@ -30,27 +30,6 @@ inline AlignedBytes AllocateAligned(int64_t bytes) {
   if (bytes > std::numeric_limits<ptrdiff_t>::max()) throw std::bad_alloc();
   return AlignedBytes(static_cast<char*>(::operator new (bytes, std::align_val_t{kCacheLine})));
 }
-
-// Hands out consecutive aligned arrays. The plan's slot size must be the sum of their BytesFor.
-class Scratch {
- public:
-  explicit Scratch(char* memory) : next_(memory) {}
-
-  template <class T>
-  static int64_t BytesFor(int64_t count) {
-    return RoundUp(count * static_cast<int64_t>(sizeof(T)), kCacheLine);
-  }
-
-  template <class T>
-  T* Take(int64_t count) {
-    T* const array = reinterpret_cast<T*>(next_);
-    next_ += BytesFor<T>(count);
-    return array;
-  }
-
- private:
-  char* next_;
-};
 
 }  // namespace padless::internal
 

@@ -6,33 +6,12 @@
 #include "src/base/errors.h"
 #include "src/base/integers.h"
 #include "src/base/limits.h"
+#include "src/runtime/default_threads.h"
 #include "src/runtime/float_mode.h"
 #include "src/runtime/memory.h"
 
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
-
 namespace padless::internal {
 namespace {
-
-int DefaultConcurrency() {
-#if defined(_OPENMP)
-  return omp_get_active_level() < omp_get_max_active_levels() ? omp_get_max_threads() : 1;
-#else
-  return 1;
-#endif
-}
-
-// The team always has the full concurrency: libgomp ends the threads that a smaller team leaves
-// out, and would have to start them again for the next layer.
-void RunOnDefaultThreads([[maybe_unused]] int concurrency, int count, Executor::Task task,
-                         void* context) {
-#if defined(_OPENMP)
-#pragma omp parallel for num_threads(concurrency) schedule(static, 1)
-#endif
-  for (int index = 0; index < count; ++index) task(context, index);
-}
 
 // Each slot starts on a contiguous share of the tasks, so that a core meets the same rows from
 // layer to layer, and then helps with the others' shares, so that a late thread delays nobody.

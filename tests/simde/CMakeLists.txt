@@ -2,9 +2,9 @@
 # SIMDe. These objects define all that the library's own would, so the linker leaves those out.
 find_path(PADLESS_SIMDE_INCLUDE_DIR simde/x86/avx512.h REQUIRED)
 
-add_library(padless_emulated_cpu OBJECT ${PROJECT_SOURCE_DIR}/src/runtime/cpu.cc)
+add_library(padless_emulated_cpu OBJECT ${PROJECT_SOURCE_DIR}/src/runtime/cpu_features.cc)
 padless_configure_library_target(padless_emulated_cpu)
-target_compile_definitions(padless_emulated_cpu PRIVATE PADLESS_KERNELS_X86 PADLESS_EMULATE_ABOVE_AVX2)
+target_compile_definitions(padless_emulated_cpu PRIVATE PADLESS_EMULATE_ABOVE_AVX2)
 target_link_libraries(padless_emulated_cpu PRIVATE padless)
 
 set(emulate -mavx2 -mfma -O1 -Wno-psabi -include ${CMAKE_CURRENT_SOURCE_DIR}/emulate.h)

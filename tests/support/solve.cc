@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <sstream>
 #include <stdexcept>
+
+#include "src/runtime/kernel_sets.h"
 
 namespace padless::testing {
 namespace {
@@ -126,10 +129,10 @@ bool IsExact(const Problem& problem, bool winograd) {
 
 std::vector<Isa> AvailableIsas() {
   std::vector<Isa> isas;
-  for (int i = static_cast<int>(Isa::kPortable); i <= static_cast<int>(Isa::kNeonDot); ++i) {
-    const Result<Isa> selected = SelectIsa(static_cast<Isa>(i));
+  for (const internal::KernelSet& set : internal::KernelSets()) {
+    const Result<Isa> selected = SelectIsa(set.isa);
     if (!selected.ok()) throw std::runtime_error(selected.status().message());
-    if (*selected == static_cast<Isa>(i)) isas.push_back(*selected);
+    if (*selected == set.isa) isas.push_back(set.isa);
   }
   return isas;
 }
@@ -188,8 +191,10 @@ std::string Difference(const Array& actual, const Array& expected,
     const double wanted = expected.values[i];
     if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
     if (std::isfinite(wanted) && std::abs(got - wanted) <= tolerance(i)) continue;
-    return "element " + std::to_string(i) + " is " + std::to_string(got) + ", not " +
-           std::to_string(wanted);
+    std::ostringstream text;
+    text.precision(std::numeric_limits<float>::max_digits10);
+    text << "element " << i << " is " << got << ", not " << wanted;
+    return text.str();
   }
   return "";
 }

@@ -1,14 +1,52 @@
-// The choice of a convolution's algorithm, which is made once, with the operator.
+// The table of convolution algorithms. One is chosen once, when an operator is made.
 #ifndef PADLESS_SRC_OPS_CONV_ALGORITHM_H_
 #define PADLESS_SRC_OPS_CONV_ALGORITHM_H_
 
-#include "src/ops/conv/conv_base.h"
+#include <span>
+
+#include "padless/conv.h"
+#include "src/ops/conv/spec.h"
+#include "src/ops/operator_impl.h"
 
 namespace padless::internal {
 
-// Makes the algorithm that the options ask for, or else the fastest for their size hint.
-MadeOperator MakeChosenConv(const KernelTable& table, ConvSpec spec, Filter filter,
-                            const ConvOptions& options);
+// One image of the hinted size.
+struct Workload {
+  Dims outputs;  // By spatial axis.
+  double taps;   // Those that meet data, over all outputs.
+};
+
+struct Algorithm {
+  const char* name;  // For Plan::algorithm.
+  // The value of ConvOptions::algorithm that allows it; kAuto allows all.
+  ConvAlgorithm option;
+  // For a caller whose option allows nothing that supports the problem.
+  const char* refusal = "";
+
+  bool (*supports)(const ConvProblem& problem);
+  // In cycles; infinite if it runs only on request. It must not depend on the cache sizes, since
+  // the choice changes a result's bits.
+  double (*cost)(const ConvProblem& problem, const Workload& workload);
+  MadeOperator (*make)(ConvProblem&& problem);
+};
+
+// Each is defined in its family's folder.
+extern const Algorithm kDirectAlgorithm;
+extern const Algorithm kMergedAlgorithm;
+extern const Algorithm kSlidingAlgorithm;
+extern const Algorithm kWinograd2x2Algorithm;
+extern const Algorithm kWinograd4x4Algorithm;
+
+// Of those that share an option, the first bears its name.
+std::span<const Algorithm* const> Algorithms();
+
+Status CheckAlgorithm(ConvAlgorithm option);
+
+// The cheapest that the options allow, for their size hint.
+Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem, const ConvOptions& options);
+
+// What costs are made of: the cycles for so many vector multiplies, with weights from memory.
+double CyclesToMultiply(double multiplies, double weight_bytes);
 
 }  // namespace padless::internal
 

@@ -1,13 +1,12 @@
-// Making a convolution: checking its options, choosing its algorithm, and planning a shape.
+// Making a convolution: checking its options, and handing it to an algorithm.
 #include "padless/conv.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "src/ops/conv/activation.h"
 #include "src/ops/conv/algorithm.h"
-#include "src/ops/conv/conv_base.h"
 #include "src/planner/geometry.h"
-#include "src/planner/runs.h"
 
 namespace padless {
 namespace internal {
@@ -51,7 +50,16 @@ Status ReadAxes(const ConvOptions& options, ConvSpec& spec) {
   return CheckWindowLimits(spec.axes);
 }
 
-Status ReadValues(const ConvOptions& options, ConvSpec& spec) {
+ElementTypes TypesOf(const ConvOptions& options) {
+  if (!options.quantization) return {};
+  return {.input = options.quantization->input.type,
+          .weights = DataType::kInt8,
+          .sum = DataType::kInt32,
+          .output = options.quantization->output.type};
+}
+
+Status ReadValues(const ConvOptions& options, const Filter& filter, ConvSpec& spec) {
+  PADLESS_ASSIGN_OR_RETURN(spec.curve, CurveOf(options.activation));
   if (!std::isfinite(options.border_value)) {
     return Invalid("border_value is ", options.border_value, "; it must be finite");
   }
@@ -60,81 +68,46 @@ Status ReadValues(const ConvOptions& options, ConvSpec& spec) {
                        "; a transposed convolution has no border to fill");
   }
   spec.border_value = options.border_value;
-  if (options.quantization) {
-    spec.input_type = options.quantization->input.type;
-    spec.output_type = options.quantization->output.type;
-    spec.input_zero_point = options.quantization->input.zero_point;
-    PADLESS_ASSIGN_OR_RETURN(const int32_t steps, QuantizeBorderValue(options));
-    spec.border_value = static_cast<float>(steps);
-  }
+  if (!options.quantization) return {};
+  const Quantization& input = options.quantization->input;
+  PADLESS_ASSIGN_OR_RETURN(spec.requantizer,
+                           Requantizer::Make(*options.quantization, spec.curve, filter));
+  PADLESS_ASSIGN_OR_RETURN(const int32_t steps, QuantizeBorderValue(input, options.border_value));
+  spec.input_zero_point = input.zero_point;
+  spec.border_value = static_cast<float>(steps);
   return {};
 }
 
-MadeOperator MakeAnyConv(const KernelTable& table, const Weights& weights,
+MadeOperator MakeAnyConv(const Machine& machine, const Weights& weights,
                          const ConstTensorView& bias, const ConvOptions& options, bool transposed) {
-  ConvSpec spec;
+  ConvProblem problem = {machine, {}, {}};
+  ConvSpec& spec = problem.spec;
   spec.transposed = transposed;
+  spec.types = TypesOf(options);
   PADLESS_ASSIGN_OR_RETURN(spec.filter, MeasureFilter(weights, options.groups));
   PADLESS_RETURN_IF_ERROR(ReadAxes(options, spec));
-  if (!IsKnown(options.algorithm, ConvAlgorithm::kWinograd4x4)) {
-    return Invalid("algorithm is ", static_cast<int>(options.algorithm),
-                   "; it must be a ConvAlgorithm");
-  }
-  PADLESS_ASSIGN_OR_RETURN(
-      Filter filter, ReadFilter(spec.filter, weights, bias, options.quantization.has_value()));
-  PADLESS_ASSIGN_OR_RETURN(spec.output_stage, OutputStage::Make(options, filter));
-  PADLESS_RETURN_IF_ERROR(ReadValues(options, spec));
-  return MakeChosenConv(table, std::move(spec), std::move(filter), options);
+  PADLESS_RETURN_IF_ERROR(CheckAlgorithm(options.algorithm));
+  PADLESS_ASSIGN_OR_RETURN(problem.filter, ReadFilter(spec.filter, weights, bias, spec.types));
+  PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
+  PADLESS_ASSIGN_OR_RETURN(const Algorithm* algorithm, ChooseAlgorithm(problem, options));
+  spec.algorithm = algorithm->name;
+  return algorithm->make(std::move(problem));
 }
 
 }  // namespace
-
-Status ConvBase::Prepare(const PrepareOptions& options, PlanImpl& plan) const {
-  const size_t rank = spec_.axes.size();
-  PADLESS_RETURN_IF_ERROR(CheckActivationRank(plan.input_shape, rank));
-  if (plan.input_shape.back() != spec_.filter.inputs()) {
-    return Invalid("input has ", plan.input_shape.back(), " channels; the weights take ",
-                   spec_.filter.group_inputs, " in each of ", spec_.filter.groups, " groups");
-  }
-  if (!spec_.transposed) PADLESS_RETURN_IF_ERROR(RefuseOutputSize(options));
-  PADLESS_RETURN_IF_ERROR(CheckAxisList("output_size", options.output_size, rank));
-
-  const auto plan_axis = [&](int i) -> Result<AxisPlan> {
-    AxisSpec axis = spec_.axes[i];
-    axis.input_size = plan.input_shape[i + 1];
-    if (!spec_.transposed) return PlanAxis(axis);
-    std::optional<int64_t> output_size;
-    if (!options.output_size.empty()) output_size = AxisEntry<int64_t>(options.output_size, i, 0);
-    PADLESS_ASSIGN_OR_RETURN(const AxisGeometry geometry,
-                             MeasureTransposedAxis(axis, spec_.output_padding[i], output_size));
-    PADLESS_RETURN_IF_ERROR(CheckShape("output", {geometry.output_size}).status());
-    return PlanTransposedAxis(axis, geometry);
-  };
-  PADLESS_ASSIGN_OR_RETURN(plan.output_shape,
-                           PlanSpatialAxes(spec_.filter.outputs(), plan, plan_axis));
-  for (size_t i = 0; i < spec_.merged_taps.size(); ++i) {
-    if (!spec_.merged_taps[i].empty()) UseMergedTaps(spec_.merged_taps[i], plan.axes[i + 1]);
-  }
-  plan.input_type = spec_.input_type;
-  plan.output_type = spec_.output_type;
-  plan.extra = spec_.quantized() ? Extra::kNone : Extra::kResidual;
-  Complete(plan);
-  return {};
-}
-
 }  // namespace internal
 
 Result<Operator> MakeConv(const Weights& weights, const ConstTensorView& bias,
                           const ConvOptions& options) {
-  return internal::MakeOperator(options.max_isa, [&](const internal::KernelTable& table) {
-    return internal::MakeAnyConv(table, weights, bias, options, /*transposed=*/false);
+  return internal::MakeOperator(options.max_isa, [&](const internal::Machine& machine) {
+    return internal::MakeAnyConv(machine, weights, bias, options, /*transposed=*/false);
   });
 }
 
 Result<Operator> MakeConvTranspose(const Weights& weights, const ConstTensorView& bias,
                                    const ConvOptions& options) {
-  return internal::MakeOperator(options.max_isa, [&](const internal::KernelTable& table) {
-    return internal::MakeAnyConv(table, weights, bias, options, /*transposed=*/true);
+  return internal::MakeOperator(options.max_isa, [&](const internal::Machine& machine) {
+    return internal::MakeAnyConv(machine, weights, bias, options, /*transposed=*/true);
   });
 }
 

@@ -7,7 +7,7 @@
 #include "src/base/errors.h"
 #include "src/base/integers.h"
 #include "src/base/limits.h"
-#include "src/ops/operand.h"
+#include "src/ops/checked_view.h"
 
 namespace padless::internal {
 namespace {
@@ -35,12 +35,12 @@ LayoutRoles RolesOf(WeightLayout layout, int rank) {
 }
 
 template <class T>
-T ReadAt(const Operand& operand, int64_t offset) {
-  return *reinterpret_cast<const T*>(operand.data + offset);
+T ReadAt(const CheckedView& view, int64_t offset) {
+  return *reinterpret_cast<const T*>(view.data + offset);
 }
 
 template <class T>
-void GatherWeights(const Operand& source, const LayoutRoles& roles, Filter& filter) {
+void GatherWeights(const CheckedView& source, const LayoutRoles& roles, Filter& filter) {
   std::vector<int64_t> tap_offsets = {0};
   for (int axis = 0; axis < filter.kernel.size(); ++axis) {
     std::vector<int64_t> finer;
@@ -61,17 +61,13 @@ void GatherWeights(const Operand& source, const LayoutRoles& roles, Filter& filt
                         output % filter.group_outputs * output_stride;
     for (const int64_t tap : tap_offsets) {
       for (int64_t input = 0; input < filter.group_inputs; ++input) {
-        *to++ = ReadAt<T>(source, row + tap + input * input_stride);
+        *to++ = static_cast<float>(ReadAt<T>(source, row + tap + input * input_stride));
       }
     }
   }
 }
 
 }  // namespace
-
-bool Filter::IsFinite() const {
-  return std::all_of(weights.begin(), weights.end(), [](float w) { return std::isfinite(w); });
-}
 
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
   const Shape& shape = weights.tensor.shape();
@@ -113,16 +109,13 @@ Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
 }
 
 Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
-                          const ConstTensorView& bias, bool quantized) {
-  Operand source;
-  PADLESS_RETURN_IF_ERROR(CheckView("weights", weights.tensor,
-                                    quantized ? DataType::kInt8 : DataType::kFloat32,
-                                    Access::kGather, source));
-  Operand bias_source;
+                          const ConstTensorView& bias, const ElementTypes& types) {
+  CheckedView source;
+  PADLESS_RETURN_IF_ERROR(
+      CheckView("weights", weights.tensor, types.weights, Access::kGather, source));
+  CheckedView bias_source;
   if (!bias.absent()) {
-    PADLESS_RETURN_IF_ERROR(CheckView("bias", bias,
-                                      quantized ? DataType::kInt32 : DataType::kFloat32,
-                                      Access::kGather, bias_source));
+    PADLESS_RETURN_IF_ERROR(CheckView("bias", bias, types.sum, Access::kGather, bias_source));
     if (bias.shape() != Shape{shape.outputs()}) {
       return Invalid("bias shape is ", bias.shape(), "; it must be [", shape.outputs(),
                      "], one for each output channel");
@@ -132,14 +125,17 @@ Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
   Filter filter = {shape, std::vector<float>(shape.outputs() * shape.taps() * shape.group_inputs),
                    std::vector<double>(shape.outputs())};
   if (!filter.weights.empty()) {
-    (quantized
-         ? GatherWeights<int8_t>
-         : GatherWeights<float>)(source, RolesOf(weights.layout, source.shape.size()), filter);
+    const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
+    VisitType(types.weights,
+              [&](auto tag) { GatherWeights<decltype(tag)>(source, roles, filter); });
   }
+  filter.finite = std::all_of(filter.weights.begin(), filter.weights.end(),
+                              [](float weight) { return std::isfinite(weight); });
   for (int64_t output = 0; !bias.absent() && output < shape.outputs(); ++output) {
-    const int64_t offset = output * bias_source.strides[0];
-    filter.bias[output] = quantized ? static_cast<double>(ReadAt<int32_t>(bias_source, offset))
-                                    : static_cast<double>(ReadAt<float>(bias_source, offset));
+    filter.bias[output] = VisitType(types.sum, [&](auto tag) {
+      return static_cast<double>(
+          ReadAt<decltype(tag)>(bias_source, output * bias_source.strides[0]));
+    });
   }
   return filter;
 }
@@ -147,7 +143,7 @@ Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
 Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged) {
   int64_t inner = filter.group_inputs;
   for (int i = axis + 1; i < filter.kernel.size(); ++i) inner *= filter.kernel[i];
-  Filter result = {static_cast<const FilterShape&>(filter), {}, filter.bias};
+  Filter result = {static_cast<const FilterShape&>(filter), {}, filter.bias, filter.finite};
   result.kernel[axis] = std::ssize(merged);
   result.weights.reserve(result.outputs() * result.taps() * result.group_inputs);
   for (int64_t line = 0; line < std::ssize(filter.weights); line += filter.kernel[axis] * inner) {
@@ -169,7 +165,8 @@ Filter MergeGroups(const Filter& filter, int64_t count) {
   Filter result = {
       {filter.groups / count, inputs * count, filter.group_outputs * count, filter.kernel},
       std::vector<float>(filter.weights.size() * count),
-      filter.bias};
+      filter.bias,
+      filter.finite};
   const int64_t taps = filter.taps();
   for (int64_t line = 0; line < filter.outputs() * taps; ++line) {
     const int64_t place = line / taps / filter.group_outputs % count;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "padless/conv.h"
+#include "src/ops/element_types.h"
 #include "src/planner/merged_taps.h"
 
 namespace padless::internal {
@@ -30,20 +31,20 @@ struct FilterShape {
 struct Filter : FilterShape {
   std::vector<float> weights;  // [output][tap][group input]. A float holds an int8 exactly.
   std::vector<double> bias;    // [output]. A double holds a float or an int32 exactly.
+  bool finite = true;          // Of the weights as they were given.
 
   // The weights of one output channel.
   std::span<const float> Row(int64_t output) const {
     const int64_t length = taps() * group_inputs;
     return std::span(weights).subspan(output * length, length);
   }
-  bool IsFinite() const;
 };
 
 // Checks the weights' shape against their layout and the groups, without reading them.
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
 
 Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
-                          const ConstTensorView& bias, bool quantized);
+                          const ConstTensorView& bias, const ElementTypes& types);
 
 // The filter whose taps along `axis` are the sums that `merged` names.
 Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged);

@@ -3,8 +3,9 @@
 
 #include <algorithm>
 
-#include "src/ops/byte_type.h"
-#include "src/ops/pool/pool_base.h"
+#include "src/ops/element_types.h"
+#include "src/ops/pool/pooler.h"
+#include "src/runtime/memory.h"
 
 namespace padless {
 namespace internal {
@@ -16,129 +17,157 @@ constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
 // The longest line, in pixels, that the two passes hand over through scratch.
 constexpr int64_t kMaxSeparableWidth = 8192;
 
-class ForwardPool final : public PoolBase {
- public:
-  using PoolBase::PoolBase;
+bool IsByteAverage(const PoolOptions& options) {
+  return options.kind == PoolKind::kAverage && IsByteType(options.type);
+}
 
-  Status Prepare(const PrepareOptions& prepare_options, PlanImpl& plan) const override {
+// In one pass over each window.
+class PoolStage : public OperatorStage {
+ public:
+  PoolStage(const Pooler& pooler, Geometry&& planned)
+      : OperatorStage(
+            std::move(planned), SignatureOf(pooler, planned),
+            {planned.output_shape.back(), kCacheLine / ElementSize(pooler.options().type)}),
+        pooler_(pooler),
+        patches_(mutable_scratch_layout().Add<kernels::Patch>(MostPatches(geometry().axes))) {}
+
+  const char* algorithm() const override { return "pool"; }
+  Cost CostOf(const Box& pixels) const override {
+    return CostOfTaps(pixels, LargestWindow(geometry().axes));
+  }
+
+ protected:
+  const Pooler& pooler() const { return pooler_; }
+
+  Cost CostOfTaps(const Box& pixels, int64_t taps) const {
+    const auto outputs = static_cast<double>(pixels.Volume() * geometry().output_shape.back());
+    return {.cycles = outputs * static_cast<double>(taps + 2) * ElementSize(signature().input) / 40,
+            .split_channels = pixels.Volume() < 8};
+  }
+
+ private:
+  static Signature SignatureOf(const Pooler& pooler, const Geometry& geometry) {
+    return {.input = pooler.options().type,
+            .output = pooler.options().type,
+            .takes_indices =
+                pooler.can_locate() && ImagePixels(geometry.input_shape) <= kMaxIndexedPixels};
+  }
+
+  virtual void Reduce(const Region& region, const Operands& operands, Scratch scratch) const {
+    pooler_.Reduce(geometry().axes, region, operands.input, operands.output, scratch[patches_]);
+  }
+
+  void ComputeRegion(const Region& region, const Operands& operands, Scratch scratch) const final {
+    Reduce(region, operands, scratch);
+    if (operands.indices.data == nullptr) return;
+    pooler_.Locate(geometry().axes, region, operands.input, geometry().input_shape,
+                   operands.indices, scratch[patches_]);
+  }
+
+  const Pooler& pooler_;
+  ScratchArray<kernels::Patch> patches_;
+};
+
+// Pools the outer axes first, for every input column, which costs the window's height per column.
+// The last axis then costs only its width.
+class SeparablePoolStage final : public PoolStage {
+ public:
+  // An 8-bit average would be rounded twice.
+  static bool Pays(const PoolOptions& options, const Geometry& geometry) {
+    const int last = geometry.input_shape.size() - 2;
+    const int64_t width = geometry.input_shape[last];
+    if (last < 2 || IsByteAverage(options) || width > kMaxSeparableWidth) return false;
+    const auto height = static_cast<double>(LargestWindow(std::span(geometry.axes).first(last)));
+    const double width_taps = TotalTaps(geometry.axes.back());
+    constexpr double kTapsPerStore = 2;
+    return (height + kTapsPerStore) * static_cast<double>(width) + width_taps <
+           0.8 * height * width_taps;
+  }
+
+  SeparablePoolStage(const Pooler& pooler, Geometry&& planned, const CacheSizes& caches)
+      : PoolStage(pooler, std::move(planned)), down_(geometry().axes), across_(geometry().axes) {
+    const int last = geometry().input_shape.size() - 2;
+    down_[last] = PlanIdentityAxis(geometry().input_shape[last]);
+    for (int axis = 1; axis < last; ++axis) {
+      across_[axis] = PlanIdentityAxis(geometry().output_shape[axis]);
+    }
+    // Whole pixels go first, since memory is fastest read in order; then as many lines as fill L1.
+    const int64_t block_bytes = geometry().input_shape[last] * kCacheLine;
+    max_blocks_ = std::clamp<int64_t>(caches.l2 / block_bytes, 1, 64);
+    max_lines_ = std::max<int64_t>(1, caches.l1 / (block_bytes * max_blocks_));
+    lines_ = mutable_scratch_layout().Add<char>(max_lines_ * max_blocks_ * block_bytes);
+    pass_patches_ = mutable_scratch_layout().Add<kernels::Patch>(
+        std::max(MostPatches(down_), MostPatches(across_)));
+  }
+
+  const char* algorithm() const override { return "pool_separable"; }
+  Cost CostOf(const Box& pixels) const override {
+    Cost cost = CostOfTaps(pixels, LargestWindow(down_) + LargestWindow(across_));
+    cost.max_pixels = max_lines_;
+    cost.max_blocks = max_blocks_;
+    cost.whole_axes = 1;
+    return cost;
+  }
+
+ private:
+  void Reduce(const Region& region, const Operands& operands, Scratch scratch) const override {
+    const int last = region.pixels.rank - 1;
+    const Interval outputs = region.pixels.ranges[last];
+    const Interval inputs = InputsOf(last, outputs);
+    const Interval all = blocks().BlocksOf(region.channels);
+    const Grid grid({last, region.pixels.ranges}, max_lines_);
+    for (int64_t i = 0; i < grid.size(); ++i) {
+      const Box lines = grid[i];
+      for (int64_t first = all.begin; first < all.end; first += max_blocks_) {
+        const Interval some = {first, std::min(first + max_blocks_, all.end)};
+        const Interval channels = blocks().ChannelsOf(some);
+        const Operand halfway =
+            Operand::Holding(lines.With(inputs).With(channels), scratch[lines_].data(),
+                             ElementSize(signature().input), Length(some) * kCacheLine);
+        pooler().Reduce(down_, {lines.With(inputs), channels}, operands.input, halfway,
+                        scratch[pass_patches_]);
+        pooler().Reduce(across_, {lines.With(outputs), channels}, halfway, operands.output,
+                        scratch[pass_patches_]);
+      }
+    }
+  }
+
+  // The axes of the two passes.
+  std::vector<AxisPlan> down_;
+  std::vector<AxisPlan> across_;
+  // What the scratch between them holds.
+  int64_t max_blocks_;
+  int64_t max_lines_;
+  ScratchArray<char> lines_;
+  ScratchArray<kernels::Patch> pass_patches_;
+};
+
+class ForwardPool final : public OperatorImpl {
+ public:
+  ForwardPool(const Machine& machine, Pooler pooler)
+      : OperatorImpl(machine), pooler_(std::move(pooler)) {}
+
+  Result<StagePointer> Prepare(const Shape& input_shape,
+                               const PrepareOptions& prepare_options) const override {
     PADLESS_RETURN_IF_ERROR(RefuseOutputSize(prepare_options));
-    PADLESS_ASSIGN_OR_RETURN(plan.output_shape, PlanWindows(plan.input_shape, plan));
-    plan.input_type = plan.output_type = options().type;
-    if (IsByteAverage()) {
-      int64_t taps = options().kernel.empty() ? LargestWindow(plan.axes) : 1;
-      for (const int64_t size : options().kernel) taps *= size;
+    PADLESS_ASSIGN_OR_RETURN(Geometry geometry, pooler_.PlanWindows(input_shape));
+    const PoolOptions& options = pooler_.options();
+    if (IsByteAverage(options)) {
+      int64_t taps = options.kernel.empty() ? LargestWindow(geometry.axes) : 1;
+      for (const int64_t size : options.kernel) taps *= size;
       if (taps > kMaxByteAverageTaps) {
         return Unsupported("a window has ", taps, " taps; an 8-bit average could overflow 32 bits ",
                            "above ", kMaxByteAverageTaps);
       }
     }
-    if (options().kind == PoolKind::kMax && options().type == DataType::kFloat32 &&
-        ImagePixels(plan.input_shape) <= kMaxIndexedPixels) {
-      plan.extra = Extra::kIndices;
+    if (SeparablePoolStage::Pays(options, geometry)) {
+      return Staged<SeparablePoolStage>(pooler_, std::move(geometry), machine().caches);
     }
-    plan.algorithm = "pool";
-    plan.slot_bytes = PoolScratchBytes(plan.axes);
-    if (ShouldSeparate(plan)) Separate(plan);
-    return {};
-  }
-
-  void Execute(const PlanImpl& plan, const Call& call) const override {
-    // Indices must come from the whole window at once; the maxima are equal either way.
-    const bool with_indices = call.addressing.buffers.extra != nullptr;
-    const bool two_passes = !plan.passes.empty() && !with_indices;
-    const int64_t channels = plan.output_shape.back();
-    const int64_t unit = kCacheLine / ElementSize(options().type);
-
-    Work work = {call.outputs, CeilDiv(channels, unit)};
-    const auto taps = static_cast<double>(two_passes ? LargestWindow(plan.passes[0]) +
-                                                           LargestWindow(plan.passes[1])
-                                                     : LargestWindow(plan.axes));
-    work.cycles = static_cast<double>(call.outputs.Volume() * channels) * (taps + 2) *
-                  ElementSize(options().type) / 40;
-    work.split_channels = call.outputs.Volume() < 8;
-    if (two_passes) {
-      --work.pixels.rank;
-      work.max_units = SeparableUnits(plan);
-      work.max_pixels = SeparableLines(plan);
-    }
-    Schedule(work, call.team, [&](const Task& task, Scratch scratch) {
-      const int64_t first = task.units.begin * unit;
-      const int64_t count = std::min(task.units.end * unit, channels) - first;
-      Addressing addressing = call.addressing;
-      if (with_indices) CountPositions(plan.input_shape, addressing);
-      Move(addressing.origin, addressing.strides[call.outputs.rank], first, first);
-      if (two_passes) {
-        PoolInTwoPasses(plan, addressing, task.pixels, count, scratch);
-      } else {
-        PoolBox(plan.axes, addressing, task.pixels, count, scratch);
-      }
-    });
+    return Staged<PoolStage>(pooler_, std::move(geometry));
   }
 
  private:
-  bool IsByteAverage() const {
-    return options().kind == PoolKind::kAverage && IsByteType(options().type);
-  }
-
-  // Pooling the outer axes first, for every input column, costs the window's height per column; the
-  // last axis then costs only its width. An 8-bit average would be rounded twice.
-  bool ShouldSeparate(const PlanImpl& plan) const {
-    const int last = plan.input_shape.size() - 2;
-    if (last < 2 || IsByteAverage() || plan.input_shape[last] > kMaxSeparableWidth) return false;
-    const auto height = static_cast<double>(LargestWindow(std::span(plan.axes).first(last)));
-    const double width_taps = TotalTaps(plan.axes.back());
-    constexpr double kTapsPerStore = 2;
-    return (height + kTapsPerStore) * static_cast<double>(plan.input_shape[last]) + width_taps <
-           0.8 * height * width_taps;
-  }
-
-  static int64_t LineBytesPerUnit(const PlanImpl& plan) {
-    return std::max<int64_t>(plan.input_shape[plan.input_shape.size() - 2], 1) * kCacheLine;
-  }
-  // Whole pixels go first, since memory is fastest read in order; then as many lines as fill L1.
-  static int64_t SeparableUnits(const PlanImpl& plan) {
-    return std::clamp<int64_t>(Caches().l2 / LineBytesPerUnit(plan), 1, 64);
-  }
-  static int64_t SeparableLines(const PlanImpl& plan) {
-    return std::max<int64_t>(1, Caches().l1 / (LineBytesPerUnit(plan) * SeparableUnits(plan)));
-  }
-  static int64_t LinesBytes(const PlanImpl& plan) {
-    return SeparableLines(plan) * SeparableUnits(plan) * LineBytesPerUnit(plan);
-  }
-
-  static void Separate(PlanImpl& plan) {
-    const int last = plan.input_shape.size() - 2;
-    plan.passes = {plan.axes, plan.axes};
-    plan.passes[0][last] = PlanIdentityAxis(plan.input_shape[last]);
-    for (int axis = 1; axis < last; ++axis) {
-      plan.passes[1][axis] = PlanIdentityAxis(plan.output_shape[axis]);
-    }
-    plan.algorithm = "pool_separable";
-    plan.slot_bytes =
-        LinesBytes(plan) + std::max({plan.slot_bytes, PoolScratchBytes(plan.passes[0]),
-                                     PoolScratchBytes(plan.passes[1])});
-  }
-
-  // `lines` leaves out the last axis.
-  void PoolInTwoPasses(const PlanImpl& plan, const Addressing& addressing, const Box& lines,
-                       int64_t channels, Scratch scratch) const {
-    const int last = lines.rank;
-    Box box = lines;
-    box.ranges[box.rank++] = {0, plan.input_shape[last]};
-    Addressing first = addressing;
-    Addressing second = addressing;
-    second.buffers.input = first.buffers.output = scratch.Take<char>(LinesBytes(plan));
-    int64_t stride = RoundUp(channels * ElementSize(options().type), kCacheLine);
-    int64_t origin = 0;
-    for (int axis = last; axis >= 0; stride *= Length(box.ranges[axis--])) {
-      second.strides[axis].input = first.strides[axis].output = stride;
-      origin -= box.ranges[axis].begin * stride;
-    }
-    second.origin.input = first.origin.output = origin;
-    PoolBox(plan.passes[0], first, box, channels, scratch);
-    box.ranges[last] = {0, plan.output_shape[last]};
-    PoolBox(plan.passes[1], second, box, channels, scratch);
-  }
+  Pooler pooler_;
 };
 
 }  // namespace
@@ -146,9 +175,9 @@ class ForwardPool final : public PoolBase {
 
 Result<Operator> MakePool(const PoolOptions& options) {
   return internal::MakeOperator(
-      options.max_isa, [&](const internal::KernelTable& table) -> internal::MadeOperator {
-        PADLESS_ASSIGN_OR_RETURN(std::vector<AxisSpec> axes, internal::CheckPoolOptions(options));
-        return internal::Made<internal::ForwardPool>(table, options, std::move(axes));
+      options.max_isa, [&](const internal::Machine& machine) -> internal::MadeOperator {
+        PADLESS_ASSIGN_OR_RETURN(auto pooler, internal::Pooler::Make(*machine.kernels, options));
+        return internal::Made<internal::ForwardPool>(machine, std::move(pooler));
       });
 }
 

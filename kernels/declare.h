@@ -1,0 +1,23 @@
+// The rows that the kernel sources define for one instruction set.
+#ifndef PADLESS_KERNELS_DECLARE_H_
+#define PADLESS_KERNELS_DECLARE_H_
+
+#include "kernels/depthwise/args.h"
+#include "kernels/direct/args.h"
+#include "kernels/layout/args.h"
+#include "kernels/pool/args.h"
+#include "kernels/winograd/args.h"
+
+#define PADLESS_DECLARE_KERNELS(isa)                    \
+  namespace padless::kernels::isa {                     \
+  extern const Rows<DirectKernel> kDirectKernels;       \
+  extern const Rows<DirectKernel> kByteDotKernels;      \
+  extern const Rows<SlidingKernel> kSlidingKernels;     \
+  extern const Rows<SlidingKernel> kByteSlidingKernels; \
+  extern const Rows<WinogradKernel> kWinogradKernels;   \
+  extern const Rows<PoolKernel> kPoolKernels;           \
+  extern const ScatterKernels kScatterKernels;          \
+  extern const LayoutKernels kLayoutKernels;            \
+  }
+
+#endif  // PADLESS_KERNELS_DECLARE_H_

@@ -1,0 +1,262 @@
+// The sliding tile for floats. Every tile adds an output's taps in the same order, so the choice of
+// tile changes no bits.
+#include "kernels/depthwise/tile.h"
+#include "kernels/epilogue/store.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+namespace {
+
+// Seven sums, with seven weights and an input, fill 15 registers.
+constexpr Tile Line(int width, int stride, bool regular = true) {
+  return {width, stride, 1, 7, 1, regular};
+}
+
+// A 3x3 is bound by the caches. This tile uses all of each cache line that it fetches, and
+// finds a shared row still in L1. With 12 sums it fills 16 registers.
+constexpr Tile TwoLines(int stride) {
+  if (kVectorBytes >= kLineBytes) return {3, stride, 2, 7, 1};
+  return {3, stride, 2, stride == 1 && kRegisters >= 16 ? 3 : 2, 2};
+}
+
+constexpr FloatBlock kBlock3x3 = {kLanes, 3, 3};
+
+template <Tile kTile>
+using FloatSums = Floats[kTile.rows * kTile.outputs][kTile.vectors];
+
+template <Tile kTile>
+PADLESS_INLINE void AddColumn(Floats x, int column, const Floats (&weights)[kTile.width],
+                              FloatSums<kTile>& sums, int first, int64_t v) {
+  // An input that feeds one sum is loaded by its multiply.
+  const bool shared = column >= kTile.stride && column < Columns<kTile>::kCount - kTile.stride &&
+                      (kTile.width > 3 || column % kTile.stride == 0);
+  if (shared) x = InRegister(x);
+  PADLESS_UNROLL
+  for (int m = 0; m < kTile.outputs; ++m) {
+    const int tap = column - m * kTile.stride;
+    Floats& sum = sums[first + m][v];
+    if (tap >= 0 && tap < kTile.width) Settle(sum = Fma(x, weights[tap], sum));
+  }
+  if (shared) Settle(x);
+}
+
+// Adds one row of the kernel, given each tile row's line of input. Only 3x3 kernels have tiles of
+// several vectors.
+template <Tile kTile, bool kMaySkip>
+PADLESS_INLINE void AddRow(const char* (&lines)[kTile.rows], Columns<kTile>& columns, int channels,
+                           const char* packed, FloatSums<kTile>& sums) {
+  PADLESS_UNROLL
+  for (int64_t v = 0; v < kTile.vectors; ++v, packed += kBlock3x3.Bytes()) {
+    Floats weights[kTile.width];
+    PADLESS_UNROLL
+    for (int tap = 0; tap < kTile.width; ++tap)
+      weights[tap] = InRegister(Load(packed + tap * kVectorBytes));
+    PADLESS_UNROLL
+    for (int row = 0; row < kTile.rows; ++row) {
+      Pin(lines[row]);
+      typename Columns<kTile>::Walk walk = {lines[row]};
+      PADLESS_UNROLL
+      for (int column = 0; column < Columns<kTile>::kCount; ++column) {
+        if (!columns.template Has<kMaySkip>(column)) continue;
+        const char* const from = columns.MoveTo(walk, column) + v * kVectorBytes;
+        AddColumn<kTile>(LoadLanes<!kTile.regular>(from, channels), column, weights, sums,
+                         row * kTile.outputs, v);
+      }
+    }
+    PADLESS_UNROLL
+    for (const Floats weight : weights) Settle(weight);
+  }
+}
+
+template <Tile kTile>
+PADLESS_INLINE void StartWithBias(const Epilogue& epilogue, int64_t channel,
+                                  FloatSums<kTile>& sums) {
+  StartSums(sums, BiasAt(epilogue, channel), [](const char* bias) { return Load(bias); });
+}
+
+// Takes a tile down some rows before the next channels, to find most of its inputs and all its
+// weights in L1.
+template <Tile kTile>
+PADLESS_INLINE void SlideDown(const SlidingArgs& args, const Part& part, const Buffers& top,
+                              int64_t rows, Columns<kTile> columns, const Offsets* pixels,
+                              int count) {
+  constexpr int kChannels = kLanes * kTile.vectors;
+  const KernelRow* const first_row = args.kernel_rows;
+  const KernelRow* const rows_end = first_row + args.kernel_row_count;
+  const char* packed = args.weights + part.channel / kChannels * args.block_bytes;
+  for (int64_t channel = part.channel; channel < part.channel_end;
+       channel += StepFrom<kTile.regular>(channel, kChannels, part.channel_end),
+               packed += args.block_bytes) {
+    const bool whole = kTile.regular || part.channel_end - channel >= kChannels;
+    const int channels = whole ? kChannels : static_cast<int>(part.channel_end - channel);
+    if (!whole) packed = args.partial_weights;
+    Buffers buffers = top;
+    buffers.input += channel * kFloatBytes;
+    for (int64_t row = 0; row < rows; ++row) {
+      FloatSums<kTile> sums;
+      StartWithBias<kTile>(args.epilogue, channel, sums);
+      for (const KernelRow* kernel_row = first_row; kernel_row != rows_end; ++kernel_row) {
+        const char* lines[] = {buffers.input + kernel_row->input};
+        AddRow<kTile, true>(lines, columns, channels, packed + kernel_row->weights, sums);
+      }
+      StoreTile(args.epilogue, buffers, sums, {pixels, count, channel, channels});
+      buffers.input += args.row_step.input;
+      buffers.output += args.row_step.output;
+      if (buffers.residual != nullptr) buffers.residual += args.row_step.residual;
+    }
+  }
+}
+
+template <Tile kTile>
+void SlideAnyKernel(const SlidingArgs& args, const Part& part) {
+  // For three taps, walking memory in order is worth more than the reuse.
+  constexpr int64_t kMaxRows = kTile.width > 3 ? 14 : 2;
+  const Pixels<kTile> pixels(args);
+  for (int64_t row = part.row; row < part.row_end; row += kMaxRows) {
+    const int64_t rows = part.row_end - row < kMaxRows ? part.row_end - row : kMaxRows;
+    for (int64_t output = part.output; output < part.output_end;
+         output += StepFrom<kTile.regular>(output, kTile.outputs, part.output_end)) {
+      SlideDown<kTile>(args, part, BuffersAt(args, row, output), rows, {args, output}, pixels.at,
+                       OutputsAt<kTile>(output, part));
+    }
+  }
+}
+
+// Each step through the channels asks for its share of the next tile's new lines, in order of
+// address: the hardware does not follow a walk that goes across a tile's pixels first.
+template <Tile kTile, int kKernelRows>
+PADLESS_INLINE void PrefetchNextTile(const char* const (&lines)[kKernelRows][kTile.rows],
+                                     int64_t& ahead) {
+  constexpr int64_t kShare = kVectorBytes * kTile.vectors * kTile.outputs * kTile.stride;
+  PADLESS_UNROLL
+  for (int i = 0; i < kTile.rows * kTile.stride; ++i) {
+    PADLESS_UNROLL
+    for (int64_t byte = 0; byte < kShare; byte += kLineBytes) {
+      Prefetch(lines[kKernelRows - 1 - i % kTile.stride][i / kTile.stride], ahead + byte);
+    }
+  }
+  ahead += kShare - kVectorBytes * kTile.vectors;
+}
+
+// One tile through all the channels, for kKernelRows rows of a 3x3 kernel. With so few taps the
+// loops around them would cost half as much again, so each line of input gets a register.
+template <Tile kTile, int kKernelRows, bool kMaySkip>
+PADLESS_INLINE void SlideThroughChannels(const SlidingArgs& args, const Part& part,
+                                         const Buffers& buffers, Columns<kTile> columns,
+                                         const Offsets* pixels) {
+  constexpr int kChannels = kLanes * kTile.vectors;
+  const char* lines[kKernelRows][kTile.rows];
+  ForEachSum(lines, [&](const char*& line, int kernel_row, int row) {
+    line = buffers.input + (row * args.row_step.input + args.kernel_rows[kernel_row].input +
+                            part.channel * kFloatBytes);
+  });
+  int64_t ahead = columns[1] + (kTile.outputs * kTile.stride + 1) * args.column_step.input;
+  const char* packed =
+      args.weights + part.channel / kLanes * args.block_bytes + args.kernel_rows->weights;
+  for (int64_t channel = part.channel; channel < part.channel_end;
+       packed += kTile.vectors * kBlock3x3.Bytes()) {
+    if (args.prefetch) PrefetchNextTile<kTile>(lines, ahead);
+    FloatSums<kTile> sums;
+    StartWithBias<kTile>(args.epilogue, channel, sums);
+    PADLESS_UNROLL
+    for (int i = 0; i < kKernelRows; ++i) {
+      AddRow<kTile, kMaySkip>(lines[i], columns, kChannels, packed + kBlock3x3.Tap(i), sums);
+    }
+    StoreTile(args.epilogue, buffers, sums,
+              {pixels, kTile.rows * kTile.outputs, channel, kChannels});
+    const int64_t step =
+        kTile.rows > 1 ? kChannels : StepFrom<kTile.regular>(channel, kChannels, part.channel_end);
+    ForEachSum(lines, [&](const char*& line, int, int) { line += step * kFloatBytes; });
+    channel += step;
+  }
+}
+
+template <Tile kTile, int kKernelRows>
+void Slide3x3Kernel(const SlidingArgs& args, const Part& part) {
+  PADLESS_CHECK(args.block_bytes == kBlock3x3.Bytes());
+  // A border leaves out the middle row only along with another.
+  PADLESS_CHECK(args.kernel_rows[1].weights - args.kernel_rows[0].weights == kBlock3x3.Tap(1));
+  const Pixels<kTile> pixels(args);
+  for (int64_t row = part.row; row < part.row_end; row += kTile.rows) {
+    for (int64_t output = part.output; output < part.output_end;
+         output += StepFrom<kTile.regular>(output, kTile.outputs, part.output_end)) {
+      const Columns<kTile> columns(args, output);
+      const Buffers buffers = BuffersAt(args, row, output);
+      if constexpr (kTile.rows > 1) {
+        if (columns[0] >= 0 && columns[Columns<kTile>::kCount - 1] >= 0) {
+          SlideThroughChannels<kTile, kKernelRows, false>(args, part, buffers, columns, pixels.at);
+          continue;
+        }
+      }
+      SlideThroughChannels<kTile, kKernelRows, true>(args, part, buffers, columns, pixels.at);
+    }
+  }
+}
+
+// For a kernel that is 3 wide: how many rows meet data if it is 3 high too, or else 0.
+int64_t RowsOf3x3(const SlidingArgs& args) {
+  return args.kernel_height == 3 ? args.kernel_row_count : 0;
+}
+
+template <Tile kTile>
+TileKernel* RegularKernel(const SlidingArgs& args) {
+  if constexpr (kTile.rows > 1) {
+    return Slide3x3Kernel<kTile, 3>;
+  } else {
+    if constexpr (kTile.width == 3) {
+      if (RowsOf3x3(args) == 3) return Slide3x3Kernel<kTile, 3>;
+      if (RowsOf3x3(args) == 2) return Slide3x3Kernel<kTile, 2>;
+    }
+    return SlideAnyKernel<kTile>;
+  }
+}
+
+template <Tile kTile>
+void SlideRows(const SlidingArgs& args, int64_t row, int64_t row_end) {
+  Part part = RegularPart(args, row, row_end, kLanes);
+  const int64_t outputs = part.output_end - part.output;
+  if (outputs < kTile.outputs || !args.may_store_twice) part.output_end -= outputs % kTile.outputs;
+  RunUnlessEmpty(RegularKernel<kTile>(args), args, part);
+  constexpr Tile kIrregular = Line(kTile.width, kTile.stride, /*regular=*/false);
+  SlideAround(part, SlideAnyKernel<kIrregular>, args);
+}
+
+template <int kWidth, int kStride>
+void SlideFloats(const SlidingArgs& args) {
+  constexpr Tile kLine = Line(kWidth, kStride);
+  PADLESS_CHECK(args.channel % kLanes == 0 && args.kernel_row_count <= args.kernel_height);
+  int64_t done = 0;
+  if constexpr (kWidth == 3) {
+    constexpr Tile kTwoLines = TwoLines(kStride);
+    // A row of exactly one line tile would waste too much of the last narrower one.
+    if (RowsOf3x3(args) == 3 && args.outputs != kLine.outputs &&
+        args.channels % (int64_t{kLanes} * kTwoLines.vectors) == 0) {
+      done = args.rows - args.rows % kTwoLines.rows;
+      SlideRows<kTwoLines>(args, 0, done);
+    }
+  }
+  if (done < args.rows) SlideRows<kLine>(args, done, args.rows);
+}
+
+template <int kWidth, int kStride>
+int TileColumns(int64_t kernel_height) {
+  return kWidth == 3 && kernel_height == 3 ? Columns<TwoLines(kStride)>::kCount
+                                           : Columns<Line(kWidth, kStride)>::kCount;
+}
+
+template <int kWidth, int kStride>
+constexpr SlidingKernel kKernel = {.types = {},
+                                   .width = kWidth,
+                                   .stride = kStride,
+                                   .max_dilation = 6,
+                                   .layout = {SlidingPacking::kFloats, kLanes},
+                                   .tile_columns = TileColumns<kWidth, kStride>,
+                                   .run = SlideFloats<kWidth, kStride>};
+
+constexpr SlidingKernel kRows[] = {kKernel<3, 1>, kKernel<3, 2>, kKernel<5, 1>,
+                                   kKernel<5, 2>, kKernel<7, 1>, kKernel<7, 2>};
+
+}  // namespace
+
+constinit const Rows<SlidingKernel> kSlidingKernels(kRows);
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

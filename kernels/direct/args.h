@@ -1,0 +1,73 @@
+// The direct tile, which computes any convolution's pane, and Winograd's matrix products.
+#ifndef PADLESS_KERNELS_DIRECT_ARGS_H_
+#define PADLESS_KERNELS_DIRECT_ARGS_H_
+
+#include "kernels/direct/layout.h"
+#include "kernels/epilogue/args.h"
+
+namespace padless::kernels {
+
+inline constexpr int kMaxVectors = 8;
+
+// Taps that lie back to back in both the input and the kernel.
+struct TapRange {
+  int64_t input;      // Bytes from the pixel.
+  int64_t first_tap;  // In row-major order.
+  int64_t taps;
+};
+
+// Steps that lie back to back in both what the tile reads and the packed weights.
+struct Segment {
+  int64_t input;        // Bytes from the pixel.
+  int64_t input_bytes;  // Not used if the lanes span groups: a segment is then one step.
+  int64_t first_step;
+};
+
+// The output channels that one register tile computes.
+struct Panel {
+  const char* weights;
+  int64_t input;      // Bytes from a tap's pixel to the first channel that the panel reads.
+  int64_t tap_bytes;  // Bytes that it reads from there.
+  int64_t channel;    // The first output channel.
+  int32_t width;      // Output channels.
+  int32_t vectors;    // Accumulators per pixel.
+};
+
+// For a layout with a depth. Inputs that the kernel cannot multiply as they are go through scratch,
+// one tile at a time, with a row for each pixel: channel c of tap t is element t * channels + c.
+// The places of left-out taps are not written, and must hold 0 where a step reaches into them.
+// DirectArgs::segments then describe a row.
+struct Staging {
+  char* rows;  // Null if the inputs are read in place.
+  int64_t row_bytes;
+  const TapRange* sources;
+  int64_t source_count;
+};
+
+// For every pixel and panel: output = epilogue(bias + sum over the segments).
+struct DirectArgs {
+  Buffers buffers;
+  PixelBox pixels;
+  const Segment* segments;
+  int64_t segment_count;
+  const Panel* panels;
+  int64_t panel_count;
+  Epilogue epilogue;
+  int64_t output_lookahead;   // If not 0, float outputs are prefetched this many bytes ahead.
+  int64_t weights_lookahead;  // LaneUse::kOutputs prefetches weights this many bytes ahead.
+  int32_t flip;               // XORed with an 8-bit input, this gives the kernel's input type.
+  const int32_t* spread;      // LaneUse::kSpread: for each output channel, its input lane.
+  Staging staging;
+};
+
+struct DirectKernel {
+  const char* name;
+  ElementTypes types;
+  PanelLayout layout;
+  int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
+  void (*run)(const DirectArgs& args);
+};
+
+}  // namespace padless::kernels
+
+#endif  // PADLESS_KERNELS_DIRECT_ARGS_H_

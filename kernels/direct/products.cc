@@ -1,0 +1,158 @@
+// The products that tile.h is instantiated with, but for the 8-bit dense one.
+#include "kernels/direct/tile.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+namespace {
+
+// Float weights times a vector of neighbouring input channels.
+struct FloatProduct {
+  using Sum = Floats;
+  using Output = Floats;
+  using Input = Floats;
+  using Weights = Floats;
+  static constexpr ElementTypes kTypes = {};
+  static constexpr int64_t kStepBytes = kVectorBytes;
+
+  FloatProduct(const DirectArgs& /*args*/, const Panel& /*panel*/) {}
+
+  template <bool kPartial>
+  PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
+    return LoadLanes<kPartial>(from, bytes / 4);
+  }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) { return InRegister(Load(from)); }
+  PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return Fma(x, w, sum); }
+};
+
+struct Broadcast : FloatProduct {
+  static constexpr const char* kName = "broadcast";
+  static constexpr PanelLayout kLayout = {LaneUse::kOutputs, kLanes};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {
+      0, kTallestTile, TallestTile(2), TallestTile(3), kRegisters > 16 ? TallestTile(4) : 0};
+  static constexpr int64_t kStepBytes = kFloatBytes;
+
+  using FloatProduct::FloatProduct;
+
+  template <bool kPartial>
+  PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
+    return Splat(*reinterpret_cast<const float*>(from));
+  }
+};
+
+struct Dot : FloatProduct {
+  static constexpr const char* kName = "dot";
+  static constexpr PanelLayout kLayout = {LaneUse::kInputs, kLanes};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile, TallestTile(2, 6),
+                                                       TallestTile(3, 6), TallestTile(4, 6)};
+
+  using FloatProduct::FloatProduct;
+
+  template <int kVectors>
+  PADLESS_INLINE static Floats Gather(const Floats (&sums)[kVectors]) {
+    Lanes<float, kLanes> outputs = {};
+    PADLESS_UNROLL
+    for (int v = 0; v < kVectors; ++v) outputs[v] = SumLanes(sums[v]);
+    return __builtin_bit_cast(Floats, outputs);
+  }
+};
+
+struct Depthwise : FloatProduct {
+  static constexpr const char* kName = "depthwise";
+  static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile};
+
+  using FloatProduct::FloatProduct;
+};
+
+// Multiplying lane by lane and rotating once at the end keeps shuffles out of the inner loop, and
+// never mixes one group's NaN into another as a block-diagonal matrix would.
+template <int kGroup>
+struct SmallGroups : FloatProduct {
+  static constexpr const char* kName = "small groups";
+  static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes, kGroup};
+  static constexpr int kTile = kGroup < kLanes ? TallestTile(kGroup, 6) : 0;
+  static constexpr int kTilePixels[kMaxVectors + 1] = {
+      0, 0, kGroup == 2 ? kTile : 0, 0, kGroup == 4 ? kTile : 0, 0, 0, 0, kGroup == 8 ? kTile : 0};
+
+  using FloatProduct::FloatProduct;
+
+  // Each lane takes the value of the next one in its group.
+  template <int... kLane>
+  PADLESS_INLINE static Floats Rotate(Floats x, std::integer_sequence<int, kLane...> /*lanes*/) {
+    const auto lanes = __builtin_bit_cast(Lanes<float, kLanes>, x);
+    const Lanes<float, kLanes> rotated = {lanes[kLane / kGroup * kGroup + (kLane + 1) % kGroup]...};
+    return __builtin_bit_cast(Floats, rotated);
+  }
+
+  PADLESS_INLINE static Floats Gather(const Floats (&sums)[kGroup]) {
+    Floats output = sums[kGroup - 1];
+    PADLESS_UNROLL
+    for (int j = kGroup - 2; j >= 0; --j)
+      output = Rotate(output, std::make_integer_sequence<int, kLanes>()) + sums[j];
+    return output;
+  }
+};
+
+struct ByteDepthwise {
+  using Sum = ByteDot::Sum;
+  using Output = Ints;
+  using Input = Ints;
+  using Weights = Ints;
+  static constexpr const char* kName = "byte depthwise";
+  static constexpr ElementTypes kTypes = ByteTypes(DataType::kUint8);
+  static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile};
+  static constexpr int64_t kStepBytes = kLanes;
+
+  ByteDepthwise(const DirectArgs& args, const Panel& /*panel*/) : flip(Splat(args.flip)) {}
+
+  template <bool kPartial>
+  PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
+    return LoadByteLanes<kPartial>(from, bytes) ^ flip;
+  }
+  PADLESS_INLINE static Weights LoadWeights(const char* from) { return Load<Ints>(from); }
+  // The high half of an input is 0, so a product of pairs will do, at half the price or less.
+  PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) {
+    if constexpr (kPairsInterleave) {
+      return AddPairProducts(__builtin_bit_cast(Shorts, x), __builtin_bit_cast(Shorts, w), sum);
+    } else {
+      return sum + __builtin_bit_cast(Sum, x * w);
+    }
+  }
+
+  Ints flip;
+};
+
+// Depthwise with a multiplier.
+template <class Base>
+struct Spread : Base {
+  static constexpr const char* kName = "spread";
+  static constexpr PanelLayout kLayout = {LaneUse::kSpread, kLanes};
+
+  Spread(const DirectArgs& args, const Panel& panel)
+      : Base(args, panel), lanes(Load<Ints>(args.spread + panel.channel)) {}
+
+  template <bool kPartial>
+  PADLESS_INLINE typename Base::Input LoadInput(const char* from, int bytes) const {
+    const auto x = __builtin_bit_cast(Floats, Base::template LoadInput<kPartial>(from, bytes));
+    return __builtin_bit_cast(typename Base::Input, Permute(x, lanes));
+  }
+
+  Ints lanes;
+};
+
+// Of kernels that cost the same, the earlier is chosen.
+constexpr DirectKernel kRows[] = {KernelOf<Depthwise>(),
+                                  KernelOf<Spread<Depthwise>>(),
+                                  KernelOf<SmallGroups<2>>(),
+                                  KernelOf<SmallGroups<4>>(),
+                                  KernelOf<SmallGroups<8>>(),
+                                  KernelOf<Broadcast>(),
+                                  KernelOf<Dot>(),
+                                  KernelOf<ByteDepthwise>(),
+                                  KernelOf<Spread<ByteDepthwise>>()};
+
+}  // namespace
+
+constinit const Rows<DirectKernel> kDirectKernels(kRows);
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

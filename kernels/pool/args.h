@@ -1,0 +1,48 @@
+// Pooling, and the additions that run its windows backwards.
+#ifndef PADLESS_KERNELS_POOL_ARGS_H_
+#define PADLESS_KERNELS_POOL_ARGS_H_
+
+#include "kernels/common.h"
+
+namespace padless::kernels {
+
+// A grid of at least one tap. Only `input` and `position` of the offsets count.
+struct Patch {
+  Offsets first;  // From the pixel.
+  int64_t rows;
+  Offsets row_step;
+  int64_t columns;
+  Offsets column_step;
+};
+
+// Reduces the patches, in order, for every pixel and channel.
+struct PoolArgs {
+  Buffers buffers;
+  PixelBox pixels;
+  const Patch* patches;
+  int64_t patch_count;
+  int64_t channels;
+  int64_t divisor;   // Averages; at least 1.
+  float p;           // kLp.
+  int32_t flip;      // XORed with a byte, makes it unsigned.
+  int32_t sum_bias;  // An 8-bit average: what the padding adds to the sum.
+};
+
+// kArgMax writes positions, as int64_t. The others write the input's type.
+enum class Reduction : int32_t { kMax, kArgMax, kAverage, kL1, kL2, kLp };
+
+struct PoolKernel {
+  Reduction reduction;
+  DataType input;
+  void (*run)(const PoolArgs& args);
+};
+
+// sums[i] += scale * values[i]
+struct ScatterKernels {
+  void (*add_to_floats)(char* sums, const float* values, float scale, int64_t count);
+  void (*add_to_doubles)(char* sums, const float* values, float scale, int64_t count);
+};
+
+}  // namespace padless::kernels
+
+#endif  // PADLESS_KERNELS_POOL_ARGS_H_

@@ -1,0 +1,121 @@
+// The reducers for 8-bit pooling; reducers.h has the contract. They have no partial vectors: each
+// comes in widths down to one channel.
+#ifndef PADLESS_KERNELS_POOL_BYTE_REDUCERS_H_
+#define PADLESS_KERNELS_POOL_BYTE_REDUCERS_H_
+
+#include <type_traits>
+
+#include "kernels/pool/reducers.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+
+template <int kWidth = kVectorBytes>
+struct ByteMaximum : Reducer<1> {
+  using Narrower = ByteMaximum<kWidth / 2>;
+  using State = Lanes<uint8_t, kWidth>;
+  static constexpr int kChannels = kWidth;
+  static constexpr int kMaxVectors = kWidth == kVectorBytes ? 4 : 1;
+
+  explicit ByteMaximum(const PoolArgs& args)
+      : Reducer(args), flip(State{} + static_cast<uint8_t>(args.flip)) {}
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) { return State{}; }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& best, const char* from, int /*count*/,
+                          int64_t /*position*/) const {
+    State x;
+    __builtin_memcpy(&x, from, kWidth);
+    x ^= flip;
+    best = best > x ? best : x;
+  }
+  PADLESS_INLINE void Finish(State best, const Offsets& pixel, int64_t channel,
+                             int /*count*/) const {
+    best ^= flip;
+    __builtin_memcpy(OutputAt(pixel, channel), &best, kWidth);
+  }
+
+  State flip;
+};
+
+// Divides a sum of bytes by their number, with ties away from zero.
+class Divider {
+ public:
+  explicit Divider(int64_t divisor)
+      : factor_(Splat((1 + kNudge) / static_cast<float>(divisor))), divisor_(divisor) {}
+
+  PADLESS_INLINE Ints operator()(Ints sum) const {
+    if (divisor_ > kMaxForFloats) return InDoubles(sum, divisor_);
+    return RoundToInts(ToFloats(sum) * factor_);
+  }
+
+ private:
+  // The nudge outweighs the two roundings, so it takes a tie outward. All three move a quotient,
+  // which is below 2^8, by less than 2^-12, and any other is 1 / (2 * divisor) or more from a tie.
+  static constexpr float kNudge = 0x1p-21F;
+  static constexpr int64_t kMaxForFloats = 1 << 11;
+
+  [[gnu::noinline]] static Ints InDoubles(Ints sum, int64_t divisor) {
+    int32_t values[kLanes];
+    Store(values, sum);
+    for (int32_t& x : values) {
+      x = static_cast<int32_t>(x / static_cast<double>(divisor) + __builtin_copysign(0.5, x));
+    }
+    return Load<Ints>(values);
+  }
+
+  Floats factor_;
+  int64_t divisor_;
+};
+
+// Sums in 16 bits for as many taps as they can hold.
+template <class Byte, int kWidth = 2 * kLanes>
+struct ByteAverage : Reducer<1> {
+  using Narrower = ByteAverage<Byte, kWidth / 2>;
+  using Sum = ByteDot::Sum;
+  using Row = Lanes<int16_t, 2 * kLanes>;
+  struct State {
+    Row row;
+    Sum totals[2];  // In Order::kPairs.
+  };
+  static constexpr int kChannels = kWidth;
+  static constexpr int kMaxVectors = kWidth == 2 * kLanes ? 4 : 1;
+  static constexpr int kRowTaps = 128;
+
+  explicit ByteAverage(const PoolArgs& args)
+      : Reducer(args), divide(args.divisor), sum_bias(args.sum_bias) {}
+
+  PADLESS_INLINE State Start(int64_t /*position*/) const {
+    const auto bias = SplatWord<Sum>(sum_bias);
+    return {Row{}, {bias, bias}};
+  }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int /*count*/,
+                          int64_t /*position*/) const {
+    state.row += __builtin_bit_cast(Row, WidenPiece<kWidth>(from, Byte{}));
+  }
+  PADLESS_INLINE static void EndRow(State& state) {
+    const auto row = __builtin_bit_cast(Shorts, state.row);
+    const Shorts zero = Splat(int16_t{0});
+    const Shorts one = Splat(int16_t{1});
+    state = {Row{},
+             {AddPairProducts(PairUp<0>(row, zero), one, state.totals[0]),
+              AddPairProducts(PairUp<1>(row, zero), one, state.totals[1])}};
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel,
+                             int /*count*/) const {
+    constexpr uint8_t kFlip = std::is_signed_v<Byte> ? 0x80 : 0;
+    EndRow(state);
+    const Shorts averages = SaturateToShorts(divide(__builtin_bit_cast(Ints, state.totals[0])),
+                                             divide(__builtin_bit_cast(Ints, state.totals[1]))) +
+                            Splat(int16_t{kFlip});
+    StorePiece<kWidth>(OutputAt(pixel, channel),
+                       SaturateToBytes<Order::kPairs>(averages, averages) ^ Splat(kFlip), 0);
+  }
+
+  Divider divide;
+  int32_t sum_bias;
+};
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
+
+#endif  // PADLESS_KERNELS_POOL_BYTE_REDUCERS_H_

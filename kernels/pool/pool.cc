@@ -1,0 +1,221 @@
+// Pooling: one loop over a pane's patches, for any of the reducers.
+#include "kernels/pixel_cursor.h"
+#include "kernels/pool/byte_reducers.h"
+#include "kernels/pool/reducers.h"
+#include "kernels/pool/sums.h"
+#include "kernels/pool/windows.h"
+#include "kernels/simd.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+namespace {
+
+// Adds every tap of one pixel's window to the states, each a vector of `count` channels.
+template <bool kPartial, class Window, class R, int kVectors>
+PADLESS_INLINE void AddWindow(const Window& window, const R& reducer,
+                              typename R::State (&states)[kVectors], const Offsets& pixel,
+                              int64_t channel, int count) {
+  constexpr int64_t kStep = R::kChannels * R::kElementBytes;
+  const auto add = [&](const char* from, int64_t position) __attribute__((always_inline)) {
+    PADLESS_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      reducer.template Add<kPartial>(states[v], from + v * kStep, count, position);
+    }
+  };
+  const auto end_row = [&]() __attribute__((always_inline)) {
+    PADLESS_UNROLL
+    for (auto& state : states) reducer.EndRow(state);
+  };
+  window.template Walk<kVectors * kStep, R::kRowTaps>(pixel, channel * R::kElementBytes, add,
+                                                      end_row);
+}
+
+template <int kVectors, bool kPartial, class Window, class R>
+PADLESS_INLINE void ReduceVectors(const Window& window, R& reducer, const Offsets& pixel,
+                                  int64_t channel, int count) {
+  const int64_t position = window.empty() ? -1 : pixel.position;
+  typename R::State states[kVectors];
+  if constexpr (requires { reducer.survey; }) {
+    typename decltype(reducer.survey)::State surveys[kVectors];
+    PADLESS_UNROLL
+    for (auto& survey : surveys) survey = reducer.survey.Start(position);
+    AddWindow<kPartial>(window, reducer.survey, surveys, pixel, channel, count);
+    PADLESS_UNROLL
+    for (int v = 0; v < kVectors; ++v) states[v] = reducer.Start(surveys[v]);
+  } else {
+    PADLESS_UNROLL
+    for (auto& state : states) state = reducer.Start(position);
+  }
+  AddWindow<kPartial>(window, reducer, states, pixel, channel, count);
+  PADLESS_UNROLL
+  for (int64_t v = 0; v < kVectors; ++v) {
+    reducer.Finish(states[v], pixel, channel + v * R::kChannels, count);
+  }
+}
+
+// Neighbouring pixels, few enough to stay in cache from one pass over them to the next.
+struct Stretch {
+  Offsets first;
+  Offsets step;
+  int64_t pixels;
+};
+
+// Calls reduce(stretch) for all the pixels, or until it returns false.
+template <class Reduce>
+PADLESS_INLINE bool ForEachStretch(const PoolArgs& args, const Reduce& reduce) {
+  constexpr int64_t kMaxStretch = 32;
+  PixelCursor cursor(args.pixels);
+  Stretch stretch = {{}, args.pixels.steps[0], 0};
+  for (int64_t left = cursor.total(); left > 0; left -= stretch.pixels) {
+    stretch.pixels = cursor.NextInLine(stretch.first, kMaxStretch);
+    if (!reduce(stretch)) return false;
+  }
+  return true;
+}
+
+// Reduces `groups` times kVectors vectors from `channel` on, each of `count` channels. Returns
+// whether the results are right.
+template <class R, class Window, int kVectors, bool kPartial = false>
+[[gnu::noinline]] bool ReduceStretch(const PoolArgs& args, const Stretch& stretch, int64_t channel,
+                                     int64_t groups, int count = R::kChannels) {
+  R reducer(args);
+  const Window window(args);
+  const Offsets step = stretch.step;
+  const int64_t end = channel + groups * kVectors * R::kChannels;
+  Offsets pixel = stretch.first;
+  for (int64_t left = stretch.pixels; left > 0; --left, Advance(pixel, step)) {
+    int64_t at = channel;
+    do {
+      ReduceVectors<kVectors, kPartial>(window, reducer, pixel, at,
+                                        kPartial ? count : R::kChannels);
+    } while ((at += int64_t{kVectors} * R::kChannels) != end);
+  }
+  return !reducer.Failed();
+}
+
+// The same for `vectors` whole vectors, at most kVectors at a time.
+template <class R, class Window, int kVectors = R::kMaxVectors>
+PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stretch,
+                                       int64_t channel, int64_t vectors) {
+  const int64_t groups = vectors / kVectors;
+  if (groups > 0 && !ReduceStretch<R, Window, kVectors>(args, stretch, channel, groups))
+    return false;
+  if constexpr (kVectors > 1) {
+    constexpr int kFewer = kVectors > 8 ? 8 : (kVectors > 4 ? kVectors - 2 : kVectors - 1);
+    const int64_t done = groups * kVectors;
+    return done == vectors || ReduceWholeVectors<R, Window, kFewer>(
+                                  args, stretch, channel + done * R::kChannels, vectors - done);
+  }
+  return true;
+}
+
+// Wide takes as many channels as make whole vectors of its own, and Narrow the rest. Gives up, and
+// returns false, if one of them fails.
+template <class Wide, class Narrow, class Window>
+bool TryToReduce(const PoolArgs& args) {
+  const int64_t channels = args.channels;
+  // A few vectors are done faster in one narrow pass than in one of each.
+  const bool few = Wide::kChannels != kLanes && channels % Wide::kChannels != 0 &&
+                   channels <= int64_t{Narrow::kMaxVectors} * kLanes;
+  const int64_t wide_end = few ? 0 : channels - channels % Wide::kChannels;
+  const auto tail = static_cast<int>(channels % kLanes);
+  return ForEachStretch(args, [&](const Stretch& stretch) {
+    return ReduceWholeVectors<Wide, Window>(args, stretch, 0, wide_end / Wide::kChannels) &&
+           ReduceWholeVectors<Narrow, Window>(args, stretch, wide_end,
+                                              (channels - wide_end) / kLanes) &&
+           (tail == 0 ||
+            ReduceStretch<Narrow, Window, 1, true>(args, stretch, channels - tail, 1, tail));
+  });
+}
+
+template <class R>
+void Reduce(const PoolArgs& args) {
+  TryToReduce<R, R, AnyWindow>(args);
+}
+
+// Takes the widest reducer that the channels fill. Its last vector overlaps the one before.
+template <class R, class Window>
+void ReduceBytes(const PoolArgs& args) {
+  const int64_t channels = args.channels;
+  if constexpr (R::kChannels > 1) {
+    if (channels < R::kChannels) return ReduceBytes<typename R::Narrower, Window>(args);
+  }
+  ForEachStretch(args, [&](const Stretch& stretch) {
+    return ReduceWholeVectors<R, Window>(args, stretch, 0, channels / R::kChannels) &&
+           (channels % R::kChannels == 0 ||
+            ReduceStretch<R, Window, 1>(args, stretch, channels - R::kChannels, 1));
+  });
+}
+
+void ReduceToByteMaxima(const PoolArgs& args) {
+  if (SquareWindow<2>::Fits(args)) return ReduceBytes<ByteMaximum<>, SquareWindow<2>>(args);
+  if (SquareWindow<3>::Fits(args)) return ReduceBytes<ByteMaximum<>, SquareWindow<3>>(args);
+  ReduceBytes<ByteMaximum<>, AnyWindow>(args);
+}
+
+void ReduceToMaxima(const PoolArgs& args) {
+  using Wide = WatchedMaximum<2>;
+  using Narrow = WatchedMaximum<1>;
+  auto* fast = TryToReduce<Wide, Narrow, AnyWindow>;
+  if (SquareWindow<2>::Fits(args)) fast = TryToReduce<Wide, Narrow, SquareWindow<2>>;
+  if (SquareWindow<3>::Fits(args)) fast = TryToReduce<Wide, Narrow, SquareWindow<3>>;
+  if (!fast(args)) Reduce<Maximum>(args);
+}
+
+// Whether a value passes through more additions than ShortTotal allows.
+bool IsLong(const PoolArgs& args) {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  for (const Patch* patch = args.patches; patch != args.patches + args.patch_count; ++patch) {
+    rows += patch->rows;
+    if (patch->columns > columns) columns = patch->columns;
+  }
+  return rows + columns > kMaxAdditions;
+}
+
+template <class Norm, class Total>
+void SumWithinRange(const PoolArgs& args) {
+  using Fast = Sum<Norm, Total>;
+  if (!TryToReduce<Fast, Fast, AnyWindow>(args)) Reduce<RescaledSum<Norm, Total>>(args);
+}
+
+template <class Norm>
+void ReduceToSums(const PoolArgs& args) {
+  if (IsLong(args)) return SumWithinRange<Norm, LongTotal>(args);
+  SumWithinRange<Norm, ShortTotal>(args);
+}
+
+void AddToFloats(char* sums, const float* values, float scale, int64_t count) {
+  const Floats factor = Splat(scale);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes, sums += kVectorBytes) {
+    Store(sums, Fma(Load(values + i), factor, Load(sums)));
+  }
+  if (i == count) return;
+  const int tail = LanesFor(count - i);
+  StoreFirst(sums, Fma(LoadFirst(values + i, tail), factor, LoadFirst(sums, tail)), tail);
+}
+
+// The compiler vectorizes this.
+void AddToDoubles(char* sums, const float* values, float scale, int64_t count) {
+  auto* const doubles = reinterpret_cast<double*>(sums);
+  for (int64_t i = 0; i < count; ++i) doubles[i] += double{scale} * values[i];
+}
+
+constexpr PoolKernel kRows[] = {
+    {Reduction::kMax, DataType::kFloat32, ReduceToMaxima},
+    {Reduction::kMax, DataType::kInt8, ReduceToByteMaxima},
+    {Reduction::kMax, DataType::kUint8, ReduceToByteMaxima},
+    {Reduction::kArgMax, DataType::kFloat32, Reduce<ArgMaximum>},
+    {Reduction::kAverage, DataType::kFloat32, ReduceToSums<Mean>},
+    {Reduction::kAverage, DataType::kInt8, ReduceBytes<ByteAverage<int8_t>, AnyWindow>},
+    {Reduction::kAverage, DataType::kUint8, ReduceBytes<ByteAverage<uint8_t>, AnyWindow>},
+    {Reduction::kL1, DataType::kFloat32, ReduceToSums<L1Norm>},
+    {Reduction::kL2, DataType::kFloat32, ReduceToSums<L2Norm>},
+    {Reduction::kLp, DataType::kFloat32, Reduce<PowerSum>}};
+
+}  // namespace
+
+constinit const Rows<PoolKernel> kPoolKernels(kRows);
+constinit const ScatterKernels kScatterKernels = {AddToFloats, AddToDoubles};
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -1,0 +1,22 @@
+// The driver: runs one stage, cut into tasks for the caches and for the threads.
+#ifndef PADLESS_SRC_EXEC_DRIVER_H_
+#define PADLESS_SRC_EXEC_DRIVER_H_
+
+#include "padless/executor.h"
+#include "src/exec/stage.h"
+
+namespace padless::internal {
+
+// The threads of one call, and their scratch.
+struct Team {
+  Executor executor = {};
+  int slots = 1;
+  char* scratch = nullptr;  // The stage's, once for each slot, from the start of a cache line.
+};
+
+// Computes all channels of `pixels`, of which there must be some.
+void RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_EXEC_DRIVER_H_

@@ -1,0 +1,50 @@
+#include "src/ops/conv/conv_operator.h"
+
+#include <optional>
+
+#include "src/planner/geometry.h"
+
+namespace padless::internal {
+
+Result<StagePointer> ConvOperator::Prepare(const Shape& input_shape,
+                                           const PrepareOptions& options) const {
+  const size_t rank = spec_.axes.size();
+  PADLESS_RETURN_IF_ERROR(CheckActivationRank(input_shape, rank));
+  if (input_shape.back() != spec_.filter.inputs()) {
+    return Invalid("input has ", input_shape.back(), " channels; the weights take ",
+                   spec_.filter.group_inputs, " in each of ", spec_.filter.groups, " groups");
+  }
+  if (!spec_.transposed) PADLESS_RETURN_IF_ERROR(RefuseOutputSize(options));
+  PADLESS_RETURN_IF_ERROR(CheckAxisList("output_size", options.output_size, rank));
+
+  const auto plan_axis = [&](int i) -> Result<AxisPlan> {
+    AxisSpec axis = spec_.axes[i];
+    axis.input_size = input_shape[i + 1];
+    if (!spec_.transposed) return PlanAxis(axis);
+    std::optional<int64_t> output_size;
+    if (!options.output_size.empty()) output_size = AxisEntry<int64_t>(options.output_size, i, 0);
+    PADLESS_ASSIGN_OR_RETURN(const AxisGeometry geometry,
+                             MeasureTransposedAxis(axis, spec_.output_padding[i], output_size));
+    PADLESS_RETURN_IF_ERROR(CheckShape("output", {geometry.output_size}).status());
+    return PlanTransposedAxis(axis, geometry);
+  };
+  PADLESS_ASSIGN_OR_RETURN(Geometry geometry,
+                           PlanSpatialAxes(input_shape, spec_.filter.outputs(), plan_axis));
+  return MakeStage(std::move(geometry));
+}
+
+ConvStage::ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks blocks)
+    : OperatorStage(std::move(planned),
+                    {.input = op.spec().types.input,
+                     .output = op.spec().types.output,
+                     .takes_residual = op.spec().types.output == DataType::kFloat32},
+                    blocks),
+      op_(op) {}
+
+Interval ConvStage::InputChannels(Interval outputs) const {
+  const FilterShape& filter = spec().filter;
+  return {outputs.begin / filter.group_outputs * filter.group_inputs,
+          CeilDiv(outputs.end, filter.group_outputs) * filter.group_inputs};
+}
+
+}  // namespace padless::internal

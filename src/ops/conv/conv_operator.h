@@ -1,0 +1,53 @@
+// What the convolution algorithms share: the planning of a shape, and the frame of a stage.
+#ifndef PADLESS_SRC_OPS_CONV_CONV_OPERATOR_H_
+#define PADLESS_SRC_OPS_CONV_CONV_OPERATOR_H_
+
+#include <utility>
+
+#include "src/ops/conv/spec.h"
+#include "src/ops/operator_impl.h"
+#include "src/planner/border.h"
+
+namespace padless::internal {
+
+class ConvOperator : public OperatorImpl {
+ public:
+  ConvOperator(const Machine& machine, ConvSpec spec)
+      : OperatorImpl(machine), spec_(std::move(spec)) {}
+
+  const ConvSpec& spec() const { return spec_; }
+
+  Result<StagePointer> Prepare(const Shape& input_shape, const PrepareOptions& options) const final;
+
+ private:
+  virtual StagePointer MakeStage(Geometry&& geometry) const = 0;
+
+  ConvSpec spec_;
+};
+
+class ConvStage : public OperatorStage {
+ public:
+  ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks blocks);
+
+  const char* algorithm() const final { return spec().algorithm; }
+
+ protected:
+  const ConvSpec& spec() const { return op_.spec(); }
+  const CacheSizes& caches() const { return op_.machine().caches; }
+
+  // A spatial axis of a forward convolution, by coordinate.
+  PaddedAxis Padded(int axis) const {
+    AxisSpec sized = spec().axes[axis];
+    sized.input_size = geometry().input_shape[axis + 1];
+    return {sized, geometry().pads[axis]};
+  }
+
+ private:
+  Interval InputChannels(Interval outputs) const final;
+
+  const ConvOperator& op_;
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_CONV_OPERATOR_H_

@@ -1,0 +1,242 @@
+// Depthwise convolution with the sliding tile. Rows go by panes as everywhere; along the last axis
+// the kernel gets each column's offset instead, so that one tile can span a border. Under a
+// dilation, outputs that are that far apart share their columns, and count as neighbours.
+#include <algorithm>
+#include <utility>
+
+#include "src/exec/panes.h"
+#include "src/ops/conv/algorithm.h"
+#include "src/ops/conv/conv_operator.h"
+#include "src/ops/conv/depthwise/regroup.h"
+#include "src/ops/conv/depthwise/sliding_filter.h"
+
+namespace padless::internal {
+namespace {
+
+using kernels::SlidingKernel;
+
+constexpr int64_t kMaxOutputsAtOnce = kernels::kWholeTiles;
+
+// The fewest channels that the kernel can take.
+int64_t LeastChannels(const SlidingKernel& kernel) {
+  const bool has_partial_blocks = kernel.layout.packing == kernels::SlidingPacking::kFloats;
+  return has_partial_blocks ? 1 : kernel.layout.BlockChannels();
+}
+
+bool Supports(const SlidingKernel& kernel, const ConvSpec& spec) {
+  const AxisSpec& axis = spec.axes.back();
+  if (!Serves(kernel.types, spec.types) || kernel.types.input != spec.types.input ||
+      axis.kernel != kernel.width || axis.stride != kernel.stride ||
+      axis.dilation > kernel.max_dilation || spec.filter.outputs() < LeastChannels(kernel)) {
+    return false;
+  }
+  // The float tile skips constant padding, where the other multiplies it.
+  if (kernel.layout.packing == kernels::SlidingPacking::kFloats) return spec.border_value == 0;
+  return spec.requantizer.Args().shrinks;
+}
+
+// Null if there is none. Where sums are exact, a narrower instruction set gives the same result,
+// and may take fewer channels.
+const SlidingKernel* FindSlidingKernel(const ConvProblem& problem) {
+  const ConvSpec& spec = problem.spec;
+  if (spec.filter.group_inputs != 1 || spec.filter.group_outputs != 1 || spec.transposed) {
+    return nullptr;
+  }
+  for (const KernelSet* set = problem.machine.kernels; set != nullptr;
+       set = IsExact(spec.types.sum) ? SetBelow(*set) : nullptr) {
+    for (const auto* rows : set->sliding) {
+      for (const SlidingKernel& kernel : *rows) {
+        if (Supports(kernel, spec)) return &kernel;
+      }
+    }
+  }
+  return nullptr;
+}
+
+// Calls visit(first, count) for all of `line`, in stretches of outputs that are `step` apart.
+void ForEachStretch(Interval line, int64_t step, FunctionRef<int64_t, int64_t> visit) {
+  for (int64_t start = line.begin; start < line.end; start += kMaxOutputsAtOnce * step) {
+    for (int64_t first = start; first < std::min(start + step, line.end); ++first)
+      visit(first, std::min(kMaxOutputsAtOnce, CeilDiv(line.end - first, step)));
+  }
+}
+
+class SlidingStage final : public ConvStage {
+ public:
+  SlidingStage(const ConvOperator& op, const SlidingKernel& kernel, const SlidingFilter& filter,
+               Geometry&& planned)
+      : ConvStage(op, std::move(planned),
+                  {op.spec().filter.outputs(), 4 * kCacheLine / ElementSize(kernel.types.input),
+                   LeastChannels(kernel)}),
+        kernel_(kernel),
+        filter_(filter),
+        kernel_height_(spec().filter.taps() / kernel.width),
+        regrouping_(kernel, spec(), geometry().input_shape, caches(), mutable_scratch_layout()),
+        data_rows_(mutable_scratch_layout().Add<DataRow>(kernel_height_)),
+        kernel_rows_(mutable_scratch_layout().Add<kernels::KernelRow>(kernel_height_)),
+        fills_(mutable_scratch_layout().Add<int64_t>(kernel_height_)),
+        columns_(mutable_scratch_layout().Add<int64_t>(
+            (kMaxOutputsAtOnce + kernels::kMaxTileOutputs) * kernel.stride + kernel.width)) {}
+
+  Cost CostOf(const Box& pixels) const override {
+    const FilterShape& shape = spec().filter;
+    const int64_t vectors = pixels.Volume() * CeilDiv(shape.outputs(), kernel_.layout.lanes);
+    // Threads take rows where there are enough: neighbouring channels share pages, and one thread's
+    // prefetcher would pull in the lines that the other is writing. But on a small map a wide
+    // kernel's rows of weights and of halo outweigh that.
+    return {.cycles = static_cast<double>(vectors) * (static_cast<double>(shape.taps()) / 2 + 3),
+            .split_channels = 4 * shape.taps() >= pixels.Volume()};
+  }
+
+ private:
+  void ComputeRegion(const Region& region, const Operands& operands,
+                     Scratch scratch) const override {
+    const auto slide = [&](const Region& part, const Operand& input) {
+      Slide(part, {input, operands.output, operands.residual}, scratch);
+    };
+    if (!regrouping_.is_used()) return slide(region, operands.input);
+    regrouping_.ForEachBlock(*this, region, operands.input, scratch, slide);
+  }
+
+  // A strided walk has more to ask for, so prefetching pays only once the input may have left L3
+  // too.
+  bool ComesFromAfar() const {
+    const Shape& shape = geometry().input_shape;
+    const int64_t bytes = Box::Whole(shape, shape.size()).Volume() * ElementSize(signature().input);
+    return bytes > caches().l2 * (kernel_.stride == 1 ? 2 : 4);
+  }
+
+  // All that does not depend on the pixels.
+  kernels::SlidingArgs ArgsFor(const Addressing& addressing, Interval channels) const {
+    kernels::SlidingArgs args = {};
+    args.buffers = addressing.buffers;
+    args.kernel_height = kernel_height_;
+    args.epilogue = spec().EpilogueWith(nullptr);
+    args.channel = channels.begin;
+    args.channels = Length(channels);
+    filter_.SetWeights(args);
+    args.may_store_twice = addressing.buffers.residual != addressing.buffers.output;
+    args.overlap_tail = args.may_store_twice && Length(channels) > kernel_.layout.BlockChannels();
+    args.prefetch = !regrouping_.is_used() && ComesFromAfar();
+    return args;
+  }
+
+  // Of `count` neighbours from `first` on, those whose middle tap reads inside the input.
+  Interval RegularOutputs(int64_t first, int64_t count) const {
+    const AxisSpec& axis = spec().axes.back();
+    if (axis.upsample > 1) return {};
+    const Shape& shape = geometry().input_shape;
+    return IndicesWithin(
+        first * axis.stride - geometry().pads.back().lo + axis.kernel / 2 * axis.dilation,
+        axis.stride * axis.dilation, count, {0, shape[shape.size() - 2]});
+  }
+
+  // Lists the columns of `count` neighbours from `first` on, counted from input column `origin`.
+  void ListColumns(int64_t first, int64_t count, int64_t origin, int64_t stride,
+                   std::span<int64_t> columns) const {
+    const AxisSpec& axis = spec().axes.back();
+    const PaddedAxis padded = Padded(static_cast<int>(spec().axes.size()) - 1);
+    const int64_t start = first * axis.stride - geometry().pads.back().lo;
+    const int64_t used = (count - 1) * axis.stride + axis.kernel;
+    for (int64_t i = 0; i < used; ++i) {
+      const int64_t input = padded.InputAt(start + i * axis.dilation);
+      columns[i] = input < 0 ? kernels::kSkippedColumn : (input - origin) * stride;
+    }
+    std::ranges::fill(columns.subspan(used, kernels::kMaxTileOutputs * axis.stride),
+                      kernels::kSkippedColumn);
+  }
+
+  void SetKernelRows(const Pane& pane, const Addressing& addressing, Scratch scratch,
+                     kernels::SlidingArgs& args) const {
+    const std::span<DataRow> data = scratch[data_rows_];
+    size_t count = 0;
+    ForEachTap(pane, pane.rank, spec().filter.kernel, addressing,
+               [&](int64_t row, const Offsets& at) {
+                 data[count++] = {row, at.input};
+               });
+    filter_.SetRows(data.first(count), scratch[kernel_rows_], scratch[fills_], args);
+  }
+
+  void Slide(const Region& region, const Addressing& addressing, Scratch scratch) const {
+    Box rows = region.pixels;
+    const Interval line = rows.ranges[--rows.rank];
+    const Offsets& column_stride = addressing.strides[rows.rank];
+    // The kernel points at the column that the others count from, so that one must be in memory.
+    const int64_t origin = InputsOf(rows.rank, line).begin;
+
+    kernels::SlidingArgs args = ArgsFor(addressing, region.channels);
+    args.columns = scratch[columns_].data();
+    const int64_t dilation = spec().axes.back().dilation;
+    Move(args.column_step, column_stride, dilation, dilation);
+    ForEachStretch(line, dilation, [&](int64_t first, int64_t outputs) {
+      args.outputs = outputs;
+      ListColumns(first, outputs, origin, column_stride.input, scratch[columns_]);
+      const Interval regular = RegularOutputs(first, outputs);
+      args.regular_begin = regular.begin;
+      args.regular_end = regular.end;
+      ForEachPane(geometry().axes, rows, [&](const Pane& pane) {
+        SetKernelRows(pane, addressing, scratch, args);
+        Loops loops = PaneLoops(pane, addressing);
+        Move(loops.first, column_stride, pane.HasTaps() ? origin : 0, first);
+        args.rows = loops.levels > 0 ? loops.counts[0] : 1;
+        args.row_step = loops.levels > 0 ? loops.steps[0] : Offsets{};
+        ForEachOuter(loops, 1, [&](const Offsets& at) {
+          args.first = at;
+          kernel_.run(args);
+        });
+      });
+    });
+  }
+
+  const SlidingKernel& kernel_;
+  const SlidingFilter& filter_;
+  int64_t kernel_height_;
+  Regrouping regrouping_;
+  ScratchArray<DataRow> data_rows_;
+  ScratchArray<kernels::KernelRow> kernel_rows_;
+  ScratchArray<int64_t> fills_;
+  ScratchArray<int64_t> columns_;
+};
+
+class SlidingConv final : public ConvOperator {
+ public:
+  SlidingConv(const SlidingKernel& kernel, ConvProblem&& problem)
+      : ConvOperator(problem.machine, std::move(problem.spec)),
+        kernel_(kernel),
+        filter_(SlidingFilter::Pack(kernel.layout, spec(), problem.filter)) {}
+
+  int64_t PackedBytes() const override { return filter_->bytes(); }
+
+ private:
+  StagePointer MakeStage(Geometry&& geometry) const override {
+    return Staged<SlidingStage>(*this, kernel_, *filter_, std::move(geometry));
+  }
+
+  const SlidingKernel& kernel_;
+  std::unique_ptr<const SlidingFilter> filter_;
+};
+
+// A multiply takes one tap of a block: a vector of floats, or two taps of half a block of pairs.
+double SlidingCost(const ConvProblem& problem, const Workload& workload) {
+  const int64_t channels = problem.filter.outputs();
+  const int64_t blocks = CeilDiv(channels, FindSlidingKernel(problem)->layout.BlockChannels());
+  const int64_t weight_bytes = problem.filter.taps() * channels * kernels::kLaneBytes;
+  return CyclesToMultiply(workload.taps * static_cast<double>(blocks),
+                          static_cast<double>(weight_bytes));
+}
+
+MadeOperator MakeSliding(ConvProblem&& problem) {
+  const SlidingKernel& kernel = *FindSlidingKernel(problem);
+  return Made<SlidingConv>(kernel, std::move(problem));
+}
+
+}  // namespace
+
+constinit const Algorithm kSlidingAlgorithm = {
+    .name = "depthwise_sliding",
+    .option = ConvAlgorithm::kDirect,
+    .supports = [](const ConvProblem& problem) { return FindSlidingKernel(problem) != nullptr; },
+    .cost = SlidingCost,
+    .make = MakeSliding};
+
+}  // namespace padless::internal

@@ -1,0 +1,187 @@
+// The direct algorithm, which takes any convolution: the direct tile over each pane.
+#include <algorithm>
+#include <utility>
+
+#include "src/ops/conv/algorithm.h"
+#include "src/ops/conv/conv_operator.h"
+#include "src/ops/conv/direct/direct_filter.h"
+#include "src/ops/conv/direct/kernel_choice.h"
+
+namespace padless::internal {
+namespace {
+
+class DirectStage final : public ConvStage {
+ public:
+  DirectStage(const ConvOperator& op, const DirectFilter& filter, bool merged, Geometry&& planned)
+      : ConvStage(op, std::move(planned), filter.blocks()),
+        filter_(filter),
+        merged_(merged),
+        arrays_(filter.AddArrays(mutable_scratch_layout())) {}
+
+  Cost CostOf(const Box& outputs) const override {
+    const FilterShape& shape = spec().filter;
+    // Per output pixel: the bytes of weights that it uses, since a phase or merged taps use only a
+    // share, and the bytes of activations that are new to it.
+    auto weight_bytes = static_cast<double>(filter_.bytes()) / (merged_ ? 4 : 1);
+    auto inputs = static_cast<double>(shape.inputs());
+    for (const AxisSpec& axis : spec().axes) {
+      const auto hop = static_cast<double>(std::min(axis.stride, axis.kernel));
+      if (spec().transposed) {
+        weight_bytes /= hop;
+      } else {
+        inputs *= hop;
+      }
+    }
+    const double pixel_bytes =
+        (inputs + static_cast<double>(shape.outputs())) * ElementSize(spec().types.input);
+    const auto pixels = static_cast<double>(outputs.Volume());
+    const auto l2 = static_cast<double>(caches().l2);
+
+    Cost cost;
+    // Two vector multiplies a cycle, once there are pixels enough to hide their latency.
+    const double multiplies =
+        weight_bytes / static_cast<double>(filter_.kernel().layout.VectorBytes());
+    cost.cycles = std::max(pixels, 4.0) * multiplies / 2 + pixels * pixel_bytes / 32;
+    // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
+    const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
+    cost.max_blocks = static_cast<int64_t>(std::max(1.0, 0.4 * l2 / panel_bytes));
+    // Border panes and further panels come back to a task's pixels, which should still be in L3.
+    cost.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));
+    cost.split_channels = weight_bytes > pixels * pixel_bytes / 2;
+    return cost;
+  }
+
+ private:
+  void ComputeRegion(const Region& region, const Operands& operands,
+                     Scratch scratch) const override {
+    filter_.Convolve(geometry().axes, region, {operands.input, operands.output, operands.residual},
+                     arrays_, scratch);
+  }
+
+  const DirectFilter& filter_;
+  bool merged_;
+  DirectFilter::Arrays arrays_;
+};
+
+const kernels::DirectKernel& KernelFor(const ConvProblem& problem) {
+  return ChooseDirectKernel(*problem.machine.kernels, problem.spec.types, problem.filter);
+}
+
+class DirectConv final : public ConvOperator {
+ public:
+  // `merged_taps` has an entry for each axis, empty unless the filter's taps are merged along it.
+  DirectConv(const kernels::DirectKernel& kernel, ConvProblem&& problem,
+             std::vector<MergedTaps> merged_taps = {})
+      : ConvOperator(problem.machine, std::move(problem.spec)),
+        merged_taps_(std::move(merged_taps)),
+        filter_(kernel, spec(), problem.filter, machine().caches) {}
+
+  int64_t PackedBytes() const override { return filter_.bytes(); }
+  std::string DescribeKernel() const override { return filter_.Describe(); }
+
+ private:
+  StagePointer MakeStage(Geometry&& geometry) const override {
+    for (size_t i = 0; i < merged_taps_.size(); ++i) {
+      if (!merged_taps_[i].empty()) UseMergedTaps(merged_taps_[i], geometry.axes[i + 1]);
+    }
+    return Staged<DirectStage>(*this, filter_, !merged_taps_.empty(), std::move(geometry));
+  }
+
+  std::vector<MergedTaps> merged_taps_;
+  DirectFilter filter_;
+};
+
+double DirectCost(const ConvProblem& problem, const Workload& workload) {
+  // A tile whose lanes span groups loads an input for each multiply, and loops for each tap.
+  constexpr double kSlowdownAcrossGroups = 3;
+  const kernels::DirectKernel& kernel = KernelFor(problem);
+  const double multiplies = MultipliesPerTap(kernel, problem.filter);
+  return CyclesToMultiply(
+      workload.taps * multiplies * (kernel.layout.SpansGroups() ? kSlowdownAcrossGroups : 1),
+      multiplies * static_cast<double>(problem.filter.taps() * kernel.layout.VectorBytes()));
+}
+
+// Groups that are narrower than a vector share one. The multiplies stay as many, but their loops
+// and stores become whole. Only for exact sums: a zero weight would let in another group's NaN.
+void MergeNarrowGroups(ConvProblem& problem) {
+  Filter& filter = problem.filter;
+  const kernels::PanelLayout& layout = KernelFor(problem).layout;
+  if (!IsExact(problem.spec.types.sum) || layout.SpansGroups() || filter.weights.empty()) return;
+  constexpr int64_t kMaxWindowInputs = 2048;  // So that a staged tile stays in L1.
+  int64_t count = std::min(layout.lanes / filter.group_outputs,
+                           kMaxWindowInputs / (filter.taps() * filter.group_inputs));
+  while (count > 1 && filter.groups % count != 0) --count;
+  if (count > 1) filter = MergeGroups(filter, count);
+}
+
+MadeOperator MakeDirect(ConvProblem&& problem) {
+  MergeNarrowGroups(problem);
+  const kernels::DirectKernel& kernel = KernelFor(problem);
+  return Made<DirectConv>(kernel, std::move(problem));
+}
+
+// By axis: the merged taps, or none where no taps share a sample, or the packed kernel would grow
+// past a small multiple of the original.
+std::vector<MergedTaps> TapsToMerge(const ConvSpec& spec) {
+  constexpr int64_t kMaxMergedKernel = 32;
+  constexpr int64_t kMaxGrowth = 8;
+  std::vector<MergedTaps> merged(spec.axes.size());
+  int64_t packed_taps = spec.filter.taps();
+  for (size_t i = 0; i < merged.size(); ++i) {
+    const AxisSpec& axis = spec.axes[i];
+    const bool share_samples = axis.upsample > axis.dilation && axis.kernel > 1;
+    if (!share_samples || std::max(axis.kernel, axis.upsample) > kMaxMergedKernel) continue;
+    MergedTaps taps = MergeTaps(axis);
+    const int64_t grown = packed_taps / axis.kernel * std::ssize(taps);
+    if (grown > kMaxGrowth * spec.filter.taps()) continue;
+    packed_taps = grown;
+    merged[i] = std::move(taps);
+  }
+  return merged;
+}
+
+// The sums of weights must exist as weights, and taps that are left out must add nothing.
+bool CanMerge(const ConvProblem& problem) {
+  const auto merges = [](const MergedTaps& taps) { return !taps.empty(); };
+  return problem.spec.types.weights == DataType::kFloat32 && problem.spec.border_value == 0 &&
+         problem.filter.finite && std::ranges::any_of(TapsToMerge(problem.spec), merges);
+}
+
+double MergedCost(const ConvProblem& problem, const Workload& workload) {
+  const std::vector<MergedTaps> merged = TapsToMerge(problem.spec);
+  Workload fewer = workload;
+  for (size_t i = 0; i < merged.size(); ++i) {
+    if (merged[i].empty()) continue;
+    const AxisSpec& axis = problem.spec.axes[i];
+    const double mean_samples = 1 + static_cast<double>((axis.kernel - 1) * axis.dilation) /
+                                        static_cast<double>(axis.upsample);
+    fewer.taps *= mean_samples / static_cast<double>(axis.kernel);
+  }
+  return DirectCost(problem, fewer);
+}
+
+MadeOperator MakeMerged(ConvProblem&& problem) {
+  std::vector<MergedTaps> merged = TapsToMerge(problem.spec);
+  for (int i = 0; i < std::ssize(merged); ++i) {
+    if (!merged[i].empty()) problem.filter = MergeFilterTaps(problem.filter, i, merged[i]);
+  }
+  const kernels::DirectKernel& kernel = KernelFor(problem);
+  return Made<DirectConv>(kernel, std::move(problem), std::move(merged));
+}
+
+}  // namespace
+
+constinit const Algorithm kDirectAlgorithm = {
+    .name = "direct",
+    .option = ConvAlgorithm::kDirect,
+    .supports = [](const ConvProblem& /*problem*/) { return true; },
+    .cost = DirectCost,
+    .make = MakeDirect};
+
+constinit const Algorithm kMergedAlgorithm = {.name = "direct_merged",
+                                              .option = ConvAlgorithm::kDirect,
+                                              .supports = CanMerge,
+                                              .cost = MergedCost,
+                                              .make = MakeMerged};
+
+}  // namespace padless::internal

@@ -1,0 +1,68 @@
+// A filter packed for the direct tile, and its application to a region of outputs.
+#ifndef PADLESS_SRC_OPS_CONV_DIRECT_DIRECT_FILTER_H_
+#define PADLESS_SRC_OPS_CONV_DIRECT_DIRECT_FILTER_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "src/exec/panes.h"
+#include "src/exec/stage.h"
+#include "src/ops/conv/direct/packing.h"
+#include "src/ops/conv/direct/pane_bias.h"
+#include "src/ops/conv/direct/stager.h"
+
+namespace padless::internal {
+
+class DirectFilter {
+ public:
+  struct Arrays {
+    ScratchArray<kernels::TapRange> ranges;
+    ScratchArray<kernels::Segment> segments;
+    ScratchArray<char> staged;
+    ScratchArray<uint32_t> bias;
+  };
+
+  // `spec` must outlive the object. `max_vectors` limits a panel's width where there is a choice.
+  DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec, const Filter& filter,
+               const CacheSizes& caches, int max_vectors = kernels::kMaxVectors);
+
+  const kernels::DirectKernel& kernel() const { return kernel_; }
+  int64_t bytes() const { return packed_.bytes; }
+  // For a pixel whose taps all hit data.
+  const void* bias() const { return bias_.interior(); }
+  // One for each panel.
+  ChannelBlocks blocks() const { return {shape_.outputs(), panel_starts_}; }
+  std::string Describe() const;
+
+  Arrays AddArrays(ScratchLayout& layout) const;
+
+  // Goes pane by pane. The region has whole panels.
+  void Convolve(std::span<const AxisPlan> axes, const Region& region, const Addressing& addressing,
+                const Arrays& arrays, Scratch scratch) const;
+
+ private:
+  std::span<const kernels::TapRange> ListTaps(const Pane& pane, const Addressing& addressing,
+                                              std::span<kernels::TapRange> room) const;
+
+  const kernels::DirectKernel& kernel_;
+  const ConvSpec& spec_;
+  FilterShape shape_;  // As packed: taps or groups may have been merged.
+  CacheSizes caches_;
+  int64_t tap_bytes_;  // Of one group's inputs.
+  int64_t steps_per_tap_;
+  bool taps_adjoin_;  // Whether a segment can run on from one tap into its neighbour.
+  int32_t flip_;
+  std::vector<kernels::Panel> panels_;
+  std::vector<int64_t> panel_starts_;
+  std::vector<int32_t> spread_;
+  PackedWeights packed_;
+  PaneBias bias_;
+  std::optional<Stager> stager_;
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_DIRECT_DIRECT_FILTER_H_

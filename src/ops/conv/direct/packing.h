@@ -1,0 +1,28 @@
+// Writing a filter's weights in the layout that a direct kernel declares.
+#ifndef PADLESS_SRC_OPS_CONV_DIRECT_PACKING_H_
+#define PADLESS_SRC_OPS_CONV_DIRECT_PACKING_H_
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/direct/args.h"
+#include "src/ops/conv/filter.h"
+#include "src/runtime/memory.h"
+
+namespace padless::internal {
+
+// The bytes of weights for each of a panel's accumulators.
+int64_t ColumnBytes(const kernels::PanelLayout& layout, const FilterShape& shape);
+
+struct PackedWeights {
+  AlignedBytes memory;
+  int64_t bytes = 0;
+};
+
+// Points each panel at its weights.
+PackedWeights PackWeights(const kernels::DirectKernel& kernel, const Filter& filter,
+                          std::span<kernels::Panel> panels);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_DIRECT_PACKING_H_

@@ -1,0 +1,145 @@
+#include "src/ops/conv/requantizer.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "src/base/errors.h"
+#include "src/ops/element_types.h"
+#include "src/planner/geometry.h"
+
+namespace padless::internal {
+namespace {
+
+Status CheckScale(std::string_view name, float scale) {
+  if (scale > 0 && std::isfinite(scale)) return {};
+  return Invalid(name, " is ", scale, "; it must be positive and finite");
+}
+
+Status CheckQuantization(std::string_view name, const Quantization& quantization) {
+  if (!IsByteType(quantization.type)) {
+    return Invalid(name, ".type is ", quantization.type, "; it must be int8 or uint8");
+  }
+  PADLESS_RETURN_IF_ERROR(CheckScale(Concat(name, ".scale"), quantization.scale));
+  return CheckZeroPoint(Concat(name, ".zero_point"), quantization.zero_point, quantization.type);
+}
+
+// The steps from the zero point that a tensor can hold.
+std::pair<float, float> StepRange(const Quantization& quantization) {
+  return {static_cast<float>(LowestByte(quantization.type) - quantization.zero_point),
+          static_cast<float>(HighestByte(quantization.type) - quantization.zero_point)};
+}
+
+Status CheckSumsFit(const Quantization& input, const Filter& filter) {
+  const auto [least, most] = StepRange(input);
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    double positive = 0;
+    double negative = 0;
+    for (const float weight : filter.Row(output)) (weight > 0 ? positive : negative) += weight;
+    for (const double extreme : {filter.bias[output] + positive * most + negative * least,
+                                 filter.bias[output] + positive * least + negative * most}) {
+      if (extreme < std::numeric_limits<int32_t>::min() ||
+          extreme > std::numeric_limits<int32_t>::max()) {
+        return Unsupported("the weights and bias of output channel ", output, " can sum to ",
+                           static_cast<int64_t>(extreme), ", which overflows 32 bits");
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
+                                      const kernels::Curve& curve, const Filter& filter) {
+  const auto& [input, output, weight_scales, rounding] = quantization;
+  if (curve.kind > kernels::CurveKind::kClamp) {
+    return Unsupported("activation is not a clamp; a quantized convolution fuses only that");
+  }
+  PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.input", input));
+  PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.output", output));
+  if (!IsKnown(rounding, Rounding::kTfliteDouble)) {
+    return Invalid("rounding is ", static_cast<int>(rounding), "; it must be a Rounding");
+  }
+  if (weight_scales.size() != 1 && std::ssize(weight_scales) != filter.outputs()) {
+    return Invalid("weight_scales has ", weight_scales.size(),
+                   " entries; it needs one, or one for ", "each of ", filter.outputs(),
+                   " output channels");
+  }
+  for (const float scale : weight_scales) {
+    PADLESS_RETURN_IF_ERROR(CheckScale("an entry of weight_scales", scale));
+  }
+  PADLESS_RETURN_IF_ERROR(CheckSumsFit(input, filter));
+
+  Requantizer requantizer;
+  requantizer.SetBounds(output, curve);
+  PADLESS_RETURN_IF_ERROR(requantizer.SetScales(quantization, filter.outputs()));
+  return requantizer;
+}
+
+void Requantizer::SetBounds(const Quantization& output, const kernels::Curve& curve) {
+  const auto [least, most] = StepRange(output);
+  args_.min = std::clamp(std::round(curve.min / output.scale), least, most);
+  args_.max = std::clamp(std::round(curve.max / output.scale), least, most);
+  args_.zero_point = output.zero_point;
+  const auto min = static_cast<int32_t>(args_.min);
+  args_.narrow = {FillWord<uint16_t>(-min),
+                  FillWord<uint8_t>(static_cast<int32_t>(args_.max) - min),
+                  FillWord<uint8_t>(min + output.zero_point)};
+}
+
+Status Requantizer::SetScales(const ConvQuantization& quantization, int64_t channels) {
+  const auto& [input, output, weight_scales, rounding] = quantization;
+  args_.fixed_point = rounding == Rounding::kTfliteDouble;
+  args_.shrinks = true;
+  factors_.resize(channels + kernels::kMaxOverread);
+  shifts_.resize(factors_.size());
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const float weight_scale = AxisEntry(weight_scales, channel, 0.0F);
+    if (args_.fixed_point) {
+      SetFixedPointScale(channel, double{input.scale} * weight_scale / output.scale);
+    } else {
+      PADLESS_RETURN_IF_ERROR(SetFloatScale(channel, input.scale * weight_scale / output.scale));
+    }
+  }
+  return {};
+}
+
+Status Requantizer::SetFloatScale(int64_t channel, float scale) {
+  if (!std::isfinite(scale)) {
+    return Invalid("input scale * weight scale / output scale overflows a float in channel ",
+                   channel, "; it must be finite");
+  }
+  factors_[channel] = std::bit_cast<uint32_t>(scale);
+  if (scale >= 1) args_.shrinks = false;
+  return {};
+}
+
+void Requantizer::SetFixedPointScale(int64_t channel, double scale) {
+  int exponent = 0;
+  const int64_t factor = std::llround(std::ldexp(std::frexp(scale, &exponent), 31));
+  const bool fits = factor <= std::numeric_limits<int32_t>::max();
+  // Every sum rounds to 0, as it does with the factor of 0 that is there.
+  if (exponent < (fits ? -31 : -32)) return;
+  factors_[channel] = static_cast<uint32_t>(factor);
+  shifts_[channel] = -std::min(exponent, 16);  // From there on, every sum but 0 saturates.
+  if (exponent > 0 || !fits) args_.shrinks = false;
+}
+
+kernels::Requantization Requantizer::Args() const {
+  kernels::Requantization args = args_;
+  args.factors = factors_.data();
+  args.shifts = shifts_.data();
+  return args;
+}
+
+Result<int32_t> QuantizeBorderValue(const Quantization& input, float value) {
+  const auto [least, most] = StepRange(input);
+  const float steps = std::round(value / input.scale);
+  if (steps >= least && steps <= most) return static_cast<int32_t>(steps);
+  return Invalid("border_value is ", value, "; the input can hold only ", least * input.scale,
+                 " to ", most * input.scale);
+}
+
+}  // namespace padless::internal

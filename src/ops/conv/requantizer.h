@@ -1,0 +1,39 @@
+// The scaling of a convolution's 32-bit sums back to 8 bits.
+#ifndef PADLESS_SRC_OPS_CONV_REQUANTIZER_H_
+#define PADLESS_SRC_OPS_CONV_REQUANTIZER_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/epilogue/args.h"
+#include "padless/conv.h"
+#include "src/ops/conv/filter.h"
+
+namespace padless::internal {
+
+class Requantizer {
+ public:
+  // Checks the quantization, including that no sum can overflow, and folds the curve into it.
+  static Result<Requantizer> Make(const ConvQuantization& quantization, const kernels::Curve& curve,
+                                  const Filter& filter);
+
+  // Points into this object.
+  kernels::Requantization Args() const;
+
+ private:
+  void SetBounds(const Quantization& output, const kernels::Curve& curve);
+  Status SetScales(const ConvQuantization& quantization, int64_t channels);
+  Status SetFloatScale(int64_t channel, float scale);
+  void SetFixedPointScale(int64_t channel, double scale);
+
+  kernels::Requantization args_ = {};
+  std::vector<uint32_t> factors_;
+  std::vector<int32_t> shifts_;
+};
+
+// What a constant border of `value` holds, in steps from the zero point.
+Result<int32_t> QuantizeBorderValue(const Quantization& input, float value);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_REQUANTIZER_H_

@@ -1,0 +1,44 @@
+// A convolution with its options checked, as every algorithm gets it.
+#ifndef PADLESS_SRC_OPS_CONV_SPEC_H_
+#define PADLESS_SRC_OPS_CONV_SPEC_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "padless/planner.h"
+#include "src/ops/conv/filter.h"
+#include "src/ops/conv/requantizer.h"
+#include "src/runtime/machine.h"
+
+namespace padless::internal {
+
+// All that an operator keeps of it.
+struct ConvSpec {
+  FilterShape filter;
+  std::vector<AxisSpec> axes;  // Without input sizes.
+  bool transposed = false;
+  std::vector<int64_t> output_padding;
+
+  ElementTypes types;
+  int32_t input_zero_point = 0;
+  // What a left-out tap stands for; for an 8-bit input, in steps from the zero point.
+  float border_value = 0;
+  kernels::Curve curve = {};
+  Requantizer requantizer;  // For an 8-bit output.
+
+  const char* algorithm = "";  // Once it is chosen.
+
+  kernels::Epilogue EpilogueWith(const void* bias) const {
+    return {bias, curve, requantizer.Args()};
+  }
+};
+
+struct ConvProblem {
+  Machine machine;
+  ConvSpec spec;
+  Filter filter;
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_SPEC_H_

@@ -1,0 +1,81 @@
+#include "src/runtime/cpu_features.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace padless::internal {
+namespace {
+
+#if defined(__x86_64__)
+
+struct Registers {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+};
+
+// Zeros for a leaf that the CPU lacks.
+Registers Cpuid(unsigned leaf, unsigned subleaf) {
+  Registers r;
+  __get_cpuid_count(leaf, subleaf, &r.eax, &r.ebx, &r.ecx, &r.edx);
+  return r;
+}
+
+bool HasAll(unsigned word, unsigned bits) { return (word & bits) == bits; }
+
+// XCR0, which lists the registers that the operating system saves.
+unsigned SavedRegisters() {
+  unsigned low = 0;
+  asm volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
+  return low;
+}
+
+// The bits are read here because __builtin_cpu_supports knows only Intel's and AMD's CPUs, and
+// xsimd 8.1 does not ask the operating system.
+CpuFeatures Detect() {
+  constexpr unsigned kYmmState = 0x06;
+  constexpr unsigned kZmmState = 0xE6;
+  constexpr unsigned kAvxVnniBit = 1U << 4U;
+  if (!HasAll(Cpuid(1, 0).ecx, bit_OSXSAVE | bit_AVX | bit_FMA)) return {};
+  const Registers extended = Cpuid(7, 0);
+  const unsigned saved = SavedRegisters();
+  if (!HasAll(saved, kYmmState) || !HasAll(extended.ebx, bit_AVX2)) return {};
+#if defined(PADLESS_EMULATE_ABOVE_AVX2)
+  // A test build compiles those sets over SIMDe, so that any AVX2 machine can run them.
+  return {.avx2 = true, .avx_vnni = true, .avx512 = true, .avx512_vnni = true};
+#endif
+  const bool avx512 =
+      HasAll(saved, kZmmState) &&
+      HasAll(extended.ebx, bit_AVX512F | bit_AVX512CD | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+  return {.avx2 = true,
+          .avx_vnni = extended.eax >= 1 && HasAll(Cpuid(7, 1).eax, kAvxVnniBit),
+          .avx512 = avx512,
+          .avx512_vnni = avx512 && HasAll(extended.ecx, bit_AVX512VNNI)};
+}
+
+#elif defined(__aarch64__) && defined(__linux__)
+
+CpuFeatures Detect() { return {.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0}; }
+
+#elif defined(__ARM_FEATURE_DOTPROD)
+
+CpuFeatures Detect() { return {.neon_dot = true}; }
+
+#else
+
+CpuFeatures Detect() { return {}; }
+
+#endif
+
+}  // namespace
+
+const CpuFeatures& HostFeatures() {
+  static const CpuFeatures kFeatures = Detect();  // Once: cpuid traps in a virtual machine.
+  return kFeatures;
+}
+
+}  // namespace padless::internal
