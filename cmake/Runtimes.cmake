@@ -17,6 +17,9 @@ if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
       list(APPEND PADLESS_RUNTIME_LINK_FLAGS ${OpenMP_${name}_LIBRARY})
     endif()
   endforeach()
+  # To keep the OpenMP runtime loaded. Since glibc 2.34 this is part of the C library.
+  list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
+  list(APPEND PADLESS_RUNTIME_LINK_FLAGS ${dl_flags})
   target_link_libraries(padless PRIVATE ${PADLESS_RUNTIME_LINK_FLAGS})
 endif()
 

@@ -85,6 +85,9 @@ if(PADLESS_BUILD_BENCHMARKS)
 endif()
 
 add_subdirectory(release)
+if(PADLESS_OPENMP AND OpenMP_CXX_FOUND AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(process)
+endif()
 
 if(PADLESS_TEST_EMULATED AND "avx512" IN_LIST PADLESS_KERNEL_SETS)
   add_subdirectory(simde)

@@ -6,6 +6,9 @@ namespace padless {
 
 // By default OpenMP's threads, or only the calling thread in a build without OpenMP. Results have
 // the same bits whatever the executor does.
+//
+// OpenMP ends the process if it cannot start a thread. Where threads may run out, set `concurrency`
+// to 1 or supply `parallel_for`.
 struct Executor {
   using Task = void (*)(void* task_context, int index);
 

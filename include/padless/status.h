@@ -1,4 +1,4 @@
-// Errors as values. No padless function throws, aborts or prints.
+// Errors as values. No padless function throws, aborts or prints; but see executor.h on OpenMP.
 #ifndef PADLESS_STATUS_H_
 #define PADLESS_STATUS_H_
 

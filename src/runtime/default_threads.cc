@@ -1,12 +1,39 @@
 #include "src/runtime/default_threads.h"
 
 #if defined(_OPENMP)
+#include <dlfcn.h>
 #include <omp.h>
+#include <pthread.h>
 #endif
 
 namespace padless::internal {
 
 #if defined(_OPENMP)
+
+namespace {
+
+// A forked child inherits libgomp's list of idle threads but not the threads, and would wait for
+// them for ever. So the forking thread lets its team go first, and each process starts a new one
+// when it needs it.
+void ReleaseThreadsBeforeFork() {
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
+
+// Idle threads wait inside the OpenMP runtime's code, so it must outlive a module that links
+// padless and is unloaded.
+void KeepOpenMpLoaded() {
+  Dl_info runtime;
+  if (dladdr(reinterpret_cast<void*>(&omp_get_max_threads), &runtime) == 0) return;
+  dlopen(runtime.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+// At load time, since the threads at a fork may be the host's own, from before padless first ran.
+[[gnu::constructor]] void ProtectTheProcess() {
+  ReleaseThreadsBeforeFork();
+  KeepOpenMpLoaded();
+}
+
+}  // namespace
 
 int DefaultConcurrency() {
   return omp_get_active_level() < omp_get_max_active_levels() ? omp_get_max_threads() : 1;
