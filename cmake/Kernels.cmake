@@ -5,8 +5,8 @@ function(padless_add_kernels name isa header)
   cmake_parse_arguments(arg "DOT_ONLY" "" "OPTIONS" ${ARGN})
   set(sources depthwise/bytes.cc direct/byte_dot.cc epilogue/store.cc)
   if(NOT arg_DOT_ONLY)
-    list(APPEND sources depthwise/floats.cc direct/products.cc layout/transpose.cc pool/pool.cc
-         winograd/transforms.cc)
+    list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
+         layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc winograd/transforms.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 

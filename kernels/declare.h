@@ -4,20 +4,26 @@
 
 #include "kernels/depthwise/args.h"
 #include "kernels/direct/args.h"
+#include "kernels/elementwise/args.h"
 #include "kernels/layout/args.h"
 #include "kernels/pool/args.h"
+#include "kernels/reduce/args.h"
+#include "kernels/resize/args.h"
 #include "kernels/winograd/args.h"
 
-#define PADLESS_DECLARE_KERNELS(isa)                    \
-  namespace padless::kernels::isa {                     \
-  extern const Rows<DirectKernel> kDirectKernels;       \
-  extern const Rows<DirectKernel> kByteDotKernels;      \
-  extern const Rows<SlidingKernel> kSlidingKernels;     \
-  extern const Rows<SlidingKernel> kByteSlidingKernels; \
-  extern const Rows<WinogradKernel> kWinogradKernels;   \
-  extern const Rows<PoolKernel> kPoolKernels;           \
-  extern const ScatterKernels kScatterKernels;          \
-  extern const LayoutKernels kLayoutKernels;            \
+#define PADLESS_DECLARE_KERNELS(isa)                        \
+  namespace padless::kernels::isa {                         \
+  extern const Rows<DirectKernel> kDirectKernels;           \
+  extern const Rows<DirectKernel> kByteDotKernels;          \
+  extern const Rows<SlidingKernel> kSlidingKernels;         \
+  extern const Rows<SlidingKernel> kByteSlidingKernels;     \
+  extern const Rows<WinogradKernel> kWinogradKernels;       \
+  extern const Rows<PoolKernel> kPoolKernels;               \
+  extern const ScatterKernels kScatterKernels;              \
+  extern const Rows<ElementwiseKernel> kElementwiseKernels; \
+  extern const ReduceKernels kReduceKernels;                \
+  extern const ResizeKernels kResizeKernels;                \
+  extern const LayoutKernels kLayoutKernels;                \
   }
 
 #endif  // PADLESS_KERNELS_DECLARE_H_

@@ -33,7 +33,8 @@ padless_configure_test(padless_harness GTest::gtest_main Threads::Threads)
 # All that depends on the instruction set. Emulated and cross builds run these.
 add_library(padless_kernel_test_objects OBJECT
   conv_test.cc depthwise_test.cc determinism_test.cc layout_test.cc pool_test.cc quantized_test.cc
-  random_test.cc stage_test.cc sums_test.cc table_test.cc)
+  random_test.cc stage_test.cc sums_test.cc table_test.cc
+  curves_test.cc graph_random_test.cc reduce_test.cc resize_test.cc)
 padless_configure_test(padless_kernel_test_objects padless_harness)
 if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
   target_compile_options(padless_kernel_test_objects PRIVATE ${openmp_flags})
@@ -43,7 +44,7 @@ target_link_libraries(padless_kernel_tests PRIVATE padless_kernel_test_objects)
 
 add_executable(padless_api_tests
   c_api_test.cc caches_test.cc compat_test.cc eigen_test.cc limits_test.cc planner_test.cc
-  refusal_test.cc support/eigen_tensor.cc)
+  graph_c_api_test.cc graph_fusion_test.cc graph_test.cc refusal_test.cc support/eigen_tensor.cc)
 padless_configure_test(padless_api_tests padless_harness Eigen3::Eigen)
 
 add_executable(padless_memory_tests memory_test.cc)

@@ -3,7 +3,7 @@
 #                                         carry their instruction set's name.
 # check_symbols.sh shared LIBRARY         Only the public API may be exported, each half under its own
 #                                         symbol version.
-# check_symbols.sh size LIBRARY           Stripped, the library must stay under 4 MB.
+# check_symbols.sh size LIBRARY           Stripped, the library must stay under 6 MB.
 set -euo pipefail
 
 case $1 in
@@ -27,7 +27,7 @@ case $1 in
     strip --strip-unneeded -o "$stripped" "$2"
     bytes=$(wc -c <"$stripped")
     echo "$bytes bytes"
-    ((bytes < 4000000))
+    ((bytes < 6000000))
     ;;
   *) exit 2 ;;
 esac

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "src/exec/box.h"
 
@@ -30,13 +31,16 @@ struct Operand {
   }
 };
 
-// RunOptions says what the last three are. A stage ignores those that it does not take.
+// A stage ignores those that it does not take.
 struct Operands {
   Operand input = {};
   Operand output = {};
+  // As in RunOptions.
   Operand residual = {};
   Operand indices = {};
   Operand forward_input = {};
+  // Those of an elementwise program, or the centre of a variance.
+  std::span<const Operand> arguments = {};
 };
 
 }  // namespace padless::internal

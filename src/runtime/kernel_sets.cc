@@ -5,7 +5,8 @@
   {&kernels::isa::kDirectKernels, &kernels::dot_isa::kByteDotKernels},                           \
       {&kernels::isa::kSlidingKernels, &kernels::dot_isa::kByteSlidingKernels},                  \
       kernels::isa::kWinogradKernels, kernels::isa::kPoolKernels, kernels::isa::kScatterKernels, \
-      kernels::isa::kLayoutKernels
+      kernels::isa::kElementwiseKernels, kernels::isa::kReduceKernels,                           \
+      kernels::isa::kResizeKernels, kernels::isa::kLayoutKernels
 
 #if defined(PADLESS_KERNELS_X86)
 PADLESS_DECLARE_KERNELS(sse2)

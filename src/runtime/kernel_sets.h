@@ -20,6 +20,9 @@ struct KernelSet {
   const kernels::Rows<kernels::WinogradKernel>& winograd;
   const kernels::Rows<kernels::PoolKernel>& pool;
   const kernels::ScatterKernels& scatter;
+  const kernels::Rows<kernels::ElementwiseKernel>& elementwise;
+  const kernels::ReduceKernels& reduce;
+  const kernels::ResizeKernels& resize;
   const kernels::LayoutKernels& layout;
 
   bool IsSupported() const { return feature == nullptr || HostFeatures().*feature; }
