@@ -2,22 +2,17 @@
 #include "padless/c_api.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "src/base/errors.h"
 #include "src/bindings/c_arguments.h"
+#include "src/bindings/c_results.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the handles have C names.
 struct padless_axis_plan {
   std::vector<padless_tap_span> spans;
   std::vector<padless_axis_run> runs;
-};
-
-struct padless_operator {
-  padless::Operator op;
 };
 
 struct padless_plan {
@@ -28,35 +23,10 @@ struct padless_plan {
 
 namespace {
 
-using padless::Result;
 using padless::Status;
+using padless::internal::Call;
 using padless::internal::CArguments;
-
-// A fixed buffer, so that running out of memory can be reported.
-thread_local std::array<char, 512> last_error = {};
-
-void CopyText(std::string_view text, char* to, size_t capacity) {
-  if (capacity > 0) to[text.copy(to, capacity - 1)] = '\0';
-}
-
-// convert(arguments) returns the call to make, which happens only if the arguments were sound.
-template <class Convert>
-padless_status Call(const Convert& convert) {
-  const Status status = padless::internal::CatchOutOfMemory([&]() -> Status {
-    CArguments arguments;
-    const auto call = convert(arguments);
-    return arguments.status().ok() ? call() : arguments.status();
-  });
-  if (!status.ok()) CopyText(status.message(), last_error.data(), last_error.size());
-  return static_cast<padless_status>(status.code());
-}
-
-// Stores to_c(value) if there is a value.
-template <class T, class Out, class ToC>
-Status Store(const Result<T>& result, Out* out, const ToC& to_c) {
-  if (result.ok()) *out = to_c(*result);
-  return result.status();
-}
+using padless::internal::Store;
 
 padless_tap_span ToC(const padless::TapSpan& span) {
   return {span.first_tap, span.count, span.tap_step, span.first_input, span.input_step};
@@ -118,8 +88,6 @@ padless_status CallOnTensors(const padless_const_tensor* input, const padless_te
 }
 
 }  // namespace
-
-const char* padless_last_error() { return last_error.data(); }
 
 padless_status padless_measure_axis(const padless_axis_spec* axis,
                                     padless_axis_geometry* geometry) {
@@ -279,17 +247,7 @@ size_t padless_plan_workspace_bytes(const padless_plan* plan, int concurrency) {
 
 padless_status padless_plan_describe(const padless_plan* plan, char* text, size_t capacity,
                                      size_t* length) {
-  return Call([&](CArguments& c) {
-    c.Require("plan", plan);
-    c.Require("length", length);
-    if (capacity > 0) c.Require("text", text);
-    return [&] {
-      return Store(plan->plan.Describe(), length, [&](const std::string& description) {
-        CopyText(description, text, capacity);
-        return description.size();
-      });
-    };
-  });
+  return padless::internal::DescribePlan(plan, text, capacity, length);
 }
 
 padless_status padless_plan_input_rows(const padless_plan* plan, padless_interval output_rows,

@@ -1,6 +1,5 @@
 #include "src/bindings/c_arguments.h"
 
-#include <type_traits>
 #include <utility>
 
 #include "src/base/errors.h"
@@ -40,34 +39,6 @@ void CArguments::Fail(Status error) {
 bool CArguments::Require(const char* name, const void* pointer) {
   if (pointer == nullptr) Fail(Invalid(name, " is NULL; it must not be"));
   return pointer != nullptr;
-}
-
-// When a struct grows, it must end on a field of eight bytes so that its size changes, and its
-// earlier sizes must be accepted here with defaults for the new fields.
-template <class Struct>
-bool CArguments::IsPresent(const char* name, const Struct* options) {
-  if (options == nullptr) return false;
-  if (options->struct_size == sizeof(Struct)) return true;
-  const bool newer = options->struct_size > sizeof(Struct);
-  Fail({newer ? StatusCode::kUnsupported : StatusCode::kInvalidArgument,
-        Concat(name, ".struct_size is ", options->struct_size, "; this release has ",
-               sizeof(Struct), ", which the struct's init function sets")});
-  return false;
-}
-
-template <class T, class C>
-std::vector<T> CArguments::List(const char* name, const C* values, size_t count) {
-  std::vector<T> list;
-  if (count == 0 || !Require(name, values)) return list;
-  list.reserve(count);
-  for (size_t i = 0; i < count; ++i) {
-    if constexpr (std::is_same_v<T, Pads>) {
-      list.push_back({values[i].lo, values[i].hi});
-    } else {
-      list.push_back(static_cast<T>(values[i]));
-    }
-  }
-  return list;
 }
 
 std::vector<int64_t> CArguments::Sizes(const char* name, padless_sizes list) {

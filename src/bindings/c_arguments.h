@@ -3,10 +3,12 @@
 #define PADLESS_SRC_BINDINGS_C_ARGUMENTS_H_
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "padless/c_api.h"
 #include "padless/padless.h"
+#include "src/base/errors.h"
 
 namespace padless::internal {
 
@@ -19,7 +21,12 @@ class CArguments {
 
   // Whether the pointer is there.
   bool Require(const char* name, const void* pointer);
+  // Whether the options are there, and of a size that this release reads.
+  template <class Struct>
+  bool IsPresent(const char* name, const Struct* options);
 
+  template <class T, class C>
+  std::vector<T> List(const char* name, const C* values, size_t count);
   std::vector<int64_t> Sizes(const char* name, padless_sizes list);
   Dims Dimensions(const char* name, padless_sizes list);
   // These allocate nothing. A null tensor is absent.
@@ -38,13 +45,37 @@ class CArguments {
 
  private:
   void Fail(Status error);
-  template <class Struct>
-  bool IsPresent(const char* name, const Struct* options);
-  template <class T, class C>
-  std::vector<T> List(const char* name, const C* values, size_t count);
 
   Status status_;
 };
+
+// When a struct grows, it must end on a field of eight bytes so that its size changes, and its
+// earlier sizes must be accepted here with defaults for the new fields.
+template <class Struct>
+bool CArguments::IsPresent(const char* name, const Struct* options) {
+  if (options == nullptr) return false;
+  if (options->struct_size == sizeof(Struct)) return true;
+  const bool newer = options->struct_size > sizeof(Struct);
+  Fail({newer ? StatusCode::kUnsupported : StatusCode::kInvalidArgument,
+        Concat(name, ".struct_size is ", options->struct_size, "; this release has ",
+               sizeof(Struct), ", which the struct's init function sets")});
+  return false;
+}
+
+template <class T, class C>
+std::vector<T> CArguments::List(const char* name, const C* values, size_t count) {
+  std::vector<T> list;
+  if (count == 0 || !Require(name, values)) return list;
+  list.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    if constexpr (std::is_same_v<T, Pads>) {
+      list.push_back({values[i].lo, values[i].hi});
+    } else {
+      list.push_back(static_cast<T>(values[i]));
+    }
+  }
+  return list;
+}
 
 }  // namespace padless::internal
 
