@@ -1,5 +1,7 @@
 #include "kernels/epilogue/store.h"
 
+#include "kernels/elementwise/curves.h"
+
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
@@ -14,8 +16,6 @@ PADLESS_INLINE void ForEachVector(const Vector* sums, int vectors, const Destina
     }
   }
 }
-
-Floats OnePlusExpOfMinus(Floats x) { return Splat(1.0F) + Exp(-x); }
 
 // Rounding::kFp32. Clamping first keeps the conversion in range; the bounds are whole numbers, so
 // the result is the same.
@@ -61,33 +61,7 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
       StoreLanes(output + at.output + channel * kFloatBytes, activate(x), lanes);
     });
   };
-  const Floats zero = Splat(0.0F);
-  const Floats one = Splat(1.0F);
-  const Curve& curve = epilogue.curve;
-  switch (curve.kind) {
-    case CurveKind::kNone:  // An infinite clamp would do, but for flushing denormals in some modes.
-      return store_with([](Floats x) { return x; });
-    case CurveKind::kFloor:
-    case CurveKind::kClamp:
-      return store_with([min = Splat(curve.min), max = Splat(curve.max)](Floats x) {
-        return Min(max, Max(min, x));
-      });
-    case CurveKind::kLeakyRelu:
-      return store_with(
-          [&, slope = Splat(curve.slope)](Floats x) { return Select(x < zero, x * slope, x); });
-    case CurveKind::kSigmoid:
-      return store_with([&](Floats x) { return Divide(one, OnePlusExpOfMinus(x)); });
-    case CurveKind::kSilu:
-      return store_with([](Floats x) { return Divide(x, OnePlusExpOfMinus(x)); });
-    case CurveKind::kHardSwish:
-      return store_with(
-          [&](Floats x) { return x * Min(one, Max(zero, (x + Splat(3.0F)) * Splat(1.0F / 6))); });
-    case CurveKind::kGelu:
-      return store_with([&](Floats x) {
-        constexpr float kInverseSqrt2 = 0.70710678F;
-        return x * Splat(0.5F) * (one + Erf(x * Splat(kInverseSqrt2)));
-      });
-  }
+  WithCurve(epilogue.curve, store_with);
 }
 
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
