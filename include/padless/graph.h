@@ -43,7 +43,7 @@ struct GraphPlanImpl;
 // A tensor in a graph, meaningful only to the builder that returned it. Its type and rank are known
 // at once, its sizes only to a plan. The default one is absent.
 struct GraphValue {
-  int32_t id = -1;
+  int64_t id = 0;
 };
 
 // A whole number that may depend on the input shapes: a constant, or what GraphBuilder::SizeOf or
@@ -52,7 +52,7 @@ struct GraphSize {
   GraphSize(int64_t value = 0) : constant(value) {}  // NOLINT(google-explicit-constructor)
 
   int64_t constant;
-  int32_t id = -1;  // -1 for a constant.
+  int64_t id = 0;  // 0 for a constant.
 };
 
 // NaN passes through all of these.
@@ -128,7 +128,8 @@ class PADLESS_API GraphPlan {
   // As Plan::WorkspaceBytes.
   size_t WorkspaceBytes(int concurrency) const;
 
-  // As Plan::Run. The tensors must be dense, and no output may overlap another tensor.
+  // As Plan::Run. The tensors must be dense and row-major, with or without explicit strides.
+  // Inputs may overlap each other; an output may overlap nothing.
   Status Run(ListView<ConstTensorView> inputs, ListView<TensorView> outputs,
              const GraphRunOptions& options = {}) const;
 
@@ -155,16 +156,22 @@ class PADLESS_API Graph {
   std::shared_ptr<const internal::GraphImpl> impl_;
 };
 
+struct GraphOptions {
+  // It applies to every node, beside any cap in a node's own options.
+  Isa max_isa = Isa::kAuto;
+};
+
 // Each function adds a node and returns its result. After an error they do nothing and return an
 // absent value; status() and Build report that first error. What depends on sizes is checked by
 // Graph::Prepare.
 //
-// Tensors are copied. A negative axis counts from the end. Arithmetic is in float32; the functions
-// that only move elements take any type. A builder is for one thread at a time.
+// Tensors are copied. A negative axis counts from the end. Arithmetic takes float32 values and
+// refuses others; the functions that only move elements take any type. A builder is for one thread
+// at a time.
 class PADLESS_API GraphBuilder {
  public:
-  // The cap applies to every node, beside any in a node's own options.
-  explicit GraphBuilder(Isa max_isa = Isa::kAuto);
+  explicit GraphBuilder(const GraphOptions& options = {});
+  // These leave `other` as if new.
   GraphBuilder(GraphBuilder&& other) noexcept;
   GraphBuilder& operator=(GraphBuilder&& other) noexcept;
   ~GraphBuilder();
@@ -173,16 +180,18 @@ class PADLESS_API GraphBuilder {
 
   // ---- The edges
 
+  // Prepare and Run take every input, also one that no output needs. The rank may be 0.
   GraphValue Input(DataType type, int rank);
   GraphValue Constant(const ConstTensorView& tensor);
-  GraphValue Scalar(float value);
+  GraphValue Scalar(float value);  // A constant of rank 0.
   void Output(GraphValue x);
 
-  // Drops what no output needs. The builder is then empty, as if new.
+  // Drops what no output needs. The builder is then as if new, also after an error.
   Result<Graph> Build();
 
   // ---- Operators. They take [batch, spatial..., channels], and the input's type replaces
-  // `options.type`. `output_size` is that of PrepareOptions.
+  // any `options.type`; a convolution's quantization must match it. `output_size` is that of
+  // PrepareOptions.
 
   GraphValue Conv(GraphValue x, const Weights& weights, const ConstTensorView& bias,
                   const ConvOptions& options = {});
@@ -215,7 +224,8 @@ class PADLESS_API GraphBuilder {
   // x < 0 ? alpha * (exp(x) - 1) : x
   GraphValue Elu(GraphValue x, float alpha);
 
-  // ---- Statistics. Multiply and Add give a norm its learned scale and shift.
+  // ---- Statistics, over one axis or more, each named once. Multiply and Add give a norm its
+  // learned scale and shift.
 
   // The axes stay, with size 1.
   GraphValue Reduce(ReduceOp op, GraphValue x, const std::vector<int>& axes);
@@ -237,12 +247,15 @@ class PADLESS_API GraphBuilder {
   // Between [batch, channels, spatial...] and [batch, spatial..., channels].
   GraphValue ToChannelsLast(GraphValue x);
   GraphValue ToChannelsFirst(GraphValue x);
-  // In row-major order. One size may be -1, and is then inferred.
+  // In row-major order. 0 is a size like any other. One size may be -1, or come to -1, and is then
+  // inferred, unless another is 0.
   GraphValue Reshape(GraphValue x, const std::vector<GraphSize>& shape);
   GraphValue Concat(const std::vector<GraphValue>& parts, int axis);
-  // As x[begin:end:step] in Python, for a positive step.
+  // As x[begin:end:step] in Python, for a positive step: a negative bound counts from the end,
+  // and bounds are clamped.
   GraphValue Slice(GraphValue x, int axis, GraphSize begin, GraphSize end, int64_t step = 1);
-  // Into parts of these lengths, which must add up to the axis's. Empty after an error.
+  // Into parts of these lengths, which must add up to the axis's. It returns a value for each,
+  // unless memory runs out.
   std::vector<GraphValue> Split(GraphValue x, int axis, const std::vector<GraphSize>& lengths);
   // The last axis is read as [groups, rest], and written as [rest, groups].
   GraphValue ShuffleChannels(GraphValue x, int64_t groups);
@@ -259,7 +272,7 @@ class PADLESS_API GraphBuilder {
  private:
   friend class internal::BuilderImpl;
 
-  Isa max_isa_;
+  GraphOptions options_;
   Status status_;
   std::unique_ptr<internal::BuilderImpl> impl_;
 };
