@@ -45,7 +45,12 @@ std::vector<Problem> ThreadedProblems() {
         .forward_input = image},
        {.op = Op::kPoolGradient, .pool = average, .prepare = {{50, 41}}, .input = pooled},
        {.op = Op::kPad, .pad = pad, .input = image},
-       {.op = Op::kPadGradient, .pad = pad, .input = image}});
+       {.op = Op::kPadGradient, .pad = pad, .input = image},
+       {.op = Op::kResize, .resize = {ResizeMode::kNearest, {2}}, .input = pooled},
+       {.op = Op::kResize,
+        .resize = {ResizeMode::kLinear},
+        .prepare = {{47, 50}},
+        .input = pooled}});
   return problems;
 }
 

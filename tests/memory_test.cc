@@ -110,6 +110,7 @@ TEST(Memory, AFailedAllocationIsAStatusAndLeaksNothing) {
     const Buffer input(problem.input, problem.InputType());
     const Buffer forward_input(problem.forward_input, DataType::kFloat32);
     const auto make = [&] {
+      if (problem.op == Op::kResize) return MakeResize(problem.resize);
       if (problem.IsPad()) return (problem.op == Op::kPad ? MakePad : MakePadGradient)(problem.pad);
       if (!problem.IsConv())
         return (problem.op == Op::kPool ? MakePool : MakePoolGradient)(problem.pool);

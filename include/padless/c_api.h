@@ -232,6 +232,20 @@ enum {
 };
 enum { PADLESS_ROUNDING_FP32 = 0, PADLESS_ROUNDING_TFLITE_DOUBLE = 1 };
 enum { PADLESS_POOL_MAX = 0, PADLESS_POOL_AVERAGE = 1, PADLESS_POOL_LP = 2 };
+enum { PADLESS_RESIZE_NEAREST = 0, PADLESS_RESIZE_LINEAR = 1 };
+enum {
+  PADLESS_COORDINATES_HALF_PIXEL = 0,
+  PADLESS_COORDINATES_PYTORCH_HALF_PIXEL = 1,
+  PADLESS_COORDINATES_HALF_PIXEL_SYMMETRIC = 2,
+  PADLESS_COORDINATES_ALIGN_CORNERS = 3,
+  PADLESS_COORDINATES_ASYMMETRIC = 4
+};
+enum {
+  PADLESS_NEAREST_HALF_DOWN = 0,
+  PADLESS_NEAREST_HALF_UP = 1,
+  PADLESS_NEAREST_FLOOR = 2,
+  PADLESS_NEAREST_CEIL = 3
+};
 
 typedef struct padless_activation {
   int32_t kind;
@@ -294,6 +308,17 @@ typedef struct padless_pad_options {
   const void* value_bytes; /* NULL, or one element of `type`. */
 } padless_pad_options;
 
+typedef struct padless_resize_options {
+  size_t struct_size;
+  int32_t mode;
+  int32_t coordinates;
+  int32_t rounding;
+  int32_t type;
+  int32_t max_isa;
+  const float* scales;
+  size_t scale_count;
+} padless_resize_options;
+
 typedef struct padless_operator padless_operator;
 
 /* `bias` and `options` may be NULL. */
@@ -315,6 +340,10 @@ PADLESS_API padless_status padless_make_pad(const padless_pad_options* options,
                                             padless_operator** op);
 PADLESS_API padless_status padless_make_pad_gradient(const padless_pad_options* options,
                                                      padless_operator** op);
+
+/* `options` may be NULL. */
+PADLESS_API padless_status padless_make_resize(const padless_resize_options* options,
+                                               padless_operator** op);
 
 /* These two give 0 for NULL. */
 PADLESS_API int32_t padless_operator_isa(const padless_operator* op);
@@ -415,6 +444,11 @@ static inline padless_pool_options padless_pool_options_init(void) {
 
 static inline padless_pad_options padless_pad_options_init(void) {
   PADLESS_ZEROED(padless_pad_options, options);
+  return options;
+}
+
+static inline padless_resize_options padless_resize_options_init(void) {
+  PADLESS_ZEROED(padless_resize_options, options);
   return options;
 }
 

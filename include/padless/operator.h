@@ -32,7 +32,8 @@ class PlanImpl;
 
 struct PrepareOptions {
   // The output's spatial size, where the input's does not settle it. Optional for a transposed
-  // convolution, required for a pooling gradient (it is the forward input's), otherwise refused.
+  // convolution, required for a pooling gradient (it is the forward input's) and for a resize
+  // without scales, otherwise refused.
   std::vector<int64_t> output_size = {};
 };
 
@@ -76,7 +77,7 @@ class PADLESS_API Plan {
   // The references that these return last as long as the plan.
   const Shape& output_shape() const;
   DataType output_type() const;
-  // The resolved pads of each spatial axis (for Pad, of each dimension).
+  // The resolved pads of each spatial axis (for Pad, of each dimension; for a resize, none).
   const std::vector<Pads>& pads() const;
   // The algorithm's name, such as "direct" or "winograd4x4", for people. The text is static.
   const char* algorithm() const;
@@ -107,8 +108,8 @@ class PADLESS_API Plan {
   std::shared_ptr<const internal::PlanImpl> impl_;
 };
 
-// A convolution, pool or padding with its options checked and its weights packed. The Make
-// functions of conv.h, pool.h and pad.h give one.
+// A convolution, pool, padding or resize with its options checked and its weights packed. The Make
+// functions of conv.h, pool.h, pad.h and resize.h give one.
 class PADLESS_API Operator {
  public:
   // Moving copies, so that no handle is ever empty.

@@ -193,6 +193,10 @@ padless_status padless_make_pad_gradient(const padless_pad_options* options,
   return MakeFromOptions(padless::MakePadGradient, options, op);
 }
 
+padless_status padless_make_resize(const padless_resize_options* options, padless_operator** op) {
+  return MakeFromOptions(padless::MakeResize, options, op);
+}
+
 int32_t padless_operator_isa(const padless_operator* op) {
   return op != nullptr ? static_cast<int32_t>(op->op.isa()) : 0;
 }

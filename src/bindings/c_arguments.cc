@@ -25,6 +25,9 @@ static_assert(Same(PADLESS_ACTIVATION_GELU, ActivationKind::kGelu));
 static_assert(Same(PADLESS_ALGORITHM_WINOGRAD_4X4, ConvAlgorithm::kWinograd4x4));
 static_assert(Same(PADLESS_ROUNDING_TFLITE_DOUBLE, Rounding::kTfliteDouble));
 static_assert(Same(PADLESS_POOL_LP, PoolKind::kLp));
+static_assert(Same(PADLESS_RESIZE_LINEAR, ResizeMode::kLinear));
+static_assert(Same(PADLESS_COORDINATES_ASYMMETRIC, ResizeCoordinates::kAsymmetric));
+static_assert(Same(PADLESS_NEAREST_CEIL, NearestRounding::kCeil));
 
 Quantization ToQuantization(const padless_quantization& q) {
   return {static_cast<DataType>(q.type), q.scale, q.zero_point};
@@ -145,6 +148,16 @@ PadOptions CArguments::Convert(const padless_pad_options* options) {
       .value = options->value,
       .value_bytes = List<uint8_t>("value_bytes", bytes, bytes != nullptr ? ElementSize(type) : 0),
       .max_isa = static_cast<Isa>(options->max_isa)};
+}
+
+ResizeOptions CArguments::Convert(const padless_resize_options* options) {
+  if (!IsPresent("options", options)) return {};
+  return {.mode = static_cast<ResizeMode>(options->mode),
+          .scales = List<float>("scales", options->scales, options->scale_count),
+          .coordinates = static_cast<ResizeCoordinates>(options->coordinates),
+          .rounding = static_cast<NearestRounding>(options->rounding),
+          .type = static_cast<DataType>(options->type),
+          .max_isa = static_cast<Isa>(options->max_isa)};
 }
 
 PrepareOptions CArguments::Convert(const padless_prepare_options* options) {

@@ -41,6 +41,7 @@ class CArguments {
   ConvOptions Convert(const padless_conv_options* options);
   PoolOptions Convert(const padless_pool_options* options);
   PadOptions Convert(const padless_pad_options* options);
+  ResizeOptions Convert(const padless_resize_options* options);
   PrepareOptions Convert(const padless_prepare_options* options);
 
  private:

@@ -35,7 +35,7 @@ Status CheckActivationRank(const Shape& shape, size_t spatial_rank) {
 Status RefuseOutputSize(const PrepareOptions& options) {
   if (options.output_size.empty()) return {};
   return Invalid("output_size is ", Dims(options.output_size),
-                 "; only a transposed convolution or a pooling gradient takes one");
+                 "; only a transposed convolution or a pooling gradient takes one, or a resize");
 }
 
 }  // namespace internal

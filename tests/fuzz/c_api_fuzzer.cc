@@ -95,6 +95,13 @@ void SpoilOnce(Dice& dice, Problem& problem) {
         side = {side.type, WildFloat(dice), static_cast<int32_t>(Wild(dice))};
         Spoil(dice, conv.quantization->weight_scales, WildFloat(dice));
       },
+      [&] {
+        Spoil(dice, problem.resize.scales,
+              dice.OneIn(2) ? WildFloat(dice) : static_cast<float>(Wild(dice)) / 4);
+      },
+      [&] { problem.resize.mode = WildEnum<ResizeMode>(dice); },
+      [&] { problem.resize.coordinates = WildEnum<ResizeCoordinates>(dice); },
+      [&] { problem.resize.rounding = WildEnum<NearestRounding>(dice); },
       [&] { reshape(problem.input); },
       [&] { reshape(problem.weights); },
       [&] {

@@ -94,6 +94,25 @@ padless_status MakePadThroughC(const Problem& problem, int32_t isa, padless_oper
   return (problem.op == Op::kPad ? padless_make_pad : padless_make_pad_gradient)(&options, op);
 }
 
+padless_status MakeResizeThroughC(const Problem& problem, int32_t isa, padless_operator** op) {
+  const ResizeOptions& resize = problem.resize;
+  padless_resize_options options = padless_resize_options_init();
+  options.mode = static_cast<int32_t>(resize.mode);
+  options.coordinates = static_cast<int32_t>(resize.coordinates);
+  options.rounding = static_cast<int32_t>(resize.rounding);
+  options.type = static_cast<int32_t>(resize.type);
+  options.max_isa = isa;
+  options.scales = resize.scales.data();
+  options.scale_count = resize.scales.size();
+  return padless_make_resize(&options, op);
+}
+
+padless_status MakeThroughC(const Problem& problem, int32_t isa, padless_operator** op) {
+  if (problem.IsConv()) return MakeConvThroughC(problem, isa, op);
+  if (problem.IsPad()) return MakePadThroughC(problem, isa, op);
+  return (problem.op == Op::kResize ? MakeResizeThroughC : MakePoolThroughC)(problem, isa, op);
+}
+
 }  // namespace
 
 Status LastError(padless_status code) {
@@ -110,13 +129,11 @@ CTensor::CTensor(const Buffer& buffer)
                 writable_.strides} {}
 
 Result<CPlan> PrepareThroughC(const Problem& problem, Isa isa, const Shape& input_shape) {
-  const auto make =
-      problem.IsConv() ? MakeConvThroughC : (problem.IsPad() ? MakePadThroughC : MakePoolThroughC);
   padless_operator* op = nullptr;
   padless_plan* plan = nullptr;
   padless_prepare_options options = padless_prepare_options_init();
   options.output_size = ToC(problem.prepare.output_size);
-  padless_status code = make(problem, static_cast<int32_t>(isa), &op);
+  padless_status code = MakeThroughC(problem, static_cast<int32_t>(isa), &op);
   if (code == PADLESS_OK) {
     code = padless_prepare(op, {input_shape.begin(), static_cast<size_t>(input_shape.size())},
                            &options, &plan);

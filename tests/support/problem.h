@@ -29,7 +29,7 @@ struct Array {
   std::vector<double> values;
 };
 
-enum class Op { kConv, kConvTranspose, kPool, kPoolGradient, kPad, kPadGradient };
+enum class Op { kConv, kConvTranspose, kPool, kPoolGradient, kPad, kPadGradient, kResize };
 
 struct Problem {
   Op op = Op::kConv;
@@ -37,6 +37,7 @@ struct Problem {
   ConvOptions conv = {};
   PoolOptions pool = {};
   PadOptions pad = {};
+  ResizeOptions resize = {};
   PrepareOptions prepare = {};
 
   Array input = {};
@@ -49,6 +50,7 @@ struct Problem {
   bool IsConv() const { return op == Op::kConv || op == Op::kConvTranspose; }
   bool IsPad() const { return op == Op::kPad || op == Op::kPadGradient; }
   DataType InputType() const {
+    if (op == Op::kResize) return resize.type;
     if (!IsConv()) return IsPad() ? pad.type : pool.type;
     return conv.quantization ? conv.quantization->input.type : DataType::kFloat32;
   }

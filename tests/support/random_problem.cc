@@ -22,6 +22,12 @@ Border AnyBorder(Dice& dice) {
   return dice.OneIn(2) ? static_cast<Border>(dice.Between(1, 4)) : Border::kConstant;
 }
 
+DataType AnyType(Dice& dice) {
+  return dice.Pick({DataType::kFloat32, DataType::kInt8, DataType::kUint8, DataType::kInt32,
+                    DataType::kInt64, DataType::kFloat64, OpaqueType(2), OpaqueType(3),
+                    OpaqueType(40)});
+}
+
 // Returns the spatial sizes.
 std::vector<int64_t> DrawWindow(Dice& dice, std::vector<int64_t>& kernel, Window& window) {
   const auto rank = dice.Pick<size_t>({2, 2, 2, 1, 3});
@@ -278,15 +284,43 @@ std::optional<Problem> DrawPad(Family family, Dice& dice) {
     problem.input = Values(dice, padded, !dice.OneIn(3));
     return problem;
   }
-  problem.pad.type = dice.Pick({DataType::kFloat32, DataType::kInt8, DataType::kUint8,
-                                DataType::kInt32, DataType::kInt64, DataType::kFloat64,
-                                OpaqueType(2), OpaqueType(3), OpaqueType(40)});
+  problem.pad.type = AnyType(dice);
   problem.pad.value = static_cast<double>(dice.Between(0, 100));
   if (problem.pad.type > OpaqueType(0)) {
     problem.pad.value_bytes.assign(ElementSize(problem.pad.type),
                                    static_cast<uint8_t>(problem.pad.value));
   }
   problem.input = WholeNumbers(unpadded, 0, 100, dice.Between(0, 255));
+  return problem;
+}
+
+Problem DrawResize(Dice& dice) {
+  Problem problem = {Op::kResize};
+  ResizeOptions& options = problem.resize;
+  options.mode = dice.Pick({ResizeMode::kNearest, ResizeMode::kLinear});
+  options.coordinates = static_cast<ResizeCoordinates>(dice.Between(0, 4));
+  options.rounding = static_cast<NearestRounding>(dice.Between(0, 3));
+  const auto rank = dice.Pick<size_t>({2, 2, 2, 1, 3});
+  const int64_t most = std::array{90, 9, 4}[rank - 1];
+  const bool by_size = dice.OneIn(3);
+  const bool one_scale = dice.OneIn(4);
+  std::vector<int64_t> sizes;
+  for (size_t i = 0; i < rank; ++i) {
+    sizes.push_back(dice.Between(1, most));
+    if (by_size) {
+      problem.prepare.output_size.push_back(dice.Between(1, 2 * most));
+    } else if (i == 0 || !one_scale) {
+      options.scales.push_back(dice.Pick({2.0F, 2.0F, 1.0F, 3.0F, 0.5F, 0.6F, 1.1F, 1.5F, 2.7F}));
+    }
+  }
+  const Shape shape = ActivationShape(dice, sizes, Channels(dice));
+  if (options.mode == ResizeMode::kNearest) {
+    options.type = AnyType(dice);
+    problem.input = WholeNumbers(shape, 0, 100, dice.Between(0, 255));
+  } else {
+    problem.input = Values(dice, shape, dice.OneIn(3));
+  }
+  if (options.type == DataType::kFloat32 && dice.OneIn(3)) SprinkleNonFinite(dice, problem.input);
   return problem;
 }
 
@@ -312,12 +346,14 @@ Array Gaussian(const Shape& shape, uint64_t seed) {
 
 const char* FamilyName(Family family) {
   static constexpr std::array<const char*, kFamilyCount> kNames = {
-      "Dense",     "Grouped", "Depthwise",     "Winograd",     "Upsampled", "Transposed",
-      "Quantized", "Pool",    "QuantizedPool", "PoolGradient", "Pad",       "PadGradient"};
+      "Dense",      "Grouped",     "Depthwise", "Winograd",      "Upsampled",
+      "Transposed", "Quantized",   "Pool",      "QuantizedPool", "PoolGradient",
+      "Pad",        "PadGradient", "Resize"};
   return kNames[static_cast<size_t>(family)];
 }
 
 Problem RandomProblem(Family family, Dice& dice) {
+  if (family == Family::kResize) return DrawResize(dice);
   const auto draw =
       family >= Family::kPad ? DrawPad : (family >= Family::kPool ? DrawPool : DrawConv);
   while (true) {

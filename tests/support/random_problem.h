@@ -49,8 +49,9 @@ enum class Family {
   kPoolGradient,
   kPad,
   kPadGradient,
+  kResize,
 };
-inline constexpr int kFamilyCount = 12;
+inline constexpr int kFamilyCount = 13;
 const char* FamilyName(Family family);
 
 Problem RandomProblem(Family family, Dice& dice);

@@ -301,9 +301,61 @@ Answer PadEitherWay(const Problem& problem) {
   return answer;
 }
 
+// In float, since that decides which sample is nearest.
+float SourceCoordinate(ResizeCoordinates coordinates, float o, float n, float m, float scale) {
+  if (scale == 1) return o;
+  if (coordinates == ResizeCoordinates::kAsymmetric) return o / scale;
+  if (coordinates == ResizeCoordinates::kAlignCorners) return m > 1 ? o * (n - 1) / (m - 1) : 0;
+  if (coordinates == ResizeCoordinates::kPytorchHalfPixel && m == 1) return 0;
+  if (coordinates != ResizeCoordinates::kHalfPixelSymmetric) return (o + 0.5F) / scale - 0.5F;
+  return static_cast<float>(n / 2 * (1 - m / (n * scale)) + (o + 0.5) / scale - 0.5);
+}
+
+double RoundToSample(NearestRounding rounding, double x) {
+  if (rounding == NearestRounding::kHalfDown) return std::ceil(x - 0.5);
+  if (rounding == NearestRounding::kHalfUp) return std::floor(x + 0.5);
+  return rounding == NearestRounding::kFloor ? std::floor(x) : std::ceil(x);
+}
+
+Array ResizeAlong(const Array& input, int axis, int64_t outputs, float scale,
+                  const ResizeOptions& options) {
+  const int64_t inputs = input.shape[axis];
+  const int64_t inner = Volume({input.shape.begin() + axis + 1, input.shape.end()});
+  Shape shape = input.shape;
+  shape[axis] = outputs;
+  Array output(shape);
+  for (int64_t i = 0; i < std::ssize(output.values); ++i) {
+    double x = SourceCoordinate(options.coordinates, static_cast<float>(i / inner % outputs),
+                                static_cast<float>(inputs), static_cast<float>(outputs), scale);
+    if (options.mode == ResizeMode::kNearest) x = RoundToSample(options.rounding, x);
+    x = std::clamp(x, 0.0, static_cast<double>(inputs - 1));
+    const auto sample = [&](double index) {
+      return input.values[(i / inner / outputs * inputs + std::llround(index)) * inner + i % inner];
+    };
+    const double weight = x - std::floor(x);
+    output.values[i] = (1 - weight) * sample(std::floor(x));
+    if (weight > 0) output.values[i] += weight * sample(std::ceil(x));
+  }
+  return output;
+}
+
+Answer Resize(const Problem& problem) {
+  const std::vector<int64_t>& sizes = problem.prepare.output_size;
+  Array resized = problem.input;
+  for (int i = 0; i + 2 < resized.shape.size(); ++i) {
+    const auto inputs = static_cast<float>(resized.shape[i + 1]);
+    const float scale = sizes.empty() ? EntryOf(problem.resize.scales, i, 1.0F)
+                                      : static_cast<float>(sizes[i]) / inputs;
+    const int64_t outputs = sizes.empty() ? static_cast<int64_t>(inputs * scale) : sizes[i];
+    resized = ResizeAlong(resized, i + 1, outputs, scale, problem.resize);
+  }
+  return {resized.shape == problem.input.shape ? problem.input : resized};
+}
+
 }  // namespace
 
 Answer Reference(const Problem& problem) {
+  if (problem.op == Op::kResize) return Resize(problem);
   if (problem.IsConv()) return Convolve(problem);
   if (problem.IsPad()) return PadEitherWay(problem);
   return problem.op == Op::kPool ? PoolForward(problem) : PoolBackward(problem);

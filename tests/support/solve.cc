@@ -114,6 +114,7 @@ Problem Magnitudes(Problem problem) {
 
 bool IsExact(const Problem& problem, bool winograd) {
   if (problem.InputType() != DataType::kFloat32 || problem.op == Op::kPad) return true;
+  if (problem.op == Op::kResize) return problem.resize.mode == ResizeMode::kNearest;
   if (problem.op == Op::kPool) return problem.pool.kind == PoolKind::kMax;
   if (problem.op == Op::kPoolGradient && problem.pool.kind != PoolKind::kMax) return false;
   if (problem.IsConv() && (winograd || problem.conv.activation.kind > ActivationKind::kClamp))
@@ -142,6 +143,7 @@ Result<Operator> MakeOperator(const Problem& problem, Isa isa) {
     options.max_isa = isa;
     return options;
   };
+  if (problem.op == Op::kResize) return MakeResize(capped(problem.resize));
   if (problem.IsPad())
     return (problem.op == Op::kPad ? MakePad : MakePadGradient)(capped(problem.pad));
   if (!problem.IsConv())
@@ -223,6 +225,11 @@ std::string DifferenceFromReference(const Problem& problem, const Answer& answer
     return Difference(answer.output, expected.output, [&](size_t i) {
       return kEpsilon * (64 * mixed + 8 * (magnitudes.values[i] + 1));
     });
+  }
+  if (problem.op == Op::kResize) {
+    // A weight, a product and a sum are rounded on each of three axes.
+    return Difference(answer.output, expected.output,
+                      [&](size_t i) { return 4.5 * kEpsilon * magnitudes.values[i]; });
   }
   // Each of n additions is off by at most half an epsilon of the magnitudes; in practice they add
   // up like a random walk. The constant covers an activation's slope and its own error.

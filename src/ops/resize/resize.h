@@ -1,0 +1,19 @@
+// What the graph may know of a resize.
+#ifndef PADLESS_SRC_OPS_RESIZE_RESIZE_H_
+#define PADLESS_SRC_OPS_RESIZE_RESIZE_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "padless/resize.h"
+
+namespace padless::internal {
+
+// If these options only repeat each sample, whatever the input's size: how often, for each entry of
+// `scales`. The list suits ConvOptions::upsample.
+std::optional<std::vector<int64_t>> RepeatFactors(const ResizeOptions& options);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_RESIZE_RESIZE_H_
