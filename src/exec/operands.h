@@ -10,12 +10,14 @@
 
 namespace padless::internal {
 
+using Strides = std::array<int64_t, kMaxRank>;  // In bytes.
+
 // Where a tensor's elements are, by their indices in the whole tensor. The memory need hold only
 // the part that is used, so a band of rows or a block in scratch is an operand like any other.
 struct Operand {
   char* data = nullptr;  // Null if the operand is absent.
   int64_t origin = 0;    // Bytes from `data` to index 0 of every axis, which may lie outside.
-  std::array<int64_t, kMaxRank> strides = {};  // In bytes.
+  Strides strides = {};
 
   // The elements of `box`, row-major from `data` on, with the lines of its last axis `line_bytes`
   // apart.

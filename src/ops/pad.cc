@@ -9,6 +9,7 @@
 
 #include "src/base/limits.h"
 #include "src/exec/panes.h"
+#include "src/ops/copy_blocks.h"
 #include "src/ops/element_types.h"
 #include "src/ops/operator_impl.h"
 #include "src/ops/scatter.h"
@@ -17,28 +18,6 @@
 namespace padless {
 namespace internal {
 namespace {
-
-// Blocks of kMove to 2 * kMove bytes go as two moves that may overlap; a call to memcpy for each
-// would cost more than the copy.
-template <int64_t kMove>
-void CopyShortBlocks(char* to, const char* from, int64_t bytes, int64_t count, Offsets step) {
-  for (int64_t i = 0; i < count; ++i) {
-    char* const block = to + i * step.output;
-    const char* const source = from + i * step.input;
-    std::memcpy(block, source, kMove);
-    std::memcpy(block + bytes - kMove, source + bytes - kMove, kMove);
-  }
-}
-
-void CopyBlocks(char* to, const char* from, int64_t bytes, int64_t count, const Offsets& step) {
-  if (bytes <= 2) return CopyShortBlocks<1>(to, from, bytes, count, step);
-  if (bytes <= 4) return CopyShortBlocks<2>(to, from, bytes, count, step);
-  if (bytes <= 8) return CopyShortBlocks<4>(to, from, bytes, count, step);
-  if (bytes <= 16) return CopyShortBlocks<8>(to, from, bytes, count, step);
-  if (bytes <= 32) return CopyShortBlocks<16>(to, from, bytes, count, step);
-  for (int64_t i = 0; i < count; ++i)
-    std::memcpy(to + i * step.output, from + i * step.input, bytes);
-}
 
 template <class T>
 Result<std::vector<uint8_t>> BytesOf(double value, DataType type) {
