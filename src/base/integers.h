@@ -21,6 +21,11 @@ constexpr bool Contains(Interval interval, int64_t value) {
   return value >= interval.begin && value < interval.end;
 }
 
+// The two must overlap.
+constexpr Interval Intersection(Interval a, Interval b) {
+  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+}
+
 // The i in [0, count) for which first + i * step lies in `range`. The step may have any sign.
 constexpr Interval IndicesWithin(int64_t first, int64_t step, int64_t count, Interval range) {
   if (step == 0) return {0, Contains(range, first) ? count : 0};

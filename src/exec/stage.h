@@ -63,6 +63,12 @@ class Stage {
 
   virtual Cost CostOf(const Box& pixels) const = 0;
 
+  // Visits disjoint boxes that make up the region's pixels. A stage with a list must override it.
+  virtual void VisitPixels(const Region& region, FunctionRef<const Box&> visit) const {
+    PADLESS_CHECK(region.items.end == kUnlimited);
+    visit(region.pixels);
+  }
+
   // Writes `region` of the output, with the bits of a whole run, and nothing else. The region is
   // not empty, and has whole blocks of channels.
   void Compute(const Region& region, const Operands& operands, char* scratch) const;

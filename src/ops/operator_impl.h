@@ -31,6 +31,8 @@ class OperatorImpl {
   const Machine& machine() const { return machine_; }
   virtual int64_t PackedBytes() const { return 0; }
 
+  virtual DataType OutputType(DataType input) const { return input; }
+
   // `input_shape` has passed CheckShape.
   virtual Result<StagePointer> Prepare(const Shape& input_shape,
                                        const PrepareOptions& options) const = 0;

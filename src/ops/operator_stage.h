@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/epilogue/args.h"
 #include "padless/planner.h"
 #include "src/base/errors.h"
 #include "src/exec/stage.h"
@@ -67,6 +68,13 @@ class OperatorStage : public Stage {
   // For Plan::algorithm.
   virtual const char* algorithm() const = 0;
 
+  // Whether each output pixel reads the input pixel in its own place, and no other.
+  virtual bool IsPointwise() const { return false; }
+
+  // The activation that follows the sum and the residual, which a graph may set before the first
+  // use. Null if the stage has no such place, or its operator has filled it.
+  virtual kernels::Curve* FreeCurve() { return nullptr; }
+
   void VisitInputs(int axis, Interval outputs, FunctionRef<Interval> visit) const override {
     if (geometry_.backward) return VisitOutputsReading(geometry_.axes[axis], outputs, visit);
     VisitInputsRead(geometry_.axes[axis], outputs, visit);
@@ -77,7 +85,7 @@ class OperatorStage : public Stage {
   Signature signature_;
 };
 
-using StagePointer = std::unique_ptr<const OperatorStage>;
+using StagePointer = std::unique_ptr<OperatorStage>;
 
 template <class Impl, class... Args>
 StagePointer Staged(Args&&... args) {

@@ -5,8 +5,8 @@
 
 #include "padless/operator.h"
 #include "src/ops/operator_impl.h"
-#include "src/runtime/memory.h"
 #include "src/runtime/parallel.h"
+#include "src/runtime/workspace.h"
 
 namespace padless {
 namespace internal {
@@ -34,8 +34,7 @@ std::string DescribeRun(const AxisRun& run) {
 }  // namespace
 
 int64_t WorkspaceBytes(const Stage& stage, int slots) {
-  const int64_t slot_bytes = stage.scratch_layout().bytes();
-  return slot_bytes == 0 ? 0 : slot_bytes * slots + kCacheLine - 1;
+  return Workspace::BytesToHold(stage.scratch_layout().bytes() * slots);
 }
 
 Status CheckOutputRows(const Geometry& geometry, Interval rows) {

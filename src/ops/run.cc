@@ -5,8 +5,8 @@
 #include "src/base/limits.h"
 #include "src/exec/driver.h"
 #include "src/ops/operator_impl.h"
-#include "src/runtime/memory.h"
 #include "src/runtime/parallel.h"
+#include "src/runtime/workspace.h"
 
 namespace padless {
 namespace internal {
@@ -142,30 +142,17 @@ Status CheckAndRun(const OperatorStage& stage, const ConstTensorView& input,
   PADLESS_RETURN_IF_ERROR(CheckExecutor(options.executor));
 
   const int slots = ResolveConcurrency(options.executor.concurrency);
-  const int64_t needed = WorkspaceBytes(stage, slots);
-  char* workspace = static_cast<char*>(options.workspace);
-  if (workspace != nullptr && options.workspace_bytes < static_cast<uint64_t>(needed)) {
-    return Invalid("workspace has ", options.workspace_bytes, " bytes; the plan needs ", needed,
-                   " for a concurrency of ", slots);
-  }
+  Workspace workspace(options.workspace, WorkspaceBytes(stage, slots));
+  PADLESS_RETURN_IF_ERROR(workspace.CheckSize(options.workspace_bytes, slots));
   PADLESS_RETURN_IF_ERROR(tensors.CheckOverlaps(
-      ViewOfBytes("workspace", workspace, workspace != nullptr ? needed : 0)));
+      ViewOfBytes("workspace", options.workspace, workspace.callers_bytes())));
 
   Box pixels = stage.geometry().OutputPixels();
   if (options.output_rows) pixels.ranges[stage.geometry().row_axis()] = *options.output_rows;
   if (tensors.OutputIsEmpty() || pixels.Volume() == 0) return {};
 
-  AlignedBytes own_workspace;
-  if (workspace == nullptr && needed > 0) {
-    own_workspace = AllocateAligned(needed);
-    workspace = own_workspace.get();
-  }
-  if (needed > 0) workspace += -reinterpret_cast<uintptr_t>(workspace) % kCacheLine;
-
-  // Other results are exact by definition, so the caller's rounding mode must not reach them.
-  const ScopedFloatMode mode(stage.signature().output == DataType::kFloat32 ? FloatMode::Current()
-                                                                            : FloatMode::Default());
-  RunStage(stage, pixels, tensors.AsOperands(), {options.executor, slots, workspace});
+  const ScopedFloatMode mode(ModeFor(stage.signature().output));
+  RunStage(stage, pixels, tensors.AsOperands(), {options.executor, slots, workspace.Aligned()});
   return {};
 }
 

@@ -8,6 +8,8 @@
 #include <cfenv>
 #endif
 
+#include "padless/tensor.h"
+
 namespace padless::internal {
 
 // Rounding, the treatment of denormals, traps and exception flags.
@@ -48,6 +50,12 @@ class FloatMode {
   std::fenv_t state_ = {};
 #endif
 };
+
+// The mode in which to compute a type. Results other than floats are exact by definition, so the
+// caller's rounding must not reach them.
+inline FloatMode ModeFor(DataType output) {
+  return output == DataType::kFloat32 ? FloatMode::Current() : FloatMode::Default();
+}
 
 // Traps are off inside the scope, because idle lanes and discarded tiles may raise anything.
 class ScopedFloatMode {

@@ -44,11 +44,11 @@ Status CheckAlgorithm(ConvAlgorithm option) {
   return Invalid("algorithm is ", static_cast<int>(option), "; it must be a ConvAlgorithm");
 }
 
-Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem, const ConvOptions& options) {
+Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem) {
   std::vector<const Algorithm*> candidates;
   const Algorithm* refused = nullptr;
   for (const Algorithm* row : kAlgorithms) {
-    if (options.algorithm != ConvAlgorithm::kAuto && options.algorithm != row->option) continue;
+    if (problem.allowed != ConvAlgorithm::kAuto && problem.allowed != row->option) continue;
     if (row->supports(problem)) {
       candidates.push_back(row);
     } else {
@@ -58,8 +58,7 @@ Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem, const ConvO
   if (candidates.empty())
     return Unsupported("algorithm is ", refused->name, "; ", refused->refusal);
   if (candidates.size() == 1) return candidates.front();
-  PADLESS_ASSIGN_OR_RETURN(const Workload workload,
-                           WorkloadOf(problem.spec, options.input_size_hint));
+  PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem.spec, problem.size_hint));
   return std::ranges::min(candidates, {},
                           [&](const Algorithm* row) { return row->cost(problem, workload); });
 }

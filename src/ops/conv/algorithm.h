@@ -42,8 +42,8 @@ std::span<const Algorithm* const> Algorithms();
 
 Status CheckAlgorithm(ConvAlgorithm option);
 
-// The cheapest that the options allow, for their size hint.
-Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem, const ConvOptions& options);
+// The cheapest that the problem allows, for its size hint.
+Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem);
 
 // What costs are made of: the cycles for so many vector multiplies, with weights from memory.
 double CyclesToMultiply(double multiplies, double weight_bytes);

@@ -1,5 +1,5 @@
 // Making a convolution: checking its options, and handing it to an algorithm.
-#include "padless/conv.h"
+#include "src/ops/conv/conv.h"
 
 #include <algorithm>
 #include <cmath>
@@ -78,8 +78,11 @@ Status ReadValues(const ConvOptions& options, const Filter& filter, ConvSpec& sp
   return {};
 }
 
-MadeOperator MakeAnyConv(const Machine& machine, const Weights& weights,
-                         const ConstTensorView& bias, const ConvOptions& options, bool transposed) {
+}  // namespace
+
+Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
+                             const ConstTensorView& bias, const ConvOptions& options,
+                             bool transposed) {
   ConvProblem problem = {machine, {}, {}};
   ConvSpec& spec = problem.spec;
   spec.transposed = transposed;
@@ -89,9 +92,26 @@ MadeOperator MakeAnyConv(const Machine& machine, const Weights& weights,
   PADLESS_RETURN_IF_ERROR(CheckAlgorithm(options.algorithm));
   PADLESS_ASSIGN_OR_RETURN(problem.filter, ReadFilter(spec.filter, weights, bias, spec.types));
   PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
-  PADLESS_ASSIGN_OR_RETURN(const Algorithm* algorithm, ChooseAlgorithm(problem, options));
-  spec.algorithm = algorithm->name;
+  problem.allowed = options.algorithm;
+  problem.size_hint = options.input_size_hint;
+  return problem;
+}
+
+MadeOperator PackConv(ConvProblem&& problem) {
+  PADLESS_ASSIGN_OR_RETURN(const Algorithm* algorithm, ChooseAlgorithm(problem));
+  problem.spec.algorithm = algorithm->name;
   return algorithm->make(std::move(problem));
+}
+
+namespace {
+
+Result<Operator> MakeAnyConv(const Weights& weights, const ConstTensorView& bias,
+                             const ConvOptions& options, bool transposed) {
+  return MakeOperator(options.max_isa, [&](const Machine& machine) -> MadeOperator {
+    PADLESS_ASSIGN_OR_RETURN(ConvProblem problem,
+                             ReadConv(machine, weights, bias, options, transposed));
+    return PackConv(std::move(problem));
+  });
 }
 
 }  // namespace
@@ -99,16 +119,12 @@ MadeOperator MakeAnyConv(const Machine& machine, const Weights& weights,
 
 Result<Operator> MakeConv(const Weights& weights, const ConstTensorView& bias,
                           const ConvOptions& options) {
-  return internal::MakeOperator(options.max_isa, [&](const internal::Machine& machine) {
-    return internal::MakeAnyConv(machine, weights, bias, options, /*transposed=*/false);
-  });
+  return internal::MakeAnyConv(weights, bias, options, /*transposed=*/false);
 }
 
 Result<Operator> MakeConvTranspose(const Weights& weights, const ConstTensorView& bias,
                                    const ConvOptions& options) {
-  return internal::MakeOperator(options.max_isa, [&](const internal::Machine& machine) {
-    return internal::MakeAnyConv(machine, weights, bias, options, /*transposed=*/true);
-  });
+  return internal::MakeAnyConv(weights, bias, options, /*transposed=*/true);
 }
 
 Result<Tensor> Conv(const ConstTensorView& input, const Weights& weights,

@@ -39,7 +39,21 @@ ConvStage::ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks b
                      .output = op.spec().types.output,
                      .takes_residual = op.spec().types.output == DataType::kFloat32},
                     blocks),
-      op_(op) {}
+      op_(op),
+      curve_(op.spec().curve) {}
+
+bool ConvStage::IsPointwise() const {
+  for (size_t i = 0; i < spec().axes.size(); ++i) {
+    const AxisSpec& axis = spec().axes[i];
+    if (axis.kernel * axis.stride * axis.upsample != 1 || geometry().pads[i] != Pads{})
+      return false;
+  }
+  return !spec().transposed;
+}
+
+kernels::Curve* ConvStage::FreeCurve() {
+  return signature().takes_residual && curve_.kind == kernels::CurveKind::kNone ? &curve_ : nullptr;
+}
 
 Interval ConvStage::InputChannels(Interval outputs) const {
   const FilterShape& filter = spec().filter;

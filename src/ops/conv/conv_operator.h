@@ -17,6 +17,7 @@ class ConvOperator : public OperatorImpl {
 
   const ConvSpec& spec() const { return spec_; }
 
+  DataType OutputType(DataType /*input*/) const final { return spec_.types.output; }
   Result<StagePointer> Prepare(const Shape& input_shape, const PrepareOptions& options) const final;
 
  private:
@@ -30,8 +31,13 @@ class ConvStage : public OperatorStage {
   ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks blocks);
 
   const char* algorithm() const final { return spec().algorithm; }
+  bool IsPointwise() const final;
+  kernels::Curve* FreeCurve() final;
 
  protected:
+  const kernels::Curve& curve() const { return curve_; }
+  // Without a bias.
+  kernels::Epilogue Epilogue() const { return {nullptr, curve_, spec().requantizer.Args()}; }
   const ConvSpec& spec() const { return op_.spec(); }
   const CacheSizes& caches() const { return op_.machine().caches; }
 
@@ -46,6 +52,7 @@ class ConvStage : public OperatorStage {
   Interval InputChannels(Interval outputs) const final;
 
   const ConvOperator& op_;
+  kernels::Curve curve_;
 };
 
 }  // namespace padless::internal

@@ -27,16 +27,14 @@ struct ConvSpec {
   Requantizer requantizer;  // For an 8-bit output.
 
   const char* algorithm = "";  // Once it is chosen.
-
-  kernels::Epilogue EpilogueWith(const void* bias) const {
-    return {bias, curve, requantizer.Args()};
-  }
 };
 
 struct ConvProblem {
   Machine machine;
   ConvSpec spec;
   Filter filter;
+  ConvAlgorithm allowed = ConvAlgorithm::kAuto;
+  std::vector<int64_t> size_hint = {};
 };
 
 }  // namespace padless::internal

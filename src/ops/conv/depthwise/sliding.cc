@@ -111,7 +111,7 @@ class SlidingStage final : public ConvStage {
     kernels::SlidingArgs args = {};
     args.buffers = addressing.buffers;
     args.kernel_height = kernel_height_;
-    args.epilogue = spec().EpilogueWith(nullptr);
+    args.epilogue = Epilogue();
     args.channel = channels.begin;
     args.channels = Length(channels);
     filter_.SetWeights(args);

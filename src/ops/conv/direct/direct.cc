@@ -55,7 +55,7 @@ class DirectStage final : public ConvStage {
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
     filter_.Convolve(geometry().axes, region, {operands.input, operands.output, operands.residual},
-                     arrays_, scratch);
+                     Epilogue(), arrays_, scratch);
   }
 
   const DirectFilter& filter_;

@@ -20,7 +20,7 @@ int VectorsInCache(const kernels::PanelLayout& layout, const FilterShape& shape,
 DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec,
                            const Filter& filter, const CacheSizes& caches, int max_vectors)
     : kernel_(kernel),
-      spec_(spec),
+      output_bytes_(ElementSize(spec.types.output)),
       shape_(static_cast<const FilterShape&>(filter)),
       caches_(caches),
       tap_bytes_(filter.group_inputs * ElementSize(spec.types.input)),
@@ -69,12 +69,11 @@ std::span<const kernels::TapRange> DirectFilter::ListTaps(const Pane& pane,
 }
 
 void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Region& region,
-                            const Addressing& addressing, const Arrays& arrays,
-                            Scratch scratch) const {
+                            const Addressing& addressing, const kernels::Epilogue& epilogue,
+                            const Arrays& arrays, Scratch scratch) const {
   constexpr int64_t kPixelsAhead = 12;
   const bool outgrows_l2 =
-      region.pixels.Volume() * Length(region.channels) * ElementSize(spec_.types.output) >
-      caches_.l2;
+      region.pixels.Volume() * Length(region.channels) * output_bytes_ > caches_.l2;
   const Interval panels = blocks().BlocksOf(region.channels);
   const std::span<kernels::Segment> segments = scratch[arrays.segments];
 
@@ -82,7 +81,7 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Region& region
   args.buffers = addressing.buffers;
   args.panels = &panels_[panels.begin];
   args.panel_count = Length(panels);
-  args.epilogue = spec_.EpilogueWith(nullptr);
+  args.epilogue = epilogue;
   // The next task most likely takes as many panels again.
   const bool is_last = panels.end == std::ssize(panels_);
   args.weights_lookahead = is_last ? 0 : panels_[panels.end].weights - args.panels->weights;

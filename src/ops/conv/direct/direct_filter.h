@@ -25,7 +25,7 @@ class DirectFilter {
     ScratchArray<uint32_t> bias;
   };
 
-  // `spec` must outlive the object. `max_vectors` limits a panel's width where there is a choice.
+  // `max_vectors` limits a panel's width where there is a choice.
   DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec, const Filter& filter,
                const CacheSizes& caches, int max_vectors = kernels::kMaxVectors);
 
@@ -39,17 +39,17 @@ class DirectFilter {
 
   Arrays AddArrays(ScratchLayout& layout) const;
 
-  // Goes pane by pane. The region has whole panels.
+  // Goes pane by pane. The region has whole panels. The epilogue's bias is the filter's own.
   void Convolve(std::span<const AxisPlan> axes, const Region& region, const Addressing& addressing,
-                const Arrays& arrays, Scratch scratch) const;
+                const kernels::Epilogue& epilogue, const Arrays& arrays, Scratch scratch) const;
 
  private:
   std::span<const kernels::TapRange> ListTaps(const Pane& pane, const Addressing& addressing,
                                               std::span<kernels::TapRange> room) const;
 
   const kernels::DirectKernel& kernel_;
-  const ConvSpec& spec_;
-  FilterShape shape_;  // As packed: taps or groups may have been merged.
+  int64_t output_bytes_;  // Of one element.
+  FilterShape shape_;     // As packed: taps or groups may have been merged.
   CacheSizes caches_;
   int64_t tap_bytes_;  // Of one group's inputs.
   int64_t steps_per_tap_;

@@ -125,7 +125,29 @@ class WinogradStage final : public ConvStage {
             .few_tasks = true};
   }
 
+  void VisitPixels(const Region& region, FunctionRef<const Box&> visit) const override {
+    const TileGrid grid(region.pixels, tile_);
+    const Interval items = ItemsOf(region, grid);
+    const int64_t end = std::min(items.end * TilesPerItem(grid.size()), grid.size());
+    for (int64_t tile = items.begin * TilesPerItem(grid.size()), count = 0; tile < end;
+         tile += count) {
+      const TilePlace place = grid[tile];
+      const Interval rows = region.pixels.ranges[1];
+      const Interval columns = region.pixels.ranges[2];
+      count = std::min(end - tile, CeilDiv(columns.end - place.column, tile_));
+      visit({3,
+             {{{place.image, place.image + 1},
+               Intersection({place.row, place.row + tile_}, rows),
+               Intersection({place.column, place.column + count * tile_}, columns)}}});
+    }
+  }
+
  private:
+  Interval ItemsOf(const Region& region, const TileGrid& grid) const {
+    const int64_t all = CeilDiv(grid.size(), TilesPerItem(grid.size()));
+    return {region.items.begin, std::min(region.items.end, all)};
+  }
+
   ScratchArray<float> AddPlanes(int64_t channels) {
     const int64_t tiles =
         std::min(parts_.max_tiles, TileGrid(geometry().OutputPixels(), tile_).size());
@@ -144,8 +166,7 @@ class WinogradStage final : public ConvStage {
     const Addressing addressing(operands.input, operands.output, operands.residual);
     const TileGrid grid(region.pixels, tile_);
     const int64_t unit = TilesPerItem(grid.size());
-    const Interval items = {region.items.begin,
-                            std::min(region.items.end, CeilDiv(grid.size(), unit))};
+    const Interval items = ItemsOf(region, grid);
     const int64_t count = CeilDiv(Length(items), parts_.max_tiles / unit);
     for (int64_t i = 0; i < count; ++i) {
       const Interval some = EvenPart(items, count, i);
@@ -252,7 +273,7 @@ class WinogradStage final : public ConvStage {
                                             .first_column = static_cast<int>(columns.begin),
                                             .columns = static_cast<int>(Length(columns)),
                                             .pixel_bytes = addressing.strides[2].output,
-                                            .epilogue = {parts_.direct.bias(), spec().curve, {}}});
+                                            .epilogue = {parts_.direct.bias(), curve(), {}}});
 
     // The transforms smear a NaN or an infinity over the tile, so such a tile is done directly.
     for (; unstored != 0; unstored &= unstored - 1) {
@@ -263,7 +284,7 @@ class WinogradStage final : public ConvStage {
                          {place.row + rows.begin, place.row + rows.end},
                          {place.column + columns.begin, place.column + columns.end}}}};
       parts_.direct.Convolve(geometry().axes, {box, panels.ChannelsOf({panel, panel + 1})},
-                             addressing, direct_arrays_, scratch);
+                             addressing, Epilogue(), direct_arrays_, scratch);
     }
   }
 

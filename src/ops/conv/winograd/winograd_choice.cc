@@ -11,7 +11,8 @@ namespace padless::internal {
 namespace {
 
 bool CanTransform(const ConvProblem& problem) {
-  const auto& [machine, spec, filter] = problem;
+  const ConvSpec& spec = problem.spec;
+  const Filter& filter = problem.filter;
   const auto is_plain = [](const AxisSpec& axis) { return axis.stride == 1 && axis.dilation == 1; };
   return !spec.transposed && spec.types.sum == DataType::kFloat32 && filter.groups == 1 &&
          filter.kernel == Dims{3, 3} && std::ranges::all_of(spec.axes, is_plain) &&

@@ -1,0 +1,21 @@
+// Making a convolution in two steps, so that a graph can fold other nodes into it in between.
+#ifndef PADLESS_SRC_OPS_CONV_CONV_H_
+#define PADLESS_SRC_OPS_CONV_CONV_H_
+
+#include "padless/conv.h"
+#include "src/ops/conv/spec.h"
+#include "src/ops/operator_impl.h"
+
+namespace padless::internal {
+
+// Checks the arguments, and copies the weights.
+Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
+                             const ConstTensorView& bias, const ConvOptions& options,
+                             bool transposed);
+
+// Chooses the algorithm, and packs the weights.
+MadeOperator PackConv(ConvProblem&& problem);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_CONV_H_
