@@ -15,5 +15,7 @@ target_link_libraries(padless_unload PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(padless_unload padless_test_module)
 add_test(NAME process_unload COMMAND padless_unload $<TARGET_FILE:padless_test_module>)
 
-set_property(TEST process_fork process_unload PROPERTY
+set_property(TEST process_fork PROPERTY
   ENVIRONMENT LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/leaks.supp)
+# LLVM 14's leak checker crashes at the end of this test, in its scan of the threads.
+set_property(TEST process_unload PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
