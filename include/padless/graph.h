@@ -267,6 +267,7 @@ class PADLESS_API GraphBuilder {
   // -1 for a value that is absent or not this builder's.
   int RankOf(GraphValue x) const;
   GraphSize SizeOf(GraphValue x, int axis);
+  // Two constants give a constant.
   GraphSize CombineSizes(BinaryOp op, GraphSize a, GraphSize b);
 
  private:

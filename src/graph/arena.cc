@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "src/base/errors.h"
+#include "src/graph/plan.h"
+#include "src/runtime/workspace.h"
+
+namespace padless::internal {
+namespace {
+
+// The arena's buffers that some step uses, in order of their first use.
+std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan) {
+  std::vector<Buffer*> used;
+  for (int index = 0; index < std::ssize(plan.steps); ++index) {
+    const auto touch = [&](const Placement& placement) {
+      if (placement.buffer < static_cast<int>(plan.edges())) return;
+      Buffer& buffer = plan.buffers[placement.buffer];
+      if (buffer.constant != nullptr) return;
+      if (buffer.first_step < 0) {
+        buffer.first_step = index;
+        used.push_back(&buffer);
+      }
+      buffer.last_step = index;
+    };
+    const Step& step = plan.steps[index];
+    for (const Placement* operand :
+         {&step.input, &step.output, &step.residual, &step.forward_input}) {
+      touch(*operand);
+    }
+    for (const Placement& argument : step.arguments) touch(argument);
+  }
+  return used;
+}
+
+}  // namespace
+
+int64_t GraphPlanImpl::WorkspaceBytes(int slots) const {
+  return Workspace::BytesToHold(arena_bytes + slots * slot_bytes);
+}
+
+// Each buffer takes the lowest gap that holds it, which is also the likeliest to be in cache.
+Status LayOutWorkspace(GraphPlanImpl& plan) {
+  constexpr int64_t kMaxArenaBytes = int64_t{1} << 56;
+  std::vector<const Buffer*> live;  // By offset.
+  for (Buffer* const buffer : FindLifetimes(plan)) {
+    std::erase_if(live, [&](const Buffer* other) { return other->last_step < buffer->first_step; });
+    buffer->bytes = RoundUpToOddLines(buffer->bytes);
+    auto next = live.begin();
+    for (; next != live.end() && (*next)->offset < buffer->offset + buffer->bytes; ++next) {
+      buffer->offset = (*next)->offset + (*next)->bytes;
+    }
+    live.insert(next, buffer);
+    plan.arena_bytes = std::max(plan.arena_bytes, buffer->offset + buffer->bytes);
+    if (plan.arena_bytes > kMaxArenaBytes) {
+      return Unsupported("the inner tensors need more than ", kMaxArenaBytes,
+                         " bytes; that is the limit");
+    }
+  }
+  for (const Step& step : plan.steps) {
+    plan.slot_bytes = std::max(plan.slot_bytes, step.stage->scratch_layout().bytes());
+  }
+  return {};
+}
+
+}  // namespace padless::internal

@@ -1,0 +1,277 @@
+// Folding nodes into the operator beside them, where it can do their work for nothing.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "src/base/limits.h"
+#include "src/graph/rewrite.h"
+#include "src/ops/resize/resize.h"
+#include "src/planner/geometry.h"
+
+namespace padless::internal {
+namespace {
+
+template <class Options>
+const Options* SourceOf(const Node& node) {
+  const auto* const op = node.As<OperatorNode>();
+  return op != nullptr ? std::get_if<Options>(&op->source) : nullptr;
+}
+
+bool HasPads(const AxisSpec& axis) {
+  return IsSame(axis.padding) ? axis.kernel > 1 : axis.pads != Pads{};
+}
+
+bool HasConstantPads(const AxisSpec& axis) {
+  return HasPads(axis) && axis.border == Border::kConstant;
+}
+
+// Whether a Pad extends only spatial axes, and by no more than a window can.
+bool PadsLikeAWindow(const PadOptions& pad) {
+  const auto fits = [](Pads pads) {
+    return std::min(pads.lo, pads.hi) >= 0 && std::max(pads.lo, pads.hi) <= kMaxWindowValue / 2;
+  };
+  return pad.pads.front() == Pads{} && pad.pads.back() == Pads{} && pad.value_bytes.empty() &&
+         std::ranges::all_of(pad.pads, fits);
+}
+
+// Multiplies each weight by factor(output, input).
+template <class Factor>
+void ScaleWeights(Filter& filter, const Factor& factor) {
+  auto weight = filter.weights.begin();
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    const int64_t first_input = output / filter.group_outputs * filter.group_inputs;
+    for (int64_t tap = filter.taps(); tap > 0; --tap) {
+      for (int64_t i = 0; i < filter.group_inputs; ++i, ++weight) {
+        *weight = static_cast<float>(*weight * factor(output, first_input + i));
+      }
+    }
+  }
+  filter.finite = std::ranges::all_of(filter.weights, [](float w) { return std::isfinite(w); });
+}
+
+bool HasScale(const Affine& affine) {
+  return std::ranges::count(affine.scale, 1.0) != std::ssize(affine.scale);
+}
+
+bool FoldAfter(const Affine& affine, Filter& filter) {
+  if (affine.scale.size() != 1 && std::ssize(affine.scale) != filter.outputs()) return false;
+  if (HasScale(affine)) {
+    ScaleWeights(filter,
+                 [&](int64_t output, int64_t) { return AxisEntry(affine.scale, output, 1.0); });
+  }
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    filter.bias[output] = filter.bias[output] * AxisEntry(affine.scale, output, 1.0) +
+                          AxisEntry(affine.shift, output, 0.0);
+  }
+  return true;
+}
+
+// A shift goes into the bias only if every output has all its taps.
+bool FoldBefore(const Affine& affine, ConvProblem& conv) {
+  const bool has_shift = std::ranges::count(affine.shift, 0.0) != std::ssize(affine.shift);
+  const bool has_border = std::ranges::any_of(conv.spec.axes, HasConstantPads);
+  if (has_shift && (has_border || conv.spec.transposed)) return false;
+  if (has_border && conv.spec.border_value != 0) return false;
+  Filter& filter = conv.filter;
+  for (int64_t output = 0; output < filter.outputs() && has_shift; ++output) {
+    const int64_t first_input = output / filter.group_outputs * filter.group_inputs;
+    const std::span<const float> weights = filter.Row(output);
+    for (int64_t i = 0; i < std::ssize(weights); ++i) {
+      filter.bias[output] +=
+          weights[i] * AxisEntry(affine.shift, first_input + i % filter.group_inputs, 0.0);
+    }
+  }
+  if (HasScale(affine)) {
+    ScaleWeights(filter,
+                 [&](int64_t, int64_t input) { return AxisEntry(affine.scale, input, 1.0); });
+  }
+  return true;
+}
+
+// The hint was for what the folded node made.
+template <class Unfold>
+void ShrinkHint(ConvProblem& conv, const Unfold& unfold) {
+  if (conv.size_hint.empty()) return;
+  std::vector<int64_t> hint;
+  for (size_t i = 0; i < conv.spec.axes.size(); ++i) {
+    hint.push_back(std::max<int64_t>(unfold(i, AxisEntry<int64_t>(conv.size_hint, i, 0)), 0));
+  }
+  conv.size_hint = hint;
+}
+
+bool FoldPad(const PadOptions& pad, ConvProblem& conv) {
+  const auto value = static_cast<float>(pad.value);
+  if (!PadsLikeAWindow(pad) || conv.spec.transposed || !std::isfinite(value)) return false;
+  std::vector<AxisSpec> axes = conv.spec.axes;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    AxisSpec& axis = axes[i];
+    // Pads of its own must continue the Pad's.
+    const bool continues = axis.border == Border::kConstant && conv.spec.border_value == value &&
+                           pad.borders[i + 1] == Border::kConstant &&
+                           std::max(axis.pads.lo, axis.pads.hi) <= kMaxWindowValue / 2;
+    if (axis.upsample != 1 || (HasPads(axis) && (IsSame(axis.padding) || !continues))) return false;
+    axis.padding = PaddingKind::kExplicit;
+    axis.pads = {axis.pads.lo + pad.pads[i + 1].lo, axis.pads.hi + pad.pads[i + 1].hi};
+    axis.border = pad.borders[i + 1];
+  }
+  conv.spec.axes = axes;
+  conv.spec.border_value = std::ranges::any_of(axes, HasConstantPads) ? value : 0;
+  ShrinkHint(
+      conv, [&](size_t i, int64_t size) { return size - pad.pads[i + 1].lo - pad.pads[i + 1].hi; });
+  return true;
+}
+
+bool FoldResize(const ResizeOptions& resize, ConvProblem& conv) {
+  const std::optional<std::vector<int64_t>> factors = RepeatFactors(resize);
+  std::vector<AxisSpec>& axes = conv.spec.axes;
+  if (!factors || conv.spec.transposed || !CheckAxisList("", *factors, axes.size()).ok())
+    return false;
+  const auto factor = [&](size_t i) { return AxisEntry<int64_t>(*factors, i, 1); };
+  for (size_t i = 0; i < axes.size(); ++i) {
+    if (factor(i) > kMaxWindowValue / axes[i].upsample) return false;
+  }
+  for (size_t i = 0; i < axes.size(); ++i) axes[i].upsample *= factor(i);
+  ShrinkHint(conv, [&](size_t i, int64_t size) { return size / factor(i); });
+  return true;
+}
+
+// A pool's constant border is not data, so only a sum can take in a Pad of zeros.
+std::optional<PoolOptions> WithPad(PoolOptions pool, const PadOptions& pad) {
+  const std::vector<Pads>& own = pool.window.padding.pads;
+  if (!PadsLikeAWindow(pad) || pool.kernel.size() + 2 != pad.pads.size() || pool.ceil_mode ||
+      IsSame(pool.window.padding.kind) || std::ranges::count(own, Pads{}) != std::ssize(own)) {
+    return std::nullopt;
+  }
+  const bool takes_zeros =
+      pool.kind != PoolKind::kMax && pool.type == DataType::kFloat32 && pad.value == 0;
+  for (size_t i = 0; i < pad.pads.size(); ++i) {
+    if (pad.pads[i] != Pads{} && pad.borders[i] == Border::kConstant && !takes_zeros)
+      return std::nullopt;
+  }
+  pool.window.padding = Padding::Explicit({pad.pads.begin() + 1, pad.pads.end() - 1});
+  pool.window.borders = {pad.borders.begin() + 1, pad.borders.end() - 1};
+  pool.count_padding = true;
+  return pool;
+}
+
+class Folder {
+ public:
+  explicit Folder(GraphImpl& graph)
+      : graph_(graph),
+        nodes_(graph.nodes),
+        readers_(graph.uses.readers),
+        replacement_(nodes_.size()),
+        channels_(nodes_.size()) {
+    std::iota(replacement_.begin(), replacement_.end(), 0);
+  }
+
+  Status Run() {
+    for (NodeId id = 0; id < std::ssize(nodes_); ++id) {
+      for (NodeId& input : nodes_[id].inputs) input = replacement_[input];
+      channels_[id] = KnownChannels(nodes_[id]);
+      if (readers_[id] == 0) continue;
+      FoldIntoProducer(id);
+      while (FoldInputOfConv(id)) {
+      }
+      PADLESS_RETURN_IF_ERROR(FoldInputOfPool(id));
+    }
+    for (NodeId& output : graph_.outputs) output = replacement_[output];
+    return {};
+  }
+
+ private:
+  // Null unless the node is a convolution whose weights can take a fold.
+  ConvProblem* FoldableConv(NodeId id) const {
+    ConvProblem* const conv = nodes_[id].UnpackedConv();
+    const bool foldable =
+        conv != nullptr && conv->spec.types.weights == DataType::kFloat32 && conv->filter.finite;
+    return foldable ? conv : nullptr;
+  }
+
+  // The length of the last axis, where it is known to exceed 1; else 0.
+  int64_t KnownChannels(const Node& node) const {
+    int64_t channels = 0;
+    if (const ConvProblem* const conv = node.UnpackedConv()) channels = conv->filter.outputs();
+    if (node.As<ElementwiseNode>() || SourceOf<PoolOptions>(node) ||
+        SourceOf<ResizeOptions>(node)) {
+      for (const NodeId input : node.inputs) channels = std::max(channels, channels_[input]);
+    }
+    return channels > 1 ? channels : 0;
+  }
+
+  void Note(NodeId host, const char* folded) {
+    std::string& notes = nodes_[host].As<OperatorNode>()->folded;
+    notes += Concat(notes.empty() ? "" : ", ", folded);
+  }
+
+  // Makes `host` read `source`, in place of the node that it has taken in.
+  void Bypass(NodeId host, NodeId source, const char* folded) {
+    NodeId& input = nodes_[host].inputs[0];
+    if (--readers_[input] > 0) ++readers_[source];
+    input = source;
+    Note(host, folded);
+  }
+
+  const char* FunctionName(NodeId id) const {
+    return NameOf(*graph_.machine.kernels, *nodes_[id].As<ElementwiseNode>());
+  }
+
+  void FoldIntoProducer(NodeId id) {
+    const std::optional<Affine> affine = AsAffine(nodes_, id);
+    ConvProblem* const conv =
+        affine && readers_[affine->x] == 1 ? FoldableConv(affine->x) : nullptr;
+    if (conv == nullptr || !FoldAfter(*affine, conv->filter)) return;
+    replacement_[id] = affine->x;
+    readers_[affine->x] = readers_[id];
+    Note(affine->x, FunctionName(id));
+  }
+
+  bool FoldInputOfConv(NodeId id) {
+    ConvProblem* const conv = FoldableConv(id);
+    if (conv == nullptr) return false;
+    const NodeId input = nodes_[id].inputs[0];
+    const Node& before = nodes_[input];
+    if (const auto* const pad = SourceOf<PadOptions>(before); pad && FoldPad(*pad, *conv)) {
+      Bypass(id, before.inputs[0], "pad");
+      return true;
+    }
+    const auto* const resize = SourceOf<ResizeOptions>(before);
+    if (resize != nullptr && before.sizes.empty() && FoldResize(*resize, *conv)) {
+      Bypass(id, before.inputs[0], "resize");
+      return true;
+    }
+    const std::optional<Affine> affine = AsAffine(nodes_, input);
+    if (!affine || readers_[input] != 1) return false;
+    // Constants for each channel would also make channels of a single one.
+    const bool keeps_shape =
+        affine->scale.size() == 1 || (std::ssize(affine->scale) == conv->filter.inputs() &&
+                                      channels_[affine->x] == conv->filter.inputs());
+    if (!keeps_shape || !FoldBefore(*affine, *conv)) return false;
+    Bypass(id, affine->x, FunctionName(input));
+    return true;
+  }
+
+  Status FoldInputOfPool(NodeId id) {
+    const auto* const pool = SourceOf<PoolOptions>(nodes_[id]);
+    if (pool == nullptr) return {};
+    const Node& before = nodes_[nodes_[id].inputs[0]];
+    const auto* const pad = SourceOf<PadOptions>(before);
+    const std::optional<PoolOptions> padded = pad != nullptr ? WithPad(*pool, *pad) : std::nullopt;
+    if (!padded) return {};
+    PADLESS_ASSIGN_OR_RETURN(nodes_[id].As<OperatorNode>()->op, MakePool(*padded));
+    Bypass(id, before.inputs[0], "pad");
+    return {};
+  }
+
+  GraphImpl& graph_;
+  std::vector<Node>& nodes_;
+  std::vector<int>& readers_;
+  std::vector<NodeId> replacement_;
+  std::vector<int64_t> channels_;
+};
+
+}  // namespace
+
+Status FoldIntoOperators(GraphImpl& graph) { return Folder(graph).Run(); }
+
+}  // namespace padless::internal

@@ -1,0 +1,65 @@
+#include "src/graph/node.h"
+
+#include <algorithm>
+
+#include "src/base/errors.h"
+#include "src/ops/elementwise/program.h"
+
+namespace padless::internal {
+
+Status AtNode(const char* origin, int call, const Status& error) {
+  if (error.code() == StatusCode::kOutOfMemory) return error;
+  return {error.code(), Concat(origin, " (call ", call, "): ", error.message())};
+}
+
+const char* NameOf(const KernelSet& kernels, const ElementwiseNode& node) {
+  if (node.function != kernels::Function::kCurve) return FindFunction(kernels, node.function).name;
+  switch (node.curve.kind) {
+    case kernels::CurveKind::kNone:
+      break;
+    case kernels::CurveKind::kFloor:
+    case kernels::CurveKind::kClamp:
+      return "clamp";
+    case kernels::CurveKind::kLeakyRelu:
+      return "leaky relu";
+    case kernels::CurveKind::kSigmoid:
+      return "sigmoid";
+    case kernels::CurveKind::kSilu:
+      return "silu";
+    case kernels::CurveKind::kHardSwish:
+      return "hard-swish";
+    case kernels::CurveKind::kGelu:
+      return "gelu";
+  }
+  return "identity";
+}
+
+Result<int64_t> CombinedSize(BinaryOp op, int64_t a, int64_t b) {
+  if (op == BinaryOp::kDivide && b == 0) return Invalid("size ", a, " is divided by 0");
+  Checked value = op == BinaryOp::kMinimum ? std::min(a, b) : std::max(a, b);
+  if (op == BinaryOp::kAdd) value = Checked(a) + b;
+  if (op == BinaryOp::kSubtract) value = Checked(a) - b;
+  if (op == BinaryOp::kMultiply) value = Checked(a) * b;
+  if (op == BinaryOp::kDivide) value = b == -1 ? Checked(0) - a : Checked(a / b);
+  if (!value.overflowed()) return value.value();
+  return Invalid("combining the sizes ", a, " and ", b, " overflows 64 bits");
+}
+
+Uses FindUses(const GraphImpl& graph) {
+  Uses uses = {std::vector<int>(graph.nodes.size()), std::vector<bool>(graph.nodes.size())};
+  for (const NodeId output : graph.outputs) ++uses.readers[output];
+  for (auto id = static_cast<NodeId>(graph.nodes.size()); id-- > 0;) {
+    if (uses.readers[id] > 0) uses.measured[id] = true;
+    if (!uses.measured[id]) continue;
+    for (const NodeId input : graph.nodes[id].inputs) {
+      uses.measured[input] = true;
+      if (uses.readers[id] > 0) ++uses.readers[input];
+    }
+    for (const SizeOperand& size : graph.nodes[id].sizes) {
+      if (size.node != kNoNode) uses.measured[size.node] = true;
+    }
+  }
+  return uses;
+}
+
+}  // namespace padless::internal

@@ -1,0 +1,64 @@
+// A prepared graph: steps, each a stage with the places of its operands.
+#ifndef PADLESS_SRC_GRAPH_PLAN_H_
+#define PADLESS_SRC_GRAPH_PLAN_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "src/exec/stage.h"
+#include "src/graph/placement.h"
+#include "src/ops/elementwise/program.h"
+
+namespace padless::internal {
+
+struct Buffer {
+  int64_t bytes = 0;
+  const void* constant = nullptr;
+  // The rest is for a buffer in the arena.
+  int first_step = -1;  // -1 if no step uses it.
+  int last_step = -1;
+  int64_t offset = 0;
+};
+
+struct Step {
+  // A prologue's and an epilogue's.
+  static constexpr size_t kMaxArguments = 2 * size_t{Program::kMaxArguments};
+
+  std::unique_ptr<const Stage> stage;
+  Box pixels;
+  // As in Operands.
+  Placement input = {};
+  Placement output = {};
+  Placement residual = {};
+  Placement forward_input = {};
+  std::vector<Placement> arguments = {};
+
+  NodeId node = kNoNode;  // What it computes, or copies.
+  Shape shape = {};       // That node's.
+  std::string text = {};  // For Describe.
+};
+
+struct GraphPlanImpl {
+  std::shared_ptr<const GraphImpl> graph;
+  std::vector<Shape> input_shapes;
+  std::vector<Shape> output_shapes;
+  std::vector<DataType> output_types;
+
+  std::vector<Buffer> buffers;  // The inputs, the outputs, and then the others.
+  std::vector<Step> steps;
+  int views = 0;  // Transpositions, reshapes, slices and parts of concatenations that need no step.
+  int64_t arena_bytes = 0;
+  int64_t slot_bytes = 0;
+
+  size_t edges() const { return input_shapes.size() + output_shapes.size(); }
+  int64_t WorkspaceBytes(int slots) const;
+};
+
+// Prepare's last step: sets the buffers' offsets, so that those in use together lie apart, and the
+// sizes of the arena and of the scratch.
+Status LayOutWorkspace(GraphPlanImpl& plan);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_GRAPH_PLAN_H_
