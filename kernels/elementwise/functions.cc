@@ -4,20 +4,23 @@
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-constexpr int kUnrolled = 4;
+constexpr int64_t kBundleBytes = kBundled * kVectorBytes;
 
-// Reads an input row by row. One that repeats is spread over a few vectors, which every step reads
+// Reads an input row by row. One that repeats is spread over a bundle, which every step reads
 // again, so one loop serves all mixes of inputs and tests for none.
 class Reader {
  public:
-  using Spread = Floats[kUnrolled];
-
-  PADLESS_INLINE Reader(const Source& source, Spread& spread)
-      : row_(source.repeats ? reinterpret_cast<const char*>(spread) : source.data),
+  PADLESS_INLINE Reader(const Source& source, const Bundle<kBundled>& spread)
+      : row_(source.repeats ? reinterpret_cast<const char*>(spread.at) : source.data),
         row_bytes_(source.repeats ? 0 : source.row_bytes),
         column_mask_(source.repeats ? 0 : -1) {}
 
   PADLESS_INLINE const char* At(int64_t byte) const { return row_ + (byte & column_mask_); }
+  PADLESS_INLINE Bundle<1> Tail(int64_t byte, int lanes) const {
+    Bundle<1> tail;
+    tail.at[0] = LoadFirst(At(byte), lanes);
+    return tail;
+  }
   PADLESS_INLINE void NextRow() { row_ += row_bytes_; }
 
  private:
@@ -34,16 +37,15 @@ PADLESS_INLINE void MapRows(const ElementwiseArgs& args, char* output, int64_t r
   const int tail = static_cast<int>(args.columns % kLanes);
   while (true) {
     int64_t at = 0;
-    for (; at + kUnrolled * kVectorBytes <= bytes; at += kUnrolled * kVectorBytes) {
+    for (; at + kBundleBytes <= bytes; at += kBundleBytes) {
+      const Bundle<kBundled> results = apply(Bundle<kBundled>::From(readers.At(at))...);
       PADLESS_UNROLL
-      for (int64_t v = 0; v < kUnrolled * kVectorBytes; v += kVectorBytes) {
-        Store(output + at + v, apply(Load(readers.At(at) + v)...));
-      }
+      for (int v = 0; v < kBundled; ++v) Store(output + at + v * kVectorBytes, results.at[v]);
     }
     for (; at + kVectorBytes <= bytes; at += kVectorBytes) {
-      Store(output + at, apply(Load(readers.At(at))...));
+      Store(output + at, apply(Bundle<1>::From(readers.At(at))...).at[0]);
     }
-    if (tail != 0) StoreFirst(output + at, apply(LoadFirst(readers.At(at), tail)...), tail);
+    if (tail != 0) StoreFirst(output + at, apply(readers.Tail(at, tail)...).at[0], tail);
     if (--rows == 0) return;
     output += row_bytes;
     (readers.NextRow(), ...);
@@ -58,72 +60,62 @@ template <int... kInputs, class Apply>
   const bool values_change = ((inputs[kInputs].repeats && inputs[kInputs].row_bytes != 0) || ...);
   const int64_t rows = values_change ? 1 : args.rows;
   for (int64_t row = 0; row < args.rows; row += rows) {
-    Reader::Spread spreads[sizeof...(kInputs)];
+    Bundle<kBundled> spreads[sizeof...(kInputs)];
     const auto reader = [&](int input) {
       Source source = inputs[input];
       source.data += row * source.row_bytes;
-      if (source.repeats) {
-        const Floats value = Splat(*reinterpret_cast<const float*>(source.data));
-        for (Floats& vector : spreads[input]) vector = value;
-      }
+      if (source.repeats) spreads[input] = *reinterpret_cast<const float*>(source.data);
       return Reader(source, spreads[input]);
     };
     MapRows(args, args.output + row * args.output_row_bytes, rows, apply, reader(kInputs)...);
   }
 }
 
-template <auto kApply>
-void Unary(const ElementwiseArgs& args) {
-  Map<0>(args, [](auto x) { return kApply(x); });
-}
-
-template <auto kApply>
-void Binary(const ElementwiseArgs& args) {
-  Map<0, 1>(args, kApply);
-}
-
-void MapCurve(const ElementwiseArgs& args) {
-  WithCurve(args.curve, [&](const auto& curve) { Map<0>(args, curve); });
-}
-
-void MapElu(const ElementwiseArgs& args) {
-  Map<0>(args, [alpha = Splat(args.curve.slope)](Floats x) { return Elu(x, alpha); });
-}
-
-void MapMultiplyAdd(const ElementwiseArgs& args) {
-  Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); });
-}
-
-constexpr auto kAdd = [](auto a, auto b) { return a + b; };
-constexpr auto kSubtract = [](auto a, auto b) { return a - b; };
-constexpr auto kMultiply = [](auto a, auto b) { return a * b; };
-constexpr auto kDivide = [](auto a, auto b) { return Divide(a, b); };
-constexpr auto kMinimum = [](auto a, auto b) { return Select(IsNan(a), a, Min(a, b)); };
-constexpr auto kMaximum = [](auto a, auto b) { return Select(IsNan(a), a, Max(a, b)); };
-constexpr auto kPRelu = [](auto a, auto b) { return Select(a < Splat(0.0F), a * b, a); };
+using Args = const ElementwiseArgs&;
 
 constexpr float PerVector(float cycles) { return cycles / kLanes; }
 
 constexpr ElementwiseKernel kRows[] = {
-    {Function::kCurve, "curve", 1, PerVector(6), MapCurve},
-    {Function::kAbs, "abs", 1, PerVector(1), Unary<Abs>},
-    {Function::kSqrt, "sqrt", 1, PerVector(6), Unary<Sqrt>},
-    {Function::kExp, "exp", 1, PerVector(8), Unary<Exp>},
-    {Function::kLog, "log", 1, PerVector(12), Unary<Log>},
-    {Function::kErf, "erf", 1, PerVector(10), Unary<Erf>},
-    {Function::kTanh, "tanh", 1, PerVector(8), Unary<Tanh>},
-    {Function::kSoftplus, "softplus", 1, PerVector(14), Unary<Softplus>},
-    {Function::kMish, "mish", 1, PerVector(10), Unary<Mish>},
-    {Function::kGeluTanh, "gelu_tanh", 1, PerVector(10), Unary<GeluTanh>},
-    {Function::kElu, "elu", 1, PerVector(8), MapElu},
-    {Function::kAdd, "add", 2, PerVector(1), Binary<kAdd>},
-    {Function::kSubtract, "subtract", 2, PerVector(1), Binary<kSubtract>},
-    {Function::kMultiply, "multiply", 2, PerVector(1), Binary<kMultiply>},
-    {Function::kDivide, "divide", 2, PerVector(5), Binary<kDivide>},
-    {Function::kMinimum, "minimum", 2, PerVector(2), Binary<kMinimum>},
-    {Function::kMaximum, "maximum", 2, PerVector(2), Binary<kMaximum>},
-    {Function::kPRelu, "prelu", 2, PerVector(2), Binary<kPRelu>},
-    {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2), MapMultiplyAdd},
+    {Function::kCurve, "curve", 1, PerVector(7),
+     [](Args args) { curves::WithCurve(args.curve, [&](auto curve) { Map<0>(args, curve); }); }},
+    {Function::kAbs, "abs", 1, PerVector(1),
+     [](Args args) { Map<0>(args, [](auto x) { return Abs(x); }); }},
+    {Function::kSqrt, "sqrt", 1, PerVector(5),
+     [](Args args) { Map<0>(args, [](auto x) { return Sqrt(x); }); }},
+    {Function::kExp, "exp", 1, PerVector(8),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Exp(x); }); }},
+    {Function::kLog, "log", 1, PerVector(11),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Log(x); }); }},
+    {Function::kErf, "erf", 1, PerVector(11),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Erf(x); }); }},
+    {Function::kTanh, "tanh", 1, PerVector(8),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Tanh(x); }); }},
+    {Function::kSoftplus, "softplus", 1, PerVector(15),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Softplus(x); }); }},
+    {Function::kMish, "mish", 1, PerVector(12),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Mish(x); }); }},
+    {Function::kGeluTanh, "gelu_tanh", 1, PerVector(9),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::GeluTanh(x); }); }},
+    {Function::kElu, "elu", 1, PerVector(8),
+     [](Args args) {
+       Map<0>(args, [alpha = args.curve.slope](auto x) { return curves::Elu(x, alpha); });
+     }},
+    {Function::kAdd, "add", 2, PerVector(1),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a + b; }); }},
+    {Function::kSubtract, "subtract", 2, PerVector(1),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a - b; }); }},
+    {Function::kMultiply, "multiply", 2, PerVector(1),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a * b; }); }},
+    {Function::kDivide, "divide", 2, PerVector(4),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a / b; }); }},
+    {Function::kMinimum, "minimum", 2, PerVector(2),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfNan(a, a, Min(a, b)); }); }},
+    {Function::kMaximum, "maximum", 2, PerVector(2),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfNan(a, a, Max(a, b)); }); }},
+    {Function::kPRelu, "prelu", 2, PerVector(2),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, 0.0F, a * b, a); }); }},
+    {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2),
+     [](Args args) { Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); }); }},
 };
 
 }  // namespace

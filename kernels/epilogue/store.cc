@@ -17,6 +17,95 @@ PADLESS_INLINE void ForEachVector(const Vector* sums, int vectors, const Destina
   }
 }
 
+// Walks a tile's place in one buffer, vector by vector in the order of the sums.
+template <int64_t Offsets::*kBuffer>
+class TileCursor {
+ public:
+  PADLESS_INLINE TileCursor(const Destination& to, int vectors)
+      : pixel_(to.pixels),
+        first_(to.channel * kFloatBytes),
+        last_(first_ + (vectors - 1) * kVectorBytes),
+        last_lanes_(to.width - (vectors - 1) * kLanes),
+        byte_(first_) {}
+
+  // Calls visit(offset, lanes) for the next vector.
+  template <class Visit>
+  PADLESS_INLINE void Next(const Visit& visit) {
+    const int64_t offset = pixel_->*kBuffer + byte_;
+    if (byte_ != last_) {
+      visit(offset, kLanes);
+      byte_ += kVectorBytes;
+    } else {
+      visit(offset, last_lanes_);
+      byte_ = first_;
+      ++pixel_;
+    }
+  }
+
+ private:
+  const Offsets* pixel_;
+  int64_t first_;
+  int64_t last_;
+  int last_lanes_;
+  int64_t byte_;
+};
+
+// For any tile. Bundles run on from pixel to pixel, so that they are full whatever its shape.
+template <class Activate>
+[[gnu::flatten, gnu::noinline]] void StoreByCursor(const Activate activate, const Buffers& buffers,
+                                                   const Floats* sums, int vectors,
+                                                   const Destination& to) {
+  PADLESS_CHECK(to.width > (vectors - 1) * kLanes);
+  const char* const residual = buffers.residual;
+  char* const output = buffers.output;
+  TileCursor<&Offsets::residual> residuals(to, vectors);
+  TileCursor<&Offsets::output> outputs(to, vectors);
+  const auto finish = [&]<int kCount>(Bundle<kCount> x) {
+    if (residual != nullptr) {
+      PADLESS_UNROLL
+      for (Floats& sum : x.at) {
+        residuals.Next([&](int64_t at, int lanes) {
+          sum += lanes == kLanes ? Load(residual + at) : LoadFirst(residual + at, lanes);
+        });
+      }
+    }
+    x = activate(x);
+    PADLESS_UNROLL
+    for (const Floats& result : x.at) {
+      outputs.Next([&](int64_t at, int lanes) { StoreLanes(output + at, result, lanes); });
+    }
+  };
+  const char* from = reinterpret_cast<const char*>(sums);
+  int left = to.count * vectors;
+  for (; left >= kBundled; left -= kBundled, from += kBundled * kVectorBytes) {
+    finish(Bundle<kBundled>::From(from));
+  }
+  for (; left > 0; --left, from += kVectorBytes) finish(Bundle<1>::From(from));
+}
+
+// The usual case, with whole vectors and no residual, needs no test between its stores.
+template <int kVectors, class Activate>
+[[gnu::flatten, gnu::noinline]] void StoreWholePixels(const Activate activate, char* output,
+                                                      const Floats* sums, const Destination& to) {
+  output += to.channel * kFloatBytes;
+  const Offsets* pixel = to.pixels;
+  const Offsets* const end = pixel + to.count;
+  const char* from = reinterpret_cast<const char*>(sums);
+  const auto finish = [&]<int kCount>(Bundle<kCount> x) {
+    x = activate(x);
+    PADLESS_UNROLL
+    for (int i = 0; i < kCount; i += kVectors, ++pixel) {
+      char* const first = output + pixel->output;
+      PADLESS_UNROLL
+      for (int v = 0; v < kVectors; ++v) Store(first + v * kVectorBytes, x.at[i + v]);
+    }
+    from += kCount * kVectorBytes;
+  };
+  constexpr int kPixels = kBundled / kVectors;
+  while (end - pixel >= kPixels) finish(Bundle<kPixels * kVectors>::From(from));
+  while (kPixels > 1 && pixel != end) finish(Bundle<kVectors>::From(from));
+}
+
 // Rounding::kFp32. Clamping first keeps the conversion in range; the bounds are whole numbers, so
 // the result is the same.
 Ints RequantizeInFloats(const Requantization& requantization, Ints sum, int64_t channel) {
@@ -50,18 +139,15 @@ Ints RequantizeFixedPoint(const Requantization& requantization, Ints sum, int64_
 
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats* sums, int vectors,
                   const Destination& to) {
-  const char* const residual = buffers.residual;
-  char* const output = buffers.output;
-  const auto store_with = [&](const auto& activate) {
-    ForEachVector(sums, vectors, to, [&](Floats x, const Offsets& at, int64_t channel, int lanes) {
-      if (residual != nullptr) {
-        const char* from = residual + at.residual + channel * kFloatBytes;
-        x += lanes == kLanes ? Load(from) : LoadFirst(from, lanes);
-      }
-      StoreLanes(output + at.output + channel * kFloatBytes, activate(x), lanes);
-    });
-  };
-  WithCurve(epilogue.curve, store_with);
+  curves::WithCurve(epilogue.curve, [&](auto curve) {
+    if (buffers.residual == nullptr && to.width == vectors * kLanes) {
+      if (vectors == 1) return StoreWholePixels<1>(curve, buffers.output, sums, to);
+      if (vectors == 2) return StoreWholePixels<2>(curve, buffers.output, sums, to);
+      if (vectors == 3) return StoreWholePixels<3>(curve, buffers.output, sums, to);
+      if (vectors == 4) return StoreWholePixels<4>(curve, buffers.output, sums, to);
+    }
+    StoreByCursor(curve, buffers, sums, vectors, to);
+  });
 }
 
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
