@@ -52,7 +52,9 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
           [=](Layer layer, const testing::Problem& /*problem*/, const Plan& /*plan*/) {
             if (change == "zero-border") layer.border = Border::kConstant;
             Contender contender =
-                MakePadlessLayer(MakeProblem(layer, settings.kind, settings.rounding), settings)
+                MakePadlessLayer(
+                    MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value),
+                    settings)
                     .contender;
             contender.output = nullptr;
             return std::vector{contender};

@@ -20,9 +20,15 @@ struct Contender {
   int64_t extra_bytes = 0;  // Beyond input, output and weights.
 };
 
+struct NamedActivation {
+  std::string name = "relu";
+  Activation value = Activation::Relu();
+};
+
 struct Settings {
   ElementKind kind = ElementKind::kFloat;
   Rounding rounding = Rounding::kFp32;
+  NamedActivation activation;
   int threads = 1;
   Isa isa = Isa::kAuto;
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;

@@ -39,7 +39,8 @@ std::string Layer::Name() const {
   return name.str();
 }
 
-testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding) {
+testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding,
+                             const Activation& activation) {
   const bool bytes = kind == ElementKind::kInt8;
   const auto random = [bytes](const Shape& shape, uint64_t seed) {
     return bytes ? testing::WholeNumbers(Checked(shape), -128, 127, seed)
@@ -62,7 +63,7 @@ testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding roun
   }
 
   problem.op = layer.op == LayerOp::kConv ? testing::Op::kConv : testing::Op::kConvTranspose;
-  problem.conv = {.window = window, .groups = layer.groups, .activation = Activation::Relu()};
+  problem.conv = {.window = window, .groups = layer.groups, .activation = activation};
   problem.conv.upsample = {layer.upsample};
   const Shape weights = {layer.out_channels, layer.kernel[0], layer.kernel[1],
                          layer.in_channels / layer.groups};

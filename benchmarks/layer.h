@@ -42,8 +42,10 @@ struct Layer {
 
 enum class ElementKind { kFloat, kInt8 };
 
-// With random data, a bias and ReLU. An 8-bit tensor has the zero point -128, as after a ReLU.
-testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding);
+// With random data, and for a convolution a bias and the activation. An 8-bit tensor has the zero
+// point -128, as after a ReLU.
+testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding,
+                             const Activation& activation = Activation::Relu());
 
 }  // namespace padless::bench
 

@@ -37,10 +37,10 @@ class Progress : public benchmark::BenchmarkReporter {
 void Explain(const Options& options) {
   for (const Layer& layer : options.table.layers) {
     try {
-      const Plan plan =
-          MakePadlessLayer(MakeProblem(layer, options.settings.kind, options.settings.rounding),
-                           options.settings)
-              .plan;
+      const Settings& settings = options.settings;
+      const testing::Problem problem =
+          MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
+      const Plan plan = MakePadlessLayer(problem, settings).plan;
       std::cout << layer.network << ": " << layer.Name() << "\n" << *plan.Describe() << "\n";
     } catch (const std::exception& error) {
       throw std::runtime_error(layer.origin + " (" + layer.Name() + "): " + error.what());

@@ -1,7 +1,7 @@
-// oneDNN at its best: weights reordered beforehand, ReLU fused, tensors already in the layout that
-// it wants, and both NHWC and the blocked layout on offer. What it cannot fuse, a border or an
-// upsampling, is one threaded copy. For 8 bits it gets the same problem as uint8 without zero
-// points.
+// oneDNN at its best: weights reordered beforehand, the activation fused, tensors already in the
+// layout that it wants, and both NHWC and the blocked layout on offer. What it cannot fuse, a
+// border or an upsampling, is one threaded copy. For 8 bits it gets the same problem as uint8
+// without zero points.
 #include <omp.h>
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 #include <cstring>
 #include <memory>
 #include <oneapi/dnnl/dnnl.hpp>
+#include <stdexcept>
 #include <unordered_map>
 
 #include "benchmarks/contender.h"
@@ -26,6 +27,27 @@ struct Layout {
   Tag output;
   int64_t input_block;  // Channels that lie together in the input.
 };
+
+// For those that --activation offers, whose only clamp is ReLU.
+dnnl::post_ops PostOpsFor(const Activation& activation) {
+  dnnl::post_ops ops;
+  switch (activation.kind) {
+    case ActivationKind::kClamp:
+      ops.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
+      return ops;
+    case ActivationKind::kSilu:
+      ops.append_eltwise(dnnl::algorithm::eltwise_swish, 1, 0);
+      return ops;
+    case ActivationKind::kGelu:
+      ops.append_eltwise(dnnl::algorithm::eltwise_gelu_erf, 0, 0);
+      return ops;
+    case ActivationKind::kHardSwish:
+      ops.append_eltwise(dnnl::algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+      return ops;
+    default:
+      throw std::runtime_error("the oneDNN peer has no post-op for this activation");
+  }
+}
 
 class OneDnnLayer {
  public:
@@ -129,9 +151,7 @@ class OneDnnLayer {
       const testing::Array scales(problem.bias.shape, problem.conv.quantization->weight_scales[0]);
       arguments_[DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS] = Import(scales, bias, bias);
     } else {
-      dnnl::post_ops relu;
-      relu.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
-      attributes_.set_post_ops(relu);
+      attributes_.set_post_ops(PostOpsFor(problem.conv.activation));
     }
 
     const auto describe = [&]<class Primitive>(Primitive,

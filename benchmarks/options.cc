@@ -106,7 +106,12 @@ std::map<std::string, ConvAlgorithm> AlgorithmsByName() {
 
 std::optional<Options> ParseOptions(int argc, char** argv) {
   const std::map<std::string, ConvAlgorithm> algorithms = AlgorithmsByName();
+  const std::map<std::string, Activation> activations = {{"relu", Activation::Relu()},
+                                                         {"silu", Activation::Silu()},
+                                                         {"gelu", Activation::Gelu()},
+                                                         {"hardswish", Activation::HardSwish()}};
   Options options;
+  NamedActivation& activation = options.settings.activation;
   std::string path;
   std::vector<std::string> networks;
   std::string type = "float";
@@ -134,6 +139,9 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
       ->check(CLI::IsMember({"float", "float32", "int8"}));
   app.add_option("--rounding", rounding, "How 8-bit convolutions round")
       ->check(CLI::IsMember({"fp32", "tflite_double"}))
+      ->capture_default_str();
+  app.add_option("--activation", activation.name, "What follows each convolution, fused")
+      ->check(CLI::IsMember(activations))
       ->capture_default_str();
   app.add_option("--compare", options.peer,
                  "Time a peer in turns: a library, or padless with one thing changed")
@@ -164,6 +172,11 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
     return std::nullopt;
   }
   options.benchmark_flags = app.remaining();
+  activation.value = activations.at(activation.name);
+  if (type == "int8" && activation.value.kind != ActivationKind::kClamp) {
+    throw std::runtime_error("--activation " + activation.name +
+                             " needs --type float; an 8-bit convolution can only clamp");
+  }
 
   if (std::any_of(flags.begin(), flags.end(),
                   [&](const LayerFlag& flag) { return app.count(flag.flag) > 0; })) {

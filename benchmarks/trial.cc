@@ -35,7 +35,8 @@ Measurement Describe(const Layer& layer, const testing::Problem& problem,
 
 Trial::Entry Trial::MakeEntry(const Layer& layer, const Settings& settings, const Peer* peer,
                               bool check) {
-  const testing::Problem problem = MakeProblem(layer, settings.kind, settings.rounding);
+  const testing::Problem problem =
+      MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
   const PadlessLayer ours = MakePadlessLayer(problem, settings);
   const std::vector<Contender> peers =
       peer != nullptr ? peer->make(layer, problem, ours.plan) : std::vector<Contender>();

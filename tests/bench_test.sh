@@ -14,6 +14,12 @@ prints 'outputs 1..5: taps 0..2 read 0..2' --explain --size 7 --in-channels 4
 prints 'maxpool 13x13' --network yolo_spp --rounds 1 --threads 2 --type int8
 prints 'dwconv 3x3' --size 9 --groups 64 --rounds 1 --type int8 --rounding tflite_double
 prints 'decoder +[0-9.]+' --network decoder --rounds 1 --in-order
+prints 'float32, relu, ' --size 9 --rounds 1
+for activation in silu gelu hardswish; do
+  prints "float32, $activation, " --size 9 --rounds 1 --activation $activation
+  refuses "$activation needs --type float" --activation $activation --type int8
+done
+refuses 'tanh not in' --activation tanh
 
 cat >layers.csv <<'TABLE'
 op;height;width;in_channels;out_channels;kernel_h;kernel_w;padding;note
