@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <bit>
 
 #include "src/base/errors.h"
 #include "src/base/integers.h"
@@ -39,31 +39,76 @@ T ReadAt(const CheckedView& view, int64_t offset) {
   return *reinterpret_cast<const T*>(view.data + offset);
 }
 
-template <class T>
-void GatherWeights(const CheckedView& source, const LayoutRoles& roles, Filter& filter) {
-  std::vector<int64_t> tap_offsets = {0};
-  for (int axis = 0; axis < filter.kernel.size(); ++axis) {
+std::vector<int64_t> TapOffsets(const CheckedView& source, const LayoutRoles& roles,
+                                const Dims& kernel) {
+  std::vector<int64_t> offsets = {0};
+  for (int axis = 0; axis < kernel.size(); ++axis) {
     std::vector<int64_t> finer;
-    for (const int64_t offset : tap_offsets) {
-      for (int64_t tap = 0; tap < filter.kernel[axis]; ++tap) {
+    for (const int64_t offset : offsets) {
+      for (int64_t tap = 0; tap < kernel[axis]; ++tap) {
         finer.push_back(offset + tap * source.strides[roles.first_kernel + axis]);
       }
     }
-    tap_offsets = std::move(finer);
+    offsets = std::move(finer);
   }
+  return offsets;
+}
+
+template <class T>
+void GatherLine(const char* from, int64_t stride, int64_t count, float* to) {
+  if (stride == sizeof(T)) {
+    std::copy_n(reinterpret_cast<const T*>(from), count, to);
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    to[i] = static_cast<float>(*reinterpret_cast<const T*>(from + i * stride));
+  }
+}
+
+// On the bits and without an early exit, so that it vectorizes.
+bool AllFinite(std::span<const float> weights) {
+  constexpr uint32_t kExponent = 0x7F800000;
+  uint32_t found = 0;
+  for (const float weight : weights) {
+    found |= (std::bit_cast<uint32_t>(weight) & kExponent) == kExponent ? 1 : 0;
+  }
+  return found == 0;
+}
+
+// Goes by blocks of outputs, each of which is cleared, filled and tested while it is in cache.
+template <class T>
+void GatherWeights(const CheckedView& source, const LayoutRoles& roles, Filter& filter) {
+  constexpr int64_t kBlockOutputs = 16;
+  const std::vector<int64_t> tap_offsets = TapOffsets(source, roles, filter.kernel);
+  const int64_t inputs = filter.group_inputs;
+  const int64_t row_length = filter.taps() * inputs;
   const int64_t output_stride = source.strides[roles.output];
   const int64_t input_stride = source.strides[roles.input];
-  const int64_t group_stride = roles.groups_in_input ? filter.group_inputs * input_stride
-                                                     : filter.group_outputs * output_stride;
-  auto to = filter.weights.begin();
-  for (int64_t output = 0; output < filter.outputs(); ++output) {
-    const int64_t row = output / filter.group_outputs * group_stride +
-                        output % filter.group_outputs * output_stride;
-    for (const int64_t tap : tap_offsets) {
-      for (int64_t input = 0; input < filter.group_inputs; ++input) {
-        *to++ = static_cast<float>(ReadAt<T>(source, row + tap + input * input_stride));
+  const int64_t group_stride =
+      roles.groups_in_input ? inputs * input_stride : filter.group_outputs * output_stride;
+  // Where outputs share the source's cache lines, they take turns on as many lines as L1 has ways.
+  const int64_t turn_inputs = output_stride < input_stride ? 8 : inputs;
+
+  filter.weights.reserve(filter.outputs() * row_length);
+  for (int64_t first = 0; first < filter.outputs(); first += kBlockOutputs) {
+    const int64_t count = std::min(kBlockOutputs, filter.outputs() - first);
+    std::array<const char*, kBlockOutputs> rows = {};
+    for (int64_t i = 0; i < count; ++i) {
+      rows[i] = source.data + (first + i) / filter.group_outputs * group_stride +
+                (first + i) % filter.group_outputs * output_stride;
+    }
+    filter.weights.resize((first + count) * row_length);
+    const std::span<float> block = std::span(filter.weights).subspan(first * row_length);
+    for (int64_t tap = 0; tap < std::ssize(tap_offsets); ++tap) {
+      for (int64_t input = 0; input < inputs; input += turn_inputs) {
+        for (int64_t i = 0; i < count; ++i) {
+          GatherLine<T>(rows[i] + tap_offsets[tap] + input * input_stride, input_stride,
+                        std::min(turn_inputs, inputs - input),
+                        &block[i * row_length + tap * inputs + input]);
+        }
       }
     }
+    filter.finite = filter.finite && AllFinite(block);
   }
 }
 
@@ -122,15 +167,12 @@ Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
     }
   }
 
-  Filter filter = {shape, std::vector<float>(shape.outputs() * shape.taps() * shape.group_inputs),
-                   std::vector<double>(shape.outputs())};
-  if (!filter.weights.empty()) {
+  Filter filter = {shape, {}, std::vector<double>(shape.outputs())};
+  if (shape.outputs() * shape.taps() * shape.group_inputs > 0) {
     const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
     VisitType(types.weights,
               [&](auto tag) { GatherWeights<decltype(tag)>(source, roles, filter); });
   }
-  filter.finite = std::all_of(filter.weights.begin(), filter.weights.end(),
-                              [](float weight) { return std::isfinite(weight); });
   for (int64_t output = 0; !bias.absent() && output < shape.outputs(); ++output) {
     filter.bias[output] = VisitType(types.sum, [&](auto tag) {
       return static_cast<double>(

@@ -1,7 +1,7 @@
 #include "src/ops/conv/direct/packing.h"
 
 #include <algorithm>
-#include <cstring>
+#include <vector>
 
 namespace padless::internal {
 namespace {
@@ -14,33 +14,57 @@ int64_t StretchLength(const PanelLayout& layout, const FilterShape& shape) {
   return layout.JoinsTaps() ? shape.taps() * shape.group_inputs : shape.group_inputs;
 }
 
-// Writes one lane of a vector through all the steps, which are `step_size` elements apart.
-template <class T>
-void WriteLane(const PanelLayout& layout, std::span<const float> weights, int64_t stretch_length,
-               int first_input, int lane, int64_t step_size, T* vector) {
-  const int64_t step_inputs = layout.StepInputs();
-  for (int64_t stretch = 0; stretch < std::ssize(weights); stretch += stretch_length) {
-    for (int64_t step = 0; step < stretch_length; step += step_inputs, vector += step_size) {
-      const int64_t input = step + first_input;
-      for (int k = 0; k < layout.depth && input + k < stretch_length; ++k) {
-        vector[layout.PlaceOf(lane, k)] = static_cast<T>(weights[stretch + input + k]);
-      }
-    }
-  }
-}
+// One place of a panel's steps, and the weights that it takes in turn.
+struct Strand {
+  int64_t place;         // Among the elements of a step.
+  const float* weights;  // Those of its output.
+  int64_t input;         // From a step's first.
+};
 
-// The places that the filter has no weight for are left as they are.
-template <class T>
-void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& panel, char* to) {
-  PADLESS_CHECK(sizeof(T) * layout.depth == kernels::kLaneBytes);
+// The places that the filter has no output for get no strand.
+std::vector<Strand> ListStrands(const PanelLayout& layout, const Filter& filter,
+                                const Panel& panel) {
   const int64_t vector_size = int64_t{layout.lanes} * layout.depth;
+  std::vector<Strand> strands;
+  strands.reserve(panel.vectors * vector_size);
   for (int vector = 0; vector < panel.vectors; ++vector) {
     for (int lane = 0; lane < layout.lanes; ++lane) {
       const PanelLayout::Weight weight = layout.WeightAt(vector, lane);
       if (weight.output >= panel.width) continue;
-      WriteLane(layout, filter.Row(panel.channel + weight.output), StretchLength(layout, filter),
-                weight.input, lane, panel.vectors * vector_size,
-                reinterpret_cast<T*>(to) + vector * vector_size);
+      const float* const weights = filter.Row(panel.channel + weight.output).data();
+      for (int k = 0; k < layout.depth; ++k) {
+        strands.push_back(
+            {vector * vector_size + layout.PlaceOf(lane, k), weights, weight.input + k});
+      }
+    }
+  }
+  return strands;
+}
+
+// Places without a weight become 0.
+template <class T>
+void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& panel, char* bytes) {
+  PADLESS_CHECK(sizeof(T) * layout.depth == kernels::kLaneBytes);
+  // So many steps stay in L1 while every strand passes through them.
+  constexpr int64_t kBlockSteps = 64;
+  const std::vector<Strand> strands = ListStrands(layout, filter, panel);
+  const int64_t step_size = int64_t{panel.vectors} * layout.lanes * layout.depth;
+  const int64_t step_inputs = layout.StepInputs();
+  const int64_t length = StretchLength(layout, filter);
+  const int64_t row_length = filter.taps() * filter.group_inputs;
+  T* block = reinterpret_cast<T*>(bytes);
+  for (int64_t stretch = 0; stretch < row_length; stretch += length) {
+    for (int64_t begin = stretch; begin < stretch + length; begin += kBlockSteps * step_inputs) {
+      const int64_t end = std::min(begin + kBlockSteps * step_inputs, stretch + length);
+      const int64_t size = CeilDiv(end - begin, step_inputs) * step_size;
+      std::fill_n(block, size, T{0});
+      for (const auto [place, weights, input] : strands) {
+        for (int64_t from = begin + input, to = place; from < end;
+             from += step_inputs, to += step_size) {
+          block[to] = static_cast<T>(weights[from]);
+        }
+      }
+      block += size;
     }
   }
 }
@@ -68,7 +92,6 @@ PackedWeights PackWeights(const kernels::DirectKernel& kernel, const Filter& fil
   packed.memory = AllocateAligned(packed.bytes);
   char* to = packed.memory.get();
   for (Panel& panel : panels) {
-    std::memset(to, 0, panel.vectors * column_bytes);
     if (column_bytes > 0) WriterFor(kernel)(kernel.layout, filter, panel, to);
     panel.weights = to;
     to += panel.vectors * column_bytes;

@@ -28,18 +28,50 @@ FilterMatrix MatrixFor(int tile) {
   return matrix;
 }
 
-// Transforms the nine weights that lie `stride` apart into side * side points, `point_stride`
-// apart.
-void TransformWeights(const FilterMatrix& matrix, int side, const float* weights, int64_t stride,
-                      float* points, int64_t point_stride) {
+// A few rows of a panel, which is [input][output]. All nine taps' pieces fit in L1.
+constexpr int64_t kPieceSize = 512;
+using Piece = std::array<float, kPieceSize>;
+
+// Transforms the first `size` weights of each tap into side * side points, `point_stride` apart.
+// It works in double, so that each point is rounded once.
+void TransformPieces(const FilterMatrix& matrix, int side, const std::array<Piece, 9>& taps,
+                     int64_t size, float* points, int64_t point_stride) {
+  std::array<std::array<double, kPieceSize>, 3> line;
   for (int row = 0; row < side; ++row) {
-    std::array<double, 3> line = {};
-    for (int tap = 0; tap < 9; ++tap) line[tap % 3] += matrix[row][tap / 3] * weights[tap * stride];
-    for (int column = 0; column < side; ++column, points += point_stride) {
-      const std::array<double, 3>& factors = matrix[column];
-      *points =
-          static_cast<float>(factors[0] * line[0] + factors[1] * line[1] + factors[2] * line[2]);
+    const auto [top, middle, bottom] = matrix[row];
+    for (int x = 0; x < 3; ++x) {
+      for (int64_t i = 0; i < size; ++i) {
+        line[x][i] = top * taps[x][i] + middle * taps[3 + x][i] + bottom * taps[6 + x][i];
+      }
     }
+    for (int column = 0; column < side; ++column) {
+      const auto [left, centre, right] = matrix[column];
+      float* const to = points + (row * side + column) * point_stride;
+      for (int64_t i = 0; i < size; ++i) {
+        to[i] = static_cast<float>(left * line[0][i] + centre * line[1][i] + right * line[2][i]);
+      }
+    }
+  }
+}
+
+// Fills one panel of every point, for `width` outputs from `channel` on. Those past the filter's
+// last become 0.
+void TransformPanel(const Filter& filter, int tile, int64_t channel, int64_t width, float* points,
+                    int64_t point_stride) {
+  PADLESS_CHECK(width <= kPieceSize);
+  const FilterMatrix matrix = MatrixFor(tile);
+  const int64_t inputs = filter.inputs();
+  const int64_t outputs = std::min(width, filter.outputs() - channel);
+  std::array<Piece, 9> taps = {};
+  for (int64_t first = 0; first < inputs; first += kPieceSize / width) {
+    const int64_t count = std::min(kPieceSize / width, inputs - first);
+    for (int64_t output = 0; output < outputs; ++output) {
+      const float* const weights = &filter.Row(channel + output)[first];
+      for (int64_t i = 0; i < count; ++i) {
+        for (int tap = 0; tap < 9; ++tap) taps[tap][i * width + output] = weights[tap * inputs + i];
+      }
+    }
+    TransformPieces(matrix, tile + 2, taps, count * width, points + first * width, point_stride);
   }
 }
 
@@ -59,9 +91,7 @@ WinogradFilter::WinogradFilter(const kernels::DirectKernel& kernel, const Filter
   bytes_ = RoundUp(filter.outputs(), lanes) * inputs * points * int64_t{sizeof(float)};
   memory_ = AllocateAligned(bytes_);
   auto* to = reinterpret_cast<float*>(memory_.get());
-  std::fill_n(to, bytes_ / sizeof(float), 0.0F);
 
-  const FilterMatrix matrix = MatrixFor(tile);
   const int64_t block_count =
       CeilDiv(std::ssize(widths), kMaxBlockChannels / (widths.front() * lanes));
   int64_t channel = 0;
@@ -84,14 +114,8 @@ WinogradFilter::WinogradFilter(const kernels::DirectKernel& kernel, const Filter
 
     for (const kernels::Panel& panel : Panels(block, 0)) {
       auto* const first = reinterpret_cast<float*>(memory_.get() + (panel.weights - memory_.get()));
-      const int64_t width = std::min<int64_t>(panel.width, filter.outputs() - channel);
-      for (int64_t input = 0; input < inputs; ++input) {
-        for (int64_t lane = 0; lane < width; ++lane) {
-          TransformWeights(matrix, side, &filter.Row(channel + lane)[input], inputs,
-                           first + input * panel.width + lane, inputs * block_width);
-        }
-      }
-      channel += width;
+      TransformPanel(filter, tile, channel, panel.width, first, inputs * block_width);
+      channel += panel.width;
     }
   }
 }
