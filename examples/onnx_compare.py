@@ -16,7 +16,9 @@ PROVIDER = "PadlessExecutionProvider"
 Feeds = dict[str, NDArray[Any]]
 
 
-def open_session(model: str | bytes, threads: int, use_plugin: bool) -> ort.InferenceSession:
+def open_session(
+    model: str | bytes, threads: int, use_plugin: bool, claim: str = "auto"
+) -> ort.InferenceSession:
     """The plugin must have been registered. Passing `providers=` would silently leave it out."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
@@ -26,8 +28,8 @@ def open_session(model: str | bytes, threads: int, use_plugin: bool) -> ort.Infe
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if use_plugin:
         devices = [device for device in ort.get_ep_devices() if device.ep_name == PROVIDER]
-        options.add_provider_for_devices(devices, {})
-    return ort.InferenceSession(model, options)
+        options.add_provider_for_devices(devices, {"claim": claim})
+    return ort.InferenceSession(model, options, enable_fallback=False)
 
 
 def count_nodes(session: ort.InferenceSession, claimed: bool) -> Counter[str]:
@@ -78,6 +80,7 @@ def main() -> None:
     built = Path(__file__).parents[1] / "build/release/libpadless_onnxruntime.so"
     parser.add_argument("--plugin", type=Path, default=built, help="default: %(default)s")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--claim", choices=["auto", "all"], default="auto")
     parser.add_argument("--rounds", type=int, default=30)
     parser.add_argument("--size", type=int, default=224, help="for free dimensions after the batch")
     arguments = parser.parse_args()
@@ -89,7 +92,8 @@ def main() -> None:
 
     ort.register_execution_provider_library(PROVIDER, str(arguments.plugin.resolve()))
     plain, ours = (
-        open_session(str(arguments.model), arguments.threads, on) for on in (False, True)
+        open_session(str(arguments.model), arguments.threads, on, arguments.claim)
+        for on in (False, True)
     )
     feeds = random_feeds(plain, arguments.size)
     pairs = [

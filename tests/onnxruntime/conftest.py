@@ -7,7 +7,7 @@ from onnx_compare import PROVIDER
 
 
 @pytest.fixture(scope="session", autouse=True)
-def plugin():
+def plugin() -> Path:
     built = Path(__file__).parents[2] / "build/release/libpadless_onnxruntime.so"
     path = Path(os.environ.get("PADLESS_PLUGIN", built)).resolve()
     ort.set_default_logger_severity(4)  # Some tests make models fail on purpose.

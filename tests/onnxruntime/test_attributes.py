@@ -75,7 +75,7 @@ def test_agrees_with_the_cpu_provider(op):
         except Exception:
             continue  # Not a model that ONNX Runtime can run.
         try:
-            ours = open_session(model, 2, use_plugin=True)
+            ours = open_session(model, 2, use_plugin=True, claim="all")
             assert_close(ours.run(None, {"x": x}), expected)
             claimed += op in count_nodes(ours, claimed=True)
         except Exception as error:

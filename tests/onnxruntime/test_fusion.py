@@ -1,4 +1,4 @@
-"""Which neighbours are fused, and the plugin's behaviour at run time."""
+"""Which neighbours of a convolution are taken with it, and the plugin's behaviour at run time."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -48,11 +48,13 @@ def test_fuses_activations(tail):
         opset=20,
     )
     assert compare(model, {"x": gaussian(*SHAPE)})["Conv"] == 1
-    assert set(count_nodes(open_session(model, 1, use_plugin=True), claimed=False)) <= {"Transpose"}
+    assert set(
+        count_nodes(open_session(model, 1, use_plugin=True, claim="all"), claimed=False)
+    ) <= {"Transpose"}
 
 
-def test_leaves_an_activation_whose_input_is_needed():
-    assert "Relu" not in claimed([conv("x", "c"), node("Relu", ["c"], ["y"])], outputs=("y", "c"))
+def test_takes_an_activation_whose_input_is_needed():
+    assert "Relu" in claimed([conv("x", "c"), node("Relu", ["c"], ["y"])], outputs=("y", "c"))
 
 
 @pytest.mark.parametrize("shape", [SHAPE, ["batch", *SHAPE[1:]]])
@@ -69,7 +71,7 @@ def test_fuses_a_residual_once(shape):
     assert (ran["Conv"], ran["Add"], ran["Relu"]) == (4, 1, 1)
 
 
-def test_leaves_an_add_that_broadcasts():
+def test_takes_an_add_that_broadcasts():
     nodes = [
         conv("x", "a"),
         node("GlobalMaxPool", ["a"], ["g"]),
@@ -77,12 +79,12 @@ def test_leaves_an_add_that_broadcasts():
         node("Add", ["c", "a"], ["y"]),
     ]
     ran = claimed(nodes)
-    assert (ran["Conv"], ran["GlobalMaxPool"], ran["Add"]) == (2, 1, 0)
+    assert (ran["Conv"], ran["GlobalMaxPool"], ran["Add"]) == (2, 1, 1)
 
 
 @pytest.mark.parametrize("mode", ["reflect", "edge", "wrap", "constant"])
 @pytest.mark.parametrize(
-    "first", [conv("x", "a"), node("Softmax", ["x"], ["a"])], ids=["conv", "foreign"]
+    "first", [conv("x", "a"), node("Sin", ["x"], ["a"])], ids=["conv", "foreign"]
 )
 def test_fuses_a_pad(mode, first):
     nodes = [first, node("Pad", ["a", "pads", "value"], ["p"], mode=mode), conv("p", "y", pads=0)]
@@ -90,22 +92,22 @@ def test_fuses_a_pad(mode, first):
 
 
 @pytest.mark.parametrize("amounts, own", [((1, 1, 1, 1), 1), ((1, -1, 1, 1), 0)])
-def test_leaves_a_pad_that_is_not_the_whole_border(amounts, own):
+def test_takes_a_pad_that_is_not_the_whole_border(amounts, own):
     nodes = [node("Pad", ["x", "pads"], ["p"], mode="edge"), conv("p", "y", pads=own)]
     ran = claimed(nodes, {"pads": pads(*amounts)})
-    assert (ran["Conv"], ran["Pad"]) == (1, 0)
+    assert (ran["Conv"], ran["Pad"]) == (1, 1)
 
 
 @pytest.mark.parametrize(
-    "op, mode, fused",
+    "op, mode",
     [
-        ("MaxPool", "constant", 0),
-        ("MaxPool", "reflect", 1),
-        ("AveragePool", "constant", 1),
-        ("AveragePool", "edge", 1),
+        ("MaxPool", "constant"),
+        ("MaxPool", "reflect"),
+        ("AveragePool", "constant"),
+        ("AveragePool", "edge"),
     ],
 )
-def test_a_zero_pad_is_not_a_max_pools_padding(op, mode, fused):
+def test_a_zero_pad_is_not_a_max_pools_padding(op, mode):
     # The pads exceed the kernel, or ONNX Runtime would fold them into the pool itself.
     nodes = [
         node("Pad", ["x", "pads"], ["p"], mode=mode),
@@ -117,31 +119,33 @@ def test_a_zero_pad_is_not_a_max_pools_padding(op, mode, fused):
     feeds = {"x": -np.abs(gaussian(*SHAPE))}
     expected = ort.InferenceSession(model, options).run(None, feeds)
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    options.add_provider_for_devices([d for d in ort.get_ep_devices() if d.ep_name == PROVIDER], {})
+    options.add_provider_for_devices(
+        [d for d in ort.get_ep_devices() if d.ep_name == PROVIDER], {"claim": "all"}
+    )
     ours = ort.InferenceSession(model, options)
     assert_close(ours.run(None, feeds), expected)
     ran = count_nodes(ours, claimed=True)
-    assert (ran[op], ran["Pad"]) == (1, fused)
+    assert (ran[op], ran["Pad"]) == (1, 1)
 
 
 @pytest.mark.parametrize(
-    "scale, attributes, fused",
+    "scale, attributes",
     [
-        (2, {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}, 1),
-        (3, {}, 1),
-        (2, {"nearest_mode": "floor"}, 0),
-        (2, {"mode": "linear"}, 0),
-        (1.5, {}, 0),
+        (2, {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}),
+        (3, {}),
+        (2, {"nearest_mode": "floor"}),
+        (2, {"mode": "linear"}),
+        (1.5, {}),
     ],
 )
-def test_fuses_a_resize_that_repeats_samples(scale, attributes, fused):
+def test_takes_a_resize_whether_or_not_it_repeats_samples(scale, attributes):
     nodes = [
         node("Resize", ["x", "", "scales"], ["r"], **attributes),
         node("Pad", ["r", "pads"], ["p"], mode="reflect"),
         conv("p", "y", pads=0),
     ]
     ran = claimed(nodes, {"scales": np.float32([1, 1, scale, scale]), "pads": pads(1, 1, 1, 1)})
-    assert (ran["Conv"], ran["Pad"], ran["Resize"]) == (1, 1, fused)
+    assert (ran["Conv"], ran["Pad"], ran["Resize"]) == (1, 1, 1)
 
 
 def test_declines_weights_that_are_not_constant():
@@ -172,7 +176,7 @@ def test_shapes_change_between_concurrent_calls():
         node("MaxPool", ["r"], ["y"], kernel_shape=[2, 2], strides=[2, 2]),
     ]
     model = make_model(nodes, {"x": ["n", 16, "h", "w"]}, WEIGHTS)
-    ours, plain = (open_session(model, 2, use_plugin) for use_plugin in (True, False))
+    ours, plain = (open_session(model, 2, use_plugin, "all") for use_plugin in (True, False))
     assert {"Conv", "Relu", "MaxPool"} <= set(count_nodes(ours, claimed=True))
     feeds = [{"x": gaussian(i % 3, 16, 1 + i, 60 - i, seed=i)} for i in range(48)]
     with ThreadPoolExecutor(8) as pool:
@@ -184,14 +188,14 @@ def test_shapes_change_between_concurrent_calls():
 def test_a_wrong_input_gets_a_clear_error():
     model = make_model([conv("x", "y")], {"x": [1, None, 8, 8]}, WEIGHTS)
     with pytest.raises(Exception, match="input has 5 channels"):
-        open_session(model, 1, use_plugin=True).run(None, {"x": gaussian(1, 5, 8, 8)})
+        open_session(model, 1, use_plugin=True, claim="all").run(None, {"x": gaussian(1, 5, 8, 8)})
 
 
 def test_the_threads_option():
     def session(threads):
         options = ort.SessionOptions()
         devices = [d for d in ort.get_ep_devices() if d.ep_name == PROVIDER]
-        options.add_provider_for_devices(devices, {"threads": threads})
+        options.add_provider_for_devices(devices, {"threads": threads, "claim": "all"})
         return ort.InferenceSession(
             make_model([conv("x", "y")], {"x": SHAPE}, WEIGHTS), options, enable_fallback=False
         )

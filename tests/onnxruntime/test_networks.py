@@ -9,8 +9,8 @@ import onnx_compare
 import pytest
 from graphs import compare, gaussian
 from huggingface_hub import hf_hub_download
+from networks import NETWORKS, resnet
 from onnx_compare import count_nodes, open_session
-from onnx_networks import NETWORKS, resnet
 from safetensors.numpy import load_file
 from skimage import data, transform
 

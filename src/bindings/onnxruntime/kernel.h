@@ -1,45 +1,46 @@
-// Running one fused node.
+// Running one partition.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_KERNEL_H_
 #define PADLESS_SRC_BINDINGS_ONNXRUNTIME_KERNEL_H_
 
+#include <atomic>
+#include <list>
 #include <mutex>
-#include <optional>
 
-#include "src/bindings/onnxruntime/fusion.h"
+#include "src/bindings/onnxruntime/scope.h"
+#include "src/bindings/onnxruntime/threads.h"
 
 namespace padless::onnx {
 
-// The size of a session's thread pool, which ONNX Runtime does not tell a plugin.
-class PoolSize {
- public:
-  // 0 means: find out at the first run.
-  explicit PoolSize(int threads) : threads_(threads) {}
-
-  int Get(const Ort::KernelContext& context);
-
- private:
-  std::once_flag counted_;
-  int threads_;
-};
-
-// Immutable, so runs may be concurrent. Preparing takes microseconds, so each run plans for itself.
+// Runs may be concurrent.
 class Kernel {
  public:
-  // Packs the weights. `fused_node` is the node that stands for the chain.
-  Kernel(const Fusion& fusion, Node fused_node, PoolSize& pool_size);
+  // Packs the weights. `fused_node` is the node that stands for the partition.
+  Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
+         SessionThreads& threads);
 
-  void Run(const Ort::KernelContext& context) const;
+  void Run(const Ort::KernelContext& context);
 
  private:
-  Plan Prepare(const Shape& shape) const;
+  struct Input {
+    InputPort port;
+    size_t index;  // Among the fused node's inputs.
+  };
 
-  Operator op_;
-  std::optional<PoolOptions> floor_pool_;  // The options of a sliding pool without ceil mode.
-  size_t input_;
-  std::optional<size_t> residual_;
-  bool input_channels_last_;
-  bool output_channels_last_;
-  PoolSize& pool_size_;
+  Graph Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms);
+  std::vector<ConstTensorView> InputViews(const Ort::KernelContext& context) const;
+  std::vector<TensorView> MakeOutputs(const Ort::KernelContext& context,
+                                      const GraphPlan& plan) const;
+  GraphPlan PlanFor(const std::vector<ConstTensorView>& inputs, const Ort::KernelContext& context);
+
+  std::vector<Input> inputs_;
+  std::vector<OutputPort> outputs_;
+  Graph graph_;  // Building it fills the two above.
+  SessionThreads& threads_;
+  Ort::MemoryInfo arena_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
+  std::atomic<uint64_t> runs_ = 0;
+
+  std::mutex mutex_;
+  std::list<std::pair<std::vector<Shape>, GraphPlan>> plans_;  // The latest used comes first.
 };
 
 }  // namespace padless::onnx

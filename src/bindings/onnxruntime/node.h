@@ -7,19 +7,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "padless/padless.h"
+#include "padless/status.h"
 
 namespace padless::onnx {
 
-using Node = Ort::ConstNode;
 using Value = Ort::ConstValueInfo;
-using Sizes = std::vector<int64_t>;
+using Ints = std::vector<int64_t>;
 
 inline void Check(const Status& status) {
   if (!status.ok()) throw std::runtime_error("padless: " + status.message());
@@ -31,100 +30,88 @@ T Checked(Result<T> result) {
   return *std::move(result);
 }
 
-// ONNX Runtime moves the nodes that we claim into this domain, and gives them channels-last
-// tensors.
-inline bool IsChannelsLast(Node node) { return node.GetDomain() == "com.ms.internal.nhwc"; }
-
-inline bool Is(Node node, std::string_view op_type) {
-  return node != nullptr && node.GetDomain().empty() && node.GetOperatorType() == op_type;
+// What the plugin has to say goes to ONNX Runtime's log, at the level "info".
+inline bool IsHeard(const Ort::Logger& logger) {
+  return logger.GetLoggingSeverityLevel() <= ORT_LOGGING_LEVEL_INFO;
 }
 
-template <class T>
-T Attribute(Node node, const std::string& name, T fallback) {
-  for (const Ort::ConstOpAttr& attribute : node.GetAttributes()) {
-    if (attribute.GetName() != name) continue;
-    T value;
-    if constexpr (std::is_same_v<T, Sizes>) {
-      Ort::ThrowOnError(attribute.GetValueArray(value));
-    } else {
-      Ort::ThrowOnError(attribute.GetValue(value));
-    }
-    return value;
-  }
-  return fallback;
+inline void Log(const Ort::Logger& logger, const std::string& message) {
+  ORT_CXX_LOG_NOEXCEPT(logger, ORT_LOGGING_LEVEL_INFO, ("padless: " + message).c_str());
 }
 
-// Null if the node lacks that optional input.
-inline Value Input(Node node, size_t index) {
-  const std::vector<Value> inputs = node.GetInputs();
-  return index < inputs.size() ? inputs[index] : Value(nullptr);
+// Why a node stays with the CPU provider.
+class Declined : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline void Require(bool condition, const char* reason_if_not) {
+  if (!condition) throw Declined(reason_if_not);
 }
 
-inline Value Output(Node node) { return node.GetOutputs().at(0); }
+class Node {
+ public:
+  explicit Node(Ort::ConstNode handle);
 
-inline bool IsFloat(Value value) {
-  return value.TypeInfo() != nullptr && value.TypeInfo().GetONNXType() == ONNX_TYPE_TENSOR &&
-         value.TypeInfo().GetTensorTypeAndShapeInfo().GetElementType() ==
-             ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
-}
+  Ort::ConstNode handle() const { return handle_; }
+  // Empty outside ONNX's own domain.
+  const std::string& type() const { return type_; }
+  // The opset in which this form of the operator appeared.
+  int version() const { return handle_.GetSinceVersion(); }
+  // Optional ones that are left out are null.
+  const std::vector<Value>& inputs() const { return inputs_; }
+  const std::vector<Value>& outputs() const { return outputs_; }
+  Value input(size_t index) const { return index < inputs_.size() ? inputs_[index] : Value(); }
+  bool has_input(size_t index) const { return input(index) != nullptr; }
 
-// Unknown sizes are -1; an unknown rank gives an empty list.
-inline Sizes StaticShape(Value value) {
-  return value.TypeInfo().GetTensorTypeAndShapeInfo().GetShape();
-}
+  // Each of these also notes that the attribute has been understood.
+  int64_t Int(const std::string& name, int64_t fallback) const;
+  float Float(const std::string& name, float fallback) const;
+  std::string Text(const std::string& name, const std::string& fallback) const;
+  Ints IntList(const std::string& name, const Ints& fallback = {}) const;
+  std::vector<float> FloatList(const std::string& name) const;
+  void Ignore(const std::string& name) const { Find(name); }
 
-// An initializer of this type that no input can override, as a view of ONNX Runtime's memory.
-template <class T>
-std::optional<ConstTensorView> Constant(Value value) {
-  if (value == nullptr || !value.IsConstantInitializer()) return std::nullopt;
-  Ort::ConstValue tensor(nullptr);
-  Ort::ThrowOnError(value.GetInitializer(tensor));
-  const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
-  if (info.GetElementType() != Ort::TypeToTensorType<T>::type ||
-      info.GetDimensionsCount() > kMaxRank) {
-    return std::nullopt;
-  }
-  return ConstTensorView(tensor.GetTensorData<T>(), info.GetShape());
-}
+  // An attribute that nobody asked for, such as one of a later opset, may change the answer.
+  void RequireAllAttributesUnderstood() const;
 
-// The elements of such an initializer; empty if it is not one.
-template <class T>
-std::vector<T> ConstantValues(Value value) {
-  const std::optional<ConstTensorView> view = Constant<T>(value);
-  if (!view) return {};
-  int64_t count = 1;
-  for (const int64_t size : view->shape()) count *= size;
-  const auto* const data = static_cast<const T*>(view->data());
-  return {data, data + count};
-}
+ private:
+  Ort::ConstOpAttr Find(const std::string& name) const;
 
-// The spatial entries of a list with one entry per dimension.
-template <class T>
-std::vector<T> Spatial(const std::vector<T>& all, bool channels_last) {
-  if (all.size() < 3) return {};
-  return channels_last ? std::vector(all.begin() + 1, all.end() - 1)
-                       : std::vector(all.begin() + 2, all.end());
-}
+  Ort::ConstNode handle_;
+  std::string type_;
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::map<std::string, Ort::ConstOpAttr> attributes_;
+  mutable std::vector<std::string> understood_;
+};
+
+// Producers come before their readers.
+std::vector<Node> SortedNodes(const Ort::ConstGraph& graph);
+
+// Undefined for what is not a tensor.
+ONNXTensorElementDataType ElementType(Value value);
+
+// What the model says, which may be stale: it can guide a choice, but never a result. Unknown sizes
+// are -1, and an unknown rank gives nothing.
+std::optional<Ints> DeclaredShape(Value value);
+int64_t DeclaredSize(Value value, size_t axis);
 
 template <class T>
 bool AllAre(const std::vector<T>& values, T wanted) {
   return std::count(values.begin(), values.end(), wanted) == std::ssize(values);
 }
 
-// ONNX lists all the leading pads, then all the trailing ones.
-inline std::vector<Pads> PairUp(const Sizes& pads) {
-  std::vector<Pads> pairs(pads.size() / 2);
-  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {pads[i], pads[pairs.size() + i]};
-  return pairs;
+// The entries after the batch and the channels.
+template <class T>
+std::vector<T> Spatial(const std::vector<T>& all) {
+  return all.size() < 3 ? std::vector<T>() : std::vector(all.begin() + 2, all.end());
 }
 
-// Moves the channels of a shape, or of a list of its axes, from second to last or back.
-template <class List>
-List Reorder(List list, bool to_channels_last) {
-  if (list.size() < 3) return list;  // For the operator to refuse.
-  int64_t* const end = &list[0] + list.size();
-  std::rotate(&list[1], to_channels_last ? &list[2] : end - 1, end);
-  return list;
+// Counts a negative axis from the end.
+inline int AxisIn(int64_t axis, int64_t rank) {
+  Require(axis >= -rank && axis < rank, "an axis is out of range");
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
 }  // namespace padless::onnx

@@ -4,6 +4,8 @@
 #include <memory>
 
 #include "src/bindings/onnxruntime/kernel.h"
+#include "src/bindings/onnxruntime/partition.h"
+#include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
 namespace {
@@ -22,33 +24,53 @@ OrtStatus* Guard(const Body& body) noexcept {
   }
 }
 
-// Other providers may have been asked first.
-std::vector<Fusion> FuseAll(const Ort::ConstGraph& graph) {
-  const std::vector<Node> nodes = graph.GetNodes();
-  FreeNodes free;
-  for (const Node& node : nodes) {
-    const char* owner = nullptr;
-    Ort::ThrowOnError(Ort::GetApi().Node_GetEpName(node, &owner));
-    if (owner == nullptr || *owner == '\0' || owner == std::string_view(kName))
-      free.insert(node.GetId());
+struct Settings {
+  explicit Settings(const Ort::ConstSessionOptions& options) {
+    const std::string prefix = "ep.padlessexecutionprovider.";
+    const std::string count = options.GetConfigEntryOrDefault((prefix + "threads").c_str(), "0");
+    const auto [end, error] = std::from_chars(count.data(), count.data() + count.size(), threads);
+    if (threads < 0 || end != count.data() + count.size()) {
+      throw std::invalid_argument("padless: threads is \"" + count +
+                                  "\"; it must be a whole number, or 0");
+    }
+    const std::string claim = options.GetConfigEntryOrDefault((prefix + "claim").c_str(), "auto");
+    if (claim != "auto" && claim != "all") {
+      throw std::invalid_argument("padless: claim is \"" + claim + "\"; it must be auto or all");
+    }
+    claims_all = claim == "all";
+    writes_context_model = options.GetConfigEntryOrDefault("ep.context_enable", "0") == "1";
   }
-  std::vector<Fusion> fusions;
-  for (const Node& node : nodes) {
-    if (std::optional<Fusion> fusion = Fuse(node, free)) fusions.push_back(*std::move(fusion));
-  }
-  return fusions;
+
+  int threads = -1;
+  bool claims_all = false;
+  bool writes_context_model = false;
+};
+
+// The provider that has the node already; empty if none has.
+std::string OwnerOf(const Node& node) {
+  const char* owner = nullptr;
+  Ort::ThrowOnError(Ort::GetApi().Node_GetEpName(node.handle(), &owner));
+  return owner != nullptr ? owner : "";
+}
+
+std::string NameOf(const Node& node) {
+  const bool has_output = !node.outputs().empty() && node.outputs()[0] != nullptr;
+  return node.handle().GetOperatorType() + " \"" + (has_output ? node.outputs()[0].GetName() : "") +
+         "\"";
 }
 
 struct ComputeInfo : OrtNodeComputeInfo {
-  ComputeInfo(const Fusion& fusion, Node fused_node, PoolSize& pool_size)
-      : OrtNodeComputeInfo{}, kernel(fusion, fused_node, pool_size) {
+  ComputeInfo(const OrtGraph* partition, const OrtNode* fused_node, const Forms& forms,
+              SessionThreads& threads)
+      : OrtNodeComputeInfo{},
+        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), forms, threads) {
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = &static_cast<ComputeInfo*>(self)->kernel;
       return nullptr;
     };
     Compute = [](OrtNodeComputeInfo*, void* state, OrtKernelContext* context) {
-      return Guard([&] { static_cast<const Kernel*>(state)->Run(Ort::KernelContext(context)); });
+      return Guard([&] { static_cast<Kernel*>(state)->Run(Ort::KernelContext(context)); });
     };
     ReleaseState = [](OrtNodeComputeInfo*, void*) {};
   }
@@ -58,15 +80,16 @@ struct ComputeInfo : OrtNodeComputeInfo {
 
 class Provider : public OrtEp {
  public:
-  explicit Provider(int threads) : OrtEp{}, pool_size_(threads) {
+  Provider(const Settings& settings, const OrtLogger* logger)
+      : OrtEp{}, settings_(settings), logger_(logger), threads_(settings.threads) {
     ort_version_supported = kApiVersion;
     GetName = [](const OrtEp*) noexcept { return kName; };
     GetPreferredDataLayout = [](OrtEp*, OrtEpDataLayout* layout) noexcept -> OrtStatus* {
-      *layout = OrtEpDataLayout_NHWC;
+      *layout = OrtEpDataLayout_NCHW;  // The model's own: channels-last stays inside a partition.
       return nullptr;
     };
-    GetCapability = [](OrtEp*, const OrtGraph* graph, OrtEpGraphSupportInfo* info) noexcept {
-      return Guard([&] { Claim(Ort::ConstGraph(graph), info); });
+    GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* info) noexcept {
+      return Guard([&] { static_cast<Provider*>(self)->Claim(Ort::ConstGraph(graph), info); });
     };
     Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** fused_nodes, size_t count,
                  OrtNodeComputeInfo** infos, OrtNode** /*context_nodes*/) noexcept {
@@ -79,49 +102,64 @@ class Provider : public OrtEp {
   }
 
  private:
-  static void Claim(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* info) {
-    // ONNX Runtime 1.24 can give fused nodes of different subgraphs one name, and then fails to
-    // load.
+  // ONNX Runtime also asks about the bodies of If, Loop and Scan, and asks again after it has
+  // expanded the functions that nobody took. We answer once: it can give the partitions of two
+  // answers one name, and then fails to load.
+  void Claim(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* info) {
     if (graph.GetParentNode() != nullptr) return;
-    const OrtNodeFusionOptions options = {kApiVersion, /*drop_constant_initializers=*/true};
-    for (const Fusion& fusion : FuseAll(graph)) {
-      const std::vector<const OrtNode*> nodes(fusion.nodes.begin(), fusion.nodes.end());
-      Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(info, nodes.data(),
-                                                                          nodes.size(), &options));
+    if (settings_.writes_context_model) {
+      ORT_CXX_LOG(logger_, ORT_LOGGING_LEVEL_WARNING,
+                  "padless: it takes no nodes while ep.context_enable is set, since it cannot "
+                  "save them");
+      return;
+    }
+    const std::vector<Node> nodes = SortedNodes(graph);
+    const auto is_ours = [](const Node& node) { return OwnerOf(node) == kName; };
+    if (std::any_of(nodes.begin(), nodes.end(), is_ours)) return;
+
+    for (const Partition& partition : FindPartitions(nodes, FindRunnable(nodes))) {
+      const bool taken = settings_.claims_all || PaysForItsEdges(partition);
+      Log(logger_, (taken ? "takes " : "leaves, as not worth their edges, ") +
+                       std::to_string(partition.nodes.size()) + " nodes from " +
+                       NameOf(*partition.nodes.front()));
+      if (!taken) continue;
+      std::vector<const OrtNode*> handles;
+      handles.reserve(partition.nodes.size());
+      for (const Node* node : partition.nodes) handles.push_back(node->handle());
+      const OrtNodeFusionOptions options = {kApiVersion, /*drop_constant_initializers=*/true};
+      Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
+          info, handles.data(), handles.size(), &options));
     }
   }
 
-  // Each graph holds one claimed chain, so fusing it again finds that chain.
+  std::vector<bool> FindRunnable(const std::vector<Node>& nodes) {
+    forms_.clear();
+    std::vector<bool> runnable;
+    for (const Node& node : nodes) {
+      const std::optional<std::string> obstacle =
+          OwnerOf(node).empty() ? TryToTranslate(node, forms_) : "another provider has it";
+      if (obstacle && IsHeard(logger_)) Log(logger_, "leaves " + NameOf(node) + ": " + *obstacle);
+      runnable.push_back(!obstacle);
+    }
+    return runnable;
+  }
+
   void CompileAll(const OrtGraph** graphs, const OrtNode** fused_nodes, size_t count,
                   OrtNodeComputeInfo** infos) {
     std::vector<std::unique_ptr<ComputeInfo>> compiled;
     for (size_t i = 0; i < count; ++i) {
-      const Ort::ConstGraph graph(graphs[i]);
-      const std::vector<Fusion> fusions = FuseAll(graph);
-      if (fusions.size() != 1 || fusions[0].nodes.size() != graph.GetNodes().size()) {
-        throw std::logic_error("padless: the graph to compile is not the chain that was claimed");
-      }
       compiled.push_back(
-          std::make_unique<ComputeInfo>(fusions[0], Node(fused_nodes[i]), pool_size_));
+          std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], forms_, threads_));
     }
     for (size_t i = 0; i < count; ++i) infos[i] = compiled[i].release();
+    forms_ = {};
   }
 
-  PoolSize pool_size_;
+  Settings settings_;
+  Ort::Logger logger_;
+  SessionThreads threads_;
+  Forms forms_;  // From Claim to CompileAll, which sees each partition without its surroundings.
 };
-
-// The provider option "threads"; 0 without it.
-int ThreadsOption(const OrtSessionOptions* session_options) {
-  const std::string text = Ort::ConstSessionOptions(session_options)
-                               .GetConfigEntryOrDefault("ep.padlessexecutionprovider.threads", "0");
-  int threads = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), threads);
-  if (threads < 0 || end != text.data() + text.size()) {
-    throw std::invalid_argument("padless: threads is \"" + text +
-                                "\"; it must be a whole number, or 0");
-  }
-  return threads;
-}
 
 struct Factory : OrtEpFactory {
   Factory() : OrtEpFactory{} {
@@ -145,11 +183,12 @@ struct Factory : OrtEpFactory {
       return nullptr;
     };
     CreateEp = [](OrtEpFactory*, const OrtHardwareDevice* const*, const OrtKeyValuePairs* const*,
-                  size_t, const OrtSessionOptions* options, const OrtLogger*,
+                  size_t, const OrtSessionOptions* options, const OrtLogger* logger,
                   OrtEp** provider) noexcept {
       return Guard([&] {
         Check(SelectIsa().status());  // Or a bad PADLESS_ISA would silently decline every node.
-        *provider = std::make_unique<Provider>(ThreadsOption(options)).release();
+        const Settings settings{Ort::ConstSessionOptions(options)};
+        *provider = std::make_unique<Provider>(settings, logger).release();
       });
     };
     ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
@@ -177,6 +216,7 @@ extern "C" {
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "padless needs ONNX Runtime 1.24 or later");
   Ort::InitApi(api);
   return padless::onnx::Guard([&] {
+    padless::onnx::SetRuntimeVersion(base->GetVersionString());
     if (room < 1) throw std::invalid_argument("padless: there is no room for its factory");
     factories[0] = std::make_unique<padless::onnx::Factory>().release();
     *count = 1;

@@ -1,33 +1,38 @@
-// From one ONNX convolution or pool to padless's options.
+// From ONNX nodes to a GraphBuilder's. The same functions decide which nodes the plugin can take,
+// and later build them, so the two cannot disagree.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_TRANSLATE_H_
 #define PADLESS_SRC_BINDINGS_ONNXRUNTIME_TRANSLATE_H_
 
-#include <optional>
+#include <map>
+#include <string>
 
-#include "src/bindings/onnxruntime/node.h"
+#include "src/bindings/onnxruntime/scope.h"
 
 namespace padless::onnx {
 
-struct Recipe {
-  enum class Kind { kConv, kConvTranspose, kPool };
+// Defines the node's outputs in the scope. Throws Declined for a node that padless cannot run, and
+// for one on which ONNX Runtime's CPU provider answers differently.
+void Translate(Scope& scope, const Node& node);
 
-  Kind kind = Kind::kPool;
-  size_t spatial_rank = 0;
-  // Valid while the graph is.
-  ConstTensorView weights = {};
-  ConstTensorView bias = {};
-  ConvOptions conv = {};
-  PoolOptions pool = {};
+// Why the node cannot be taken; or nothing, and `forms` then also describes its inputs and outputs.
+std::optional<std::string> TryToTranslate(const Node& node, Forms& forms);
 
-  Window& window() { return kind == Kind::kPool ? pool.window : conv.window; }
-  Result<Operator> Make() const;
-  // Whether Make would succeed, found without packing the weights.
-  bool IsFeasible() const;
-};
+// By operator type.
+using Translators = std::map<std::string, void (*)(Scope&, const Node&)>;
 
-// Nothing for another kind of node, for one that padless cannot run, and for one on which ONNX
-// Runtime's CPU provider answers differently.
-std::optional<Recipe> Translate(Node node);
+// For nodes whose output is float.
+Translators WindowTranslators();
+Translators MathTranslators();
+Translators MoveTranslators();
+// For nodes whose output is a list of sizes.
+Translators SizeTranslators();
+
+// A list that later opsets moved from an attribute to a constant input.
+Ints AttributeOrInput(Scope& scope, const Node& node, const std::string& name, size_t index);
+
+// The minor version of the ONNX Runtime that loaded the plugin, such as 24.
+int RuntimeVersion();
+void SetRuntimeVersion(const char* version_string);
 
 }  // namespace padless::onnx
 

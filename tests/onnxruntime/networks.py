@@ -1,10 +1,7 @@
-#!/usr/bin/env python3
-"""Writes the networks on which the ONNX Runtime plugin is measured, shaped as PyTorch exports them:
-batch normalization folded, weights random unless they are given."""
+"""Networks shaped as PyTorch exports them: batch normalization folded, weights random unless they
+are given."""
 
-import argparse
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -173,16 +170,3 @@ NETWORKS: dict[str, Callable[[], onnx.ModelProto]] = {
     "resnet50": lambda: resnet((3, 4, 6, 3), bottleneck=True),
     "mobilenet_v2": mobilenet_v2,
 }
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, build in NETWORKS.items():
-        onnx.save(build(), folder / f"{name}.onnx")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,124 @@
+#include "src/bindings/onnxruntime/node.h"
+
+#include <unordered_map>
+
+namespace padless::onnx {
+namespace {
+
+template <class T>
+T ValueOr(Ort::ConstOpAttr attribute, T value) {
+  if (attribute != nullptr) Ort::ThrowOnError(attribute.GetValue(value));
+  return value;
+}
+
+template <class T>
+std::vector<T> ListOr(Ort::ConstOpAttr attribute, const std::vector<T>& fallback) {
+  if (attribute == nullptr) return fallback;
+  std::vector<T> list;
+  Ort::ThrowOnError(attribute.GetValueArray(list));
+  return list;
+}
+
+}  // namespace
+
+Node::Node(Ort::ConstNode handle)
+    : handle_(handle),
+      type_(handle.GetDomain().empty() ? handle.GetOperatorType() : ""),
+      inputs_(handle.GetInputs()),
+      outputs_(handle.GetOutputs()) {
+  for (const Ort::ConstOpAttr& attribute : handle.GetAttributes()) {
+    attributes_.emplace(attribute.GetName(), attribute);
+  }
+}
+
+Ort::ConstOpAttr Node::Find(const std::string& name) const {
+  const auto found = attributes_.find(name);
+  if (found == attributes_.end()) return Ort::ConstOpAttr();
+  understood_.push_back(name);
+  return found->second;
+}
+
+int64_t Node::Int(const std::string& name, int64_t fallback) const {
+  return ValueOr(Find(name), fallback);
+}
+
+float Node::Float(const std::string& name, float fallback) const {
+  return ValueOr(Find(name), fallback);
+}
+
+std::string Node::Text(const std::string& name, const std::string& fallback) const {
+  return ValueOr(Find(name), fallback);
+}
+
+Ints Node::IntList(const std::string& name, const Ints& fallback) const {
+  return ListOr(Find(name), fallback);
+}
+
+std::vector<float> Node::FloatList(const std::string& name) const {
+  return ListOr<float>(Find(name), {});
+}
+
+void Node::RequireAllAttributesUnderstood() const {
+  for (const auto& [name, attribute] : attributes_) {
+    if (std::find(understood_.begin(), understood_.end(), name) == understood_.end()) {
+      throw Declined("its attribute " + name + " is unknown");
+    }
+  }
+}
+
+// ONNX Runtime promises only a stable order.
+std::vector<Node> SortedNodes(const Ort::ConstGraph& graph) {
+  const std::vector<Ort::ConstNode> handles = graph.GetNodes();
+  std::unordered_map<std::string, size_t> producers;
+  for (size_t i = 0; i < handles.size(); ++i) {
+    for (const Value& output : handles[i].GetOutputs()) {
+      if (output != nullptr) producers[output.GetName()] = i;
+    }
+  }
+  std::vector<std::vector<size_t>> readers(handles.size());
+  std::vector<int> waiting_for(handles.size());
+  std::vector<size_t> order;
+  for (size_t i = 0; i < handles.size(); ++i) {
+    for (const auto& inputs : {handles[i].GetInputs(), handles[i].GetImplicitInputs()}) {
+      for (const Value& input : inputs) {
+        const auto producer = input != nullptr ? producers.find(input.GetName()) : producers.end();
+        if (producer == producers.end()) continue;
+        readers[producer->second].push_back(i);
+        ++waiting_for[i];
+      }
+    }
+    if (waiting_for[i] == 0) order.push_back(i);
+  }
+  std::vector<Node> nodes;
+  for (size_t next = 0; next < order.size(); ++next) {
+    nodes.emplace_back(handles[order[next]]);
+    for (const size_t reader : readers[order[next]]) {
+      if (--waiting_for[reader] == 0) order.push_back(reader);
+    }
+  }
+  return nodes;
+}
+
+ONNXTensorElementDataType ElementType(Value value) {
+  // The C++ wrapper throws for a value without a type.
+  const OrtTypeInfo* type = nullptr;
+  const Ort::Status status(Ort::GetApi().GetValueInfoTypeInfo(value, &type));
+  if (type == nullptr || Ort::ConstTypeInfo(type).GetONNXType() != ONNX_TYPE_TENSOR) {
+    return ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+  }
+  return Ort::ConstTypeInfo(type).GetTensorTypeAndShapeInfo().GetElementType();
+}
+
+std::optional<Ints> DeclaredShape(Value value) {
+  if (ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED) return std::nullopt;
+  const Ort::ConstTensorTypeAndShapeInfo info = value.TypeInfo().GetTensorTypeAndShapeInfo();
+  if (!info.HasShape()) return std::nullopt;
+  return info.GetShape();
+}
+
+int64_t DeclaredSize(Value value, size_t axis) {
+  const Ints shape = DeclaredShape(value).value_or(Ints());
+  return axis < shape.size() ? shape[axis] : -1;
+}
+
+}  // namespace padless::onnx

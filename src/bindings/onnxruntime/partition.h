@@ -1,0 +1,28 @@
+// Grouping the nodes that padless can run, and choosing the groups that are worth taking.
+#ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_PARTITION_H_
+#define PADLESS_SRC_BINDINGS_ONNXRUNTIME_PARTITION_H_
+
+#include <vector>
+
+#include "src/bindings/onnxruntime/node.h"
+
+namespace padless::onnx {
+
+struct Partition {
+  std::vector<const Node*> nodes;
+  // The values that cross its edge, constants aside.
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+};
+
+// Connected groups of the nodes that are `runnable`. Each can become one node without making a
+// cycle, whichever of the others do. `nodes` is sorted, and must outlive the result.
+std::vector<Partition> FindPartitions(const std::vector<Node>& nodes,
+                                      const std::vector<bool>& runnable);
+
+// Whether it should save more time than the conversions of layout at its edge take.
+bool PaysForItsEdges(const Partition& partition);
+
+}  // namespace padless::onnx
+
+#endif  // PADLESS_SRC_BINDINGS_ONNXRUNTIME_PARTITION_H_

@@ -1,0 +1,87 @@
+// An estimate of what a partition gains and costs. Its unit is the time to convert one element
+// between the layouts. Sizes are the declared ones, since only speed depends on them.
+#include <set>
+
+#include "src/bindings/onnxruntime/partition.h"
+#include "src/bindings/onnxruntime/scope.h"
+
+namespace padless::onnx {
+namespace {
+
+// Entering a partition, and what each node that the CPU provider need not start gives back.
+constexpr double kPartitionCost = 6000;
+constexpr double kNodeSaving = 1500;
+
+// Savings for each multiply of a convolution. A 1x1 kernel is a matrix product, at which the CPU
+// provider is as good as we are. It gathers other windows into a copy, or has no Winograd.
+constexpr double kPointwiseSaving = 0.001;
+constexpr double kWindowSaving = 0.015;
+constexpr double kDepthwiseSaving = 0.1;
+
+// For each output of an elementwise node or a copy, which becomes part of a neighbour's pass.
+constexpr double kFusedSaving = 0.4;
+
+constexpr double kGuessedSize = 64;
+
+double Positions(Value value) {
+  const std::optional<Ints> shape = DeclaredShape(value);
+  if (!shape) return kGuessedSize * kGuessedSize;
+  double positions = 1;
+  for (size_t axis = 0; axis < shape->size(); ++axis) {
+    const double guess = axis == 0 ? 1 : kGuessedSize;
+    if (axis != 1) positions *= (*shape)[axis] >= 0 ? static_cast<double>((*shape)[axis]) : guess;
+  }
+  return positions;
+}
+
+double Elements(Value value) {
+  if (!IsFloat(value)) return 0;
+  const std::optional<Ints> shape = DeclaredShape(value);
+  if (shape && shape->size() < 2) return Positions(value);
+  const int64_t channels = DeclaredSize(value, 1);
+  return Positions(value) * (channels >= 0 ? static_cast<double>(channels) : kGuessedSize);
+}
+
+bool IsConvolution(const Node* node) {
+  return node->type() == "Conv" || node->type() == "ConvTranspose";
+}
+
+double ConvolutionSaving(const Node& node) {
+  const Value weights = node.input(1);
+  const Ints shape = DeclaredShape(weights).value_or(Ints());
+  const bool transposed = node.type() == "ConvTranspose";
+  const double multiplies =
+      Elements(weights) * Positions(transposed ? node.input(0) : node.outputs()[0]);
+  if (AllAre<int64_t>(Spatial(shape), 1)) return multiplies * kPointwiseSaving;
+  const bool depthwise = node.Int("group", 1) > 1 && DeclaredSize(weights, 1) == 1;
+  return multiplies * (depthwise ? kDepthwiseSaving : kWindowSaving);
+}
+
+// Views cost the CPU provider nothing either, and at the others it is about as fast.
+bool GainsNothing(const Node& node) {
+  static const std::set<std::string> kTypes = {"Flatten", "Gemm",    "Identity", "MatMul",
+                                               "Reshape", "Squeeze", "Unsqueeze"};
+  return kTypes.contains(node.type()) || node.type().ends_with("Pool");
+}
+
+}  // namespace
+
+bool PaysForItsEdges(const Partition& partition) {
+  // Without a convolution, taking nodes would only keep the CPU provider from its own fusions, as
+  // in attention and between quantizing nodes.
+  if (std::none_of(partition.nodes.begin(), partition.nodes.end(), IsConvolution)) return false;
+  double balance = -kPartitionCost;
+  for (const Node* node : partition.nodes) {
+    balance += kNodeSaving;
+    if (IsConvolution(node)) {
+      balance += ConvolutionSaving(*node);
+    } else if (!GainsNothing(*node)) {
+      balance += kFusedSaving * Elements(node->outputs()[0]);
+    }
+  }
+  for (const Value& input : partition.inputs) balance -= Elements(input);
+  for (const Value& output : partition.outputs) balance -= Elements(output);
+  return balance > 0;
+}
+
+}  // namespace padless::onnx

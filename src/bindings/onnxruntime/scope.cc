@@ -1,0 +1,221 @@
+#include "src/bindings/onnxruntime/scope.h"
+
+#include <cstring>
+
+namespace padless::onnx {
+namespace {
+
+// Longer lists of integers are data, not shapes or lengths.
+constexpr int64_t kMaxSizes = 64;
+
+// Beyond the length of any axis, so a slice's "to the end" keeps its meaning.
+constexpr int64_t kMaxCarried = int64_t{1} << 40;
+
+Ort::ConstValue Initializer(Value value) {
+  Require(value.IsConstantInitializer(), "an input that must be constant is not");
+  Ort::ConstValue tensor(nullptr);
+  Ort::ThrowOnError(value.GetInitializer(tensor));
+  return tensor;
+}
+
+template <class T>
+T UnalignedAt(const void* data, size_t index) {
+  T element;
+  std::memcpy(&element, static_cast<const char*>(data) + index * sizeof(T), sizeof(T));
+  return element;
+}
+
+Form ConstantSizes(Value value) {
+  const Ort::ConstValue tensor = Initializer(value);
+  const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
+  Require(info.GetDimensionsCount() <= 1 && info.GetElementCount() <= kMaxSizes,
+          "its integers are not a short list");
+  std::vector<Size> sizes;
+  for (size_t i = 0; i < info.GetElementCount(); ++i) sizes.push_back({IntegerAt(tensor, i)});
+  return {static_cast<int>(info.GetDimensionsCount()), sizes};
+}
+
+}  // namespace
+
+bool SeemsSizeOf(const Size& size, Value value, int axis) {
+  if (!IsConstant(size.value)) return size.axis == axis && size.of == value.GetName();
+  return size.value.constant >= 0 && size.value.constant == DeclaredSize(value, axis);
+}
+
+Shape CarrierShape(int64_t size) {
+  size = std::clamp(size, -kMaxCarried, kMaxCarried);
+  return {0, std::max<int64_t>(size, 0), std::max<int64_t>(-size, 0)};
+}
+
+int64_t CarriedSize(const Shape& carrier) { return carrier[1] - carrier[2]; }
+
+int64_t IntegerAt(Ort::ConstValue tensor, size_t index) {
+  return tensor.GetTensorTypeAndShapeInfo().GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32
+             ? UnalignedAt<int32_t>(tensor.GetTensorRawData(), index)
+             : UnalignedAt<int64_t>(tensor.GetTensorRawData(), index);
+}
+
+std::vector<GraphSize> ValuesOf(const std::vector<Size>& sizes) {
+  std::vector<GraphSize> values;
+  values.reserve(sizes.size());
+  for (const Size& size : sizes) values.push_back(size.value);
+  return values;
+}
+
+Form Scope::OuterForm(Value value, std::optional<int> rank) const {
+  if (const auto known = forms_.find(value.GetName()); known != forms_.end()) return known->second;
+  const std::optional<Ints> shape = DeclaredShape(value);
+  if (!shape && rank) return {*rank};
+  if (!shape) throw Declined("an input's rank is unknown");
+  Form form = {static_cast<int>(shape->size())};
+  if (IsInteger(value)) {
+    const int64_t length = shape->empty() ? 1 : shape->front();
+    Require(form.rank <= 1 && length >= 0 && length <= kMaxSizes,
+            "its integers are not a short list of known length");
+    form.sizes.emplace(length);
+    form.foreign = true;
+  }
+  return form;
+}
+
+GraphValue Scope::Tensor(Value value, std::optional<int> rank) {
+  Require(IsFloat(value), "an input is not float32");
+  const std::string name = value.GetName();
+  if (!terms_.contains(name)) {
+    if (value.IsConstantInitializer()) {
+      const ConstTensorView view = Floats(value);
+      Define(value, is_trial() ? builder_.Input(DataType::kFloat32, view.shape().size())
+                               : builder_.Constant(view));
+    } else {
+      const Form form = OuterForm(value, rank);
+      Define(value, builder_.Input(DataType::kFloat32, form.rank));
+      inputs_.push_back({name, form});
+    }
+  }
+  const Term& term = terms_.at(name);
+  Require(!rank || term.form.rank == *rank, "an input has the wrong rank");
+  return term.tensor;
+}
+
+Form Scope::Sizes(Value value) {
+  Require(IsInteger(value), "an input is not int32 or int64");
+  const std::string name = value.GetName();
+  if (const auto known = terms_.find(name); known != terms_.end()) return known->second.form;
+  if (value.IsConstantInitializer()) return ConstantSizes(value);
+  Form form = OuterForm(value, std::nullopt);
+  for (int i = 0; i < std::ssize(form.sizes.value()); ++i) {
+    GraphSize& size = form.sizes.value()[i].value;
+    if (!form.foreign && IsConstant(size)) continue;
+    const GraphValue carrier = builder_.Input(DataType::kFloat32, 3);
+    size = builder_.CombineSizes(BinaryOp::kSubtract, builder_.SizeOf(carrier, 1),
+                                 builder_.SizeOf(carrier, 2));
+    inputs_.push_back({name, form, i});
+  }
+  terms_[name] = {form};
+  return form;
+}
+
+ConstTensorView Scope::Floats(Value value) {
+  Require(IsFloat(value), "an input is not float32");
+  const Ort::ConstValue tensor = Initializer(value);
+  const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
+  Require(info.GetDimensionsCount() <= kMaxRank, "a constant has too many axes");
+  const void* data = tensor.GetTensorRawData();
+  // External data is mapped from its file, at any offset.
+  if (reinterpret_cast<uintptr_t>(data) % alignof(float) != 0 && info.GetElementCount() > 0) {
+    std::vector<float>& copy = aligned_copies_.emplace_back(info.GetElementCount());
+    data = std::memcpy(copy.data(), data, copy.size() * sizeof(float));
+  }
+  return {data, DataType::kFloat32, info.GetShape()};
+}
+
+std::vector<float> Scope::FloatList(Value value) {
+  const ConstTensorView view = Floats(value);
+  Require(view.shape().size() <= 1, "a constant is not a list");
+  const auto* const data = static_cast<const float*>(view.data());
+  return {data, data + (view.shape().empty() ? 1 : view.shape()[0])};
+}
+
+float Scope::Float(Value value) {
+  const std::vector<float> list = FloatList(value);
+  Require(list.size() == 1, "a constant is not one number");
+  return list[0];
+}
+
+Ints Scope::IntList(Value value) {
+  Ints list;
+  for (const GraphSize& size : ValuesOf(Sizes(value).sizes.value())) {
+    Require(IsConstant(size), "an input that must be constant is not");
+    list.push_back(size.constant);
+  }
+  return list;
+}
+
+int Scope::Rank(GraphValue x) {
+  if (!builder_.status().ok()) throw Declined(builder_.status().message());
+  return builder_.RankOf(x);
+}
+
+std::vector<GraphSize> Scope::ShapeOf(GraphValue x) {
+  std::vector<GraphSize> shape(Rank(x));
+  for (int axis = 0; axis < std::ssize(shape); ++axis) shape[axis] = builder_.SizeOf(x, axis);
+  return shape;
+}
+
+std::vector<Size> Scope::NamedShapeOf(Value value) {
+  std::vector<Size> shape;
+  for (const GraphSize& size : ShapeOf(Tensor(value))) {
+    shape.push_back({size, value.GetName(), static_cast<int>(shape.size())});
+  }
+  return shape;
+}
+
+std::optional<Reshaped> Scope::ReshapedFrom(Value value) const {
+  const auto term = terms_.find(value.GetName());
+  return term != terms_.end() ? term->second.reshaped : std::nullopt;
+}
+
+void Scope::Define(Value value, GraphValue tensor, std::optional<Reshaped> reshaped) {
+  Require(IsFloat(value), "an output is not float32");
+  terms_[value.GetName()] = {{Rank(tensor)}, tensor, std::move(reshaped)};
+}
+
+void Scope::DefineSizes(const Node& node, int rank, std::vector<Size> sizes) {
+  Require(IsInteger(node.outputs().at(0)), "an output is not int32 or int64");
+  Require(rank == 1 ? sizes.size() <= kMaxSizes : rank == 0 && sizes.size() == 1,
+          "its integers are not a short list");
+  terms_[node.outputs()[0].GetName()] = {{rank, std::move(sizes)}};
+}
+
+OutputPort Scope::Export(Value value) {
+  const auto found = terms_.find(value.GetName());
+  Require(found != terms_.end(), "an optional output is asked for");
+  const Term& term = found->second;
+  if (!term.form.sizes) builder_.Output(term.tensor);
+  for (const GraphSize& size : ValuesOf(term.form.sizes.value_or(std::vector<Size>()))) {
+    if (!IsConstant(size)) OutputCarrier(size);
+  }
+  return {term.form, ElementType(value)};
+}
+
+void Scope::OutputCarrier(GraphSize size) {
+  const GraphSize above = builder_.CombineSizes(BinaryOp::kMaximum, size, 0);
+  const GraphSize below = builder_.CombineSizes(BinaryOp::kSubtract, above, size);
+  const GraphValue empty = builder_.Constant({nullptr, DataType::kFloat32, {0}});
+  builder_.Output(builder_.Reshape(empty, {0, above, below}));
+}
+
+void Scope::Expect(GraphSize size, GraphValue x, int axis) {
+  const GraphSize real = builder_.SizeOf(x, axis);
+  const GraphSize distance = builder_.CombineSizes(
+      BinaryOp::kSubtract, builder_.CombineSizes(BinaryOp::kMaximum, size, real),
+      builder_.CombineSizes(BinaryOp::kMinimum, size, real));
+  surprise_ = builder_.CombineSizes(BinaryOp::kMaximum, surprise_, distance);
+}
+
+Result<Graph> Scope::Build() {
+  OutputCarrier(surprise_);
+  return builder_.Build();
+}
+
+}  // namespace padless::onnx

@@ -1,0 +1,375 @@
+// Convolutions, pools, Pad and Resize.
+
+#include "src/bindings/onnxruntime/translate.h"
+
+namespace padless::onnx {
+namespace {
+
+// Keeps the arithmetic here from overflowing.
+bool AreModest(const Ints& list, int64_t least) {
+  return std::all_of(list.begin(), list.end(),
+                     [=](int64_t x) { return x >= least && x < 1 << 24; });
+}
+
+// ONNX lists all the leading pads, then all the trailing ones.
+std::vector<Pads> PairUp(const Ints& pads) {
+  std::vector<Pads> pairs(pads.size() / 2);
+  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {pads[i], pads[pairs.size() + i]};
+  return pairs;
+}
+
+template <class T>
+T Named(const std::map<std::string, T>& table, const std::string& name) {
+  if (!table.contains(name)) throw Declined("padless has no mode " + name);
+  return table.at(name);
+}
+
+// A node's geometry, with every list at full length.
+struct Geometry {
+  Geometry(const Node& node, const Ints& kernel_shape)
+      : rank(static_cast<int>(kernel_shape.size())),
+        kernel(kernel_shape),
+        strides(node.IntList("strides", Ints(rank, 1))),
+        dilations(node.IntList("dilations", Ints(rank, 1))),
+        auto_pad(node.Text("auto_pad", "NOTSET")),
+        declared_size(Spatial(DeclaredShape(node.input(0)).value_or(Ints()))) {
+    const Ints listed = node.IntList("pads", Ints(2 * kernel.size(), 0));
+    Require(rank >= 1 && strides.size() == kernel.size() && dilations.size() == kernel.size() &&
+                listed.size() == 2 * kernel.size(),
+            "its lists differ in length");
+    Require(AreModest(kernel, 1) && AreModest(strides, 1) && AreModest(dilations, 1) &&
+                AreModest(listed, 0),
+            "its window is out of range");
+    pads = PairUp(listed);
+    Require(auto_pad == "NOTSET" || ((IsSame() || auto_pad == "VALID") && AllAre(pads, Pads{})),
+            "it has both auto_pad and pads");
+    if (declared_size.size() != kernel.size() || !AreModest(declared_size, 1)) declared_size = {};
+  }
+
+  bool IsSame() const { return auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER"; }
+  int64_t Extent(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
+
+  Window ToWindow() const {
+    if (!IsSame()) return {strides, dilations, Padding::Explicit(pads)};
+    // ONNX Runtime leaves the dilation out of SAME, and lets its total go negative; from -2 on,
+    // that moves the windows.
+    for (int i = 0; i < rank; ++i) {
+      Require(dilations[i] == 1 && strides[i] - kernel[i] < 2, "the CPU provider's SAME differs");
+    }
+    return {strides, dilations, auto_pad == "SAME_UPPER" ? Padding::Same() : Padding::SameLower()};
+  }
+
+  int rank;
+  Ints kernel;
+  Ints strides;
+  Ints dilations;
+  std::vector<Pads> pads;
+  std::string auto_pad;
+  Ints declared_size;  // Empty unless all are known.
+};
+
+// ---- Convolutions
+
+struct ConvParts {
+  ConvParts(Scope& scope, const Node& node, bool transposed)
+      : weights(scope.Floats(node.input(1))),
+        bias(node.has_input(2) ? scope.Floats(node.input(2)) : ConstTensorView()),
+        geometry(node, Spatial(Ints(weights.shape().begin(), weights.shape().end()))),
+        x(scope.builder().ToChannelsLast(scope.Tensor(node.input(0), geometry.rank + 2))) {
+    Shape shape = weights.shape();
+    const int64_t groups = node.Int("group", 1);
+    Require(node.IntList("kernel_shape", geometry.kernel) == geometry.kernel && groups >= 1 &&
+                shape[0] >= groups && shape[0] % groups == 0 && shape[1] >= 1,
+            "its weights do not match its attributes");
+    Require(!node.has_input(2) || bias.shape() == Shape{transposed ? shape[1] * groups : shape[0]},
+            "its bias does not match its weights");
+    options.groups = groups;
+    options.input_size_hint = geometry.declared_size;
+    if (scope.is_trial()) {  // One channel of the weights shows what padless makes of the window.
+      shape[0] = shape[1] = options.groups = 1;
+      weights = {weights.data(), weights.type(), shape};
+      bias = {};
+    }
+  }
+
+  ConstTensorView weights;
+  ConstTensorView bias;
+  Geometry geometry;
+  GraphValue x;
+  ConvOptions options;
+};
+
+void Conv(Scope& scope, const Node& node) {
+  GraphBuilder& builder = scope.builder();
+  ConvParts conv(scope, node, /*transposed=*/false);
+  conv.options.window = conv.geometry.ToWindow();
+  const Weights weights(conv.weights, WeightLayout::kOIHW);
+  scope.Define(node,
+               builder.ToChannelsFirst(builder.Conv(conv.x, weights, conv.bias, conv.options)));
+}
+
+// With output_shape, the pads depend on the input's size. So we compute the unpadded result, and
+// slice it.
+GraphValue ConvTransposeToSize(GraphBuilder& builder, ConvParts& conv, const Ints& output_size) {
+  const Geometry& g = conv.geometry;
+  Require(std::ssize(output_size) == g.rank && AreModest(output_size, 1), "output_shape is wrong");
+  Require(!g.declared_size.empty(), "it has output_shape, and an input of unknown size");
+  std::vector<GraphSize> unpadded;
+  for (int i = 0; i < g.rank; ++i) {
+    const int64_t tail = g.Extent(i) - g.strides[i];
+    Require(output_size[i] < (g.declared_size[i] + 1) * g.strides[i] + tail,
+            "output_shape adds a whole stride");
+    const GraphSize steps =
+        builder.CombineSizes(BinaryOp::kMultiply, builder.SizeOf(conv.x, i + 1), g.strides[i]);
+    const GraphSize reached =
+        builder.CombineSizes(BinaryOp::kAdd, steps, tail + conv.options.output_padding[i]);
+    unpadded.push_back(builder.CombineSizes(BinaryOp::kMaximum, reached, output_size[i]));
+  }
+  conv.options.window = {g.strides, g.dilations};
+  conv.options.output_padding = {};
+  GraphValue y = builder.ConvTranspose(conv.x, {conv.weights, WeightLayout::kIOHW}, conv.bias,
+                                       conv.options, unpadded);
+  for (int i = 0; i < g.rank; ++i) {
+    const int64_t odd_goes_first = g.auto_pad == "SAME_UPPER" ? 0 : 1;
+    const GraphSize begin = builder.CombineSizes(
+        BinaryOp::kDivide,
+        builder.CombineSizes(BinaryOp::kSubtract, unpadded[i], output_size[i] - odd_goes_first), 2);
+    y = builder.Slice(y, i + 1, begin, builder.CombineSizes(BinaryOp::kAdd, begin, output_size[i]));
+  }
+  return y;
+}
+
+void ConvTranspose(Scope& scope, const Node& node) {
+  GraphBuilder& builder = scope.builder();
+  ConvParts conv(scope, node, /*transposed=*/true);
+  Geometry& g = conv.geometry;
+  const Ints extra = conv.options.output_padding = node.IntList("output_padding", Ints(g.rank, 0));
+  // From a whole stride on, ONNX Runtime's answer is not the specified one.
+  Require(std::ssize(extra) == g.rank && AreModest(extra, 0) &&
+              std::equal(extra.begin(), extra.end(), g.strides.begin(), std::less<>()),
+          "its output padding is not below its stride");
+  Ints output_size = node.IntList("output_shape");
+  if (std::ssize(output_size) == g.rank + 2) output_size = Spatial(output_size);
+  if (!output_size.empty()) {
+    return scope.Define(node,
+                        builder.ToChannelsFirst(ConvTransposeToSize(builder, conv, output_size)));
+  }
+  for (int i = 0; g.IsSame() && i < g.rank; ++i) {
+    const int64_t total = g.Extent(i) + extra[i] - g.strides[i];
+    Require(total >= 0, "the CPU provider's SAME differs");
+    const int64_t lo = g.auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
+    g.pads[i] = {lo, total - lo};
+  }
+  conv.options.window = {g.strides, g.dilations, Padding::Explicit(g.pads)};
+  const Weights weights(conv.weights, WeightLayout::kIOHW);
+  scope.Define(node, builder.ToChannelsFirst(
+                         builder.ConvTranspose(conv.x, weights, conv.bias, conv.options)));
+}
+
+// ---- Pools
+
+PoolOptions PoolOfKind(const Node& node, PoolKind kind) {
+  PoolOptions options;
+  options.kind = kind;
+  if (kind == PoolKind::kLp) {
+    Require(node.version() >= 2, "its exponent is not an integer");
+    options.p = static_cast<float>(node.Int("p", 2));
+  }
+  return options;
+}
+
+template <PoolKind kKind>
+void GlobalPool(Scope& scope, const Node& node) {
+  GraphBuilder& builder = scope.builder();
+  PoolOptions options = PoolOfKind(node, kKind);
+  options.global = true;
+  const GraphValue x = scope.Tensor(node.input(0));
+  Require(scope.Rank(x) >= 3 && scope.Rank(x) <= 5, "it does not have 1 to 3 spatial axes");
+  scope.Define(node, builder.ToChannelsFirst(builder.Pool(builder.ToChannelsLast(x), options)));
+}
+
+// ONNX Runtime has two counted averages. The older one divides by the whole kernel, even where that
+// overhangs the padding. Version 1.24 uses it before opset 19, and later ones wherever they can.
+bool DividesByWholeKernel(const Node& node, const PoolOptions& options) {
+  if (!options.count_padding) return false;
+  if (RuntimeVersion() == 24) return node.version() < 19;
+  return !options.ceil_mode && AllAre<int64_t>(options.window.dilations, 1);
+}
+
+void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const PoolOptions& options) {
+  Require(!options.ceil_mode || !(g.IsSame() || DividesByWholeKernel(node, options)),
+          "the CPU provider's ceil mode differs");
+  for (int i = 0; i < g.rank; ++i) {
+    const Pads pads = g.pads[i];
+    Require(std::max(pads.lo, pads.hi) < g.kernel[i], "a pad is as large as the kernel");
+    // Such a window could step over the whole input, and so hold no data.
+    Require(g.dilations[i] == 1 || pads.lo == 0 ||
+                (!g.declared_size.empty() && g.declared_size[i] >= g.dilations[i]),
+            "a dilated window could miss the input");
+    if (RuntimeVersion() == 24 && options.count_padding && node.version() >= 19) {
+      // It takes entry 2i + 1 of the attribute for the end of axis i.
+      const int entry = 2 * i + 1;
+      const int64_t taken = entry < g.rank ? g.pads[entry].lo : g.pads[entry - g.rank].hi;
+      Require(taken == pads.hi && (!g.IsSame() || g.rank == 1),
+              "the CPU provider counts other pads");
+    }
+  }
+}
+
+// ONNX Runtime rounds the number of windows toward zero. So a window that exceeds the padded input
+// by less than a stride still gives an output. Where that can happen we round up, and then slice
+// off the window too many that other sizes get.
+GraphValue PoolTowardZero(GraphBuilder& builder, GraphValue x, const Geometry& g,
+                          PoolOptions options, bool whole_kernel) {
+  options.ceil_mode = !whole_kernel;
+  for (int i = 0; whole_kernel && i < g.rank; ++i) {
+    options.window.padding.pads[i].hi += g.strides[i] - 1;
+  }
+  GraphValue y = builder.Pool(x, options);
+  for (int i = 0; i < g.rank; ++i) {
+    const GraphSize room = builder.CombineSizes(BinaryOp::kAdd, builder.SizeOf(x, i + 1),
+                                                g.pads[i].lo + g.pads[i].hi - g.Extent(i));
+    const GraphSize steps = builder.CombineSizes(BinaryOp::kDivide, room, g.strides[i]);
+    y = builder.Slice(y, i + 1, 0, builder.CombineSizes(BinaryOp::kAdd, steps, 1));
+  }
+  return y;
+}
+
+template <PoolKind kKind>
+void Pool(Scope& scope, const Node& node) {
+  GraphBuilder& builder = scope.builder();
+  node.Ignore("storage_order");  // Of the indices, which we do not make.
+  const Geometry g(node, node.IntList("kernel_shape"));
+  PoolOptions options = PoolOfKind(node, kKind);
+  options.kernel = g.kernel;
+  options.window = g.ToWindow();
+  options.ceil_mode = node.Int("ceil_mode", 0) != 0;
+  options.count_padding = node.Int("count_include_pad", 0) != 0;
+  RequireTheCpuProviderAgrees(node, g, options);
+
+  bool may_exceed = false;
+  for (int i = 0; i < g.rank && !g.IsSame() && !options.ceil_mode; ++i) {
+    may_exceed |= g.strides[i] > 1 && g.Extent(i) > 1 + g.pads[i].lo + g.pads[i].hi;
+  }
+  const GraphValue x = builder.ToChannelsLast(scope.Tensor(node.input(0), g.rank + 2));
+  const GraphValue y =
+      may_exceed ? PoolTowardZero(builder, x, g, options, DividesByWholeKernel(node, options))
+                 : builder.Pool(x, options);
+  scope.Define(node, builder.ToChannelsFirst(y));
+}
+
+// ---- Pad and Resize
+
+// Spreads a list that covers only `axes`, or all axes if that is empty.
+template <class T>
+std::vector<T> ForEachAxis(const std::vector<T>& listed, const Ints& axes, std::vector<T> all) {
+  Require(listed.size() == (axes.empty() ? all.size() : axes.size()), "its lists differ in length");
+  if (axes.empty()) return listed;
+  for (size_t i = 0; i < axes.size(); ++i) all[AxisIn(axes[i], std::ssize(all))] = listed[i];
+  return all;
+}
+
+void Pad(Scope& scope, const Node& node) {
+  const Ints listed = AttributeOrInput(scope, node, "pads", 1);
+  const Ints axes = node.has_input(3) ? scope.IntList(node.input(3)) : Ints();
+  Require(listed.size() % 2 == 0 && AreModest(listed, -(1 << 24)), "its pads are out of range");
+  const GraphValue x = node.has_input(3) ? scope.Tensor(node.input(0))
+                                         : scope.Tensor(node.input(0), std::ssize(listed) / 2);
+  PadOptions options;
+  options.pads = ForEachAxis(PairUp(listed), axes, std::vector<Pads>(scope.Rank(x)));
+  options.borders = {Named<Border>({{"constant", Border::kConstant},
+                                    {"reflect", Border::kReflect},
+                                    {"edge", Border::kEdge},
+                                    {"wrap", Border::kWrap}},
+                                   node.Text("mode", "constant"))};
+  Require(options.borders[0] != Border::kWrap || AreModest(listed, 0),
+          "the CPU provider wraps a cropped axis differently");
+  const float value = node.has_input(2) ? scope.Float(node.input(2)) : node.Float("value", 0);
+  if (options.borders[0] == Border::kConstant) options.value = value;
+  scope.Define(node, scope.builder().Pad(x, options));
+}
+
+ResizeOptions ResizeModes(const Node& node) {
+  for (const char* name : {"cubic_coeff_a", "exclude_outside", "extrapolation_value"}) {
+    node.Ignore(name);  // Only for modes that we decline.
+  }
+  Require(node.Int("antialias", 0) == 0, "it antialiases");
+  Require(node.Text("keep_aspect_ratio_policy", "stretch") == "stretch",
+          "it keeps an aspect ratio");
+  const bool is_old = node.version() < 11;
+  ResizeOptions options;
+  options.mode =
+      Named<ResizeMode>({{"nearest", ResizeMode::kNearest}, {"linear", ResizeMode::kLinear}},
+                        node.Text("mode", "nearest"));
+  options.coordinates = Named<ResizeCoordinates>(
+      {{"half_pixel", ResizeCoordinates::kHalfPixel},
+       {"pytorch_half_pixel", ResizeCoordinates::kPytorchHalfPixel},
+       {"half_pixel_symmetric", ResizeCoordinates::kHalfPixelSymmetric},
+       {"align_corners", ResizeCoordinates::kAlignCorners},
+       {"asymmetric", ResizeCoordinates::kAsymmetric}},
+      node.Text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"));
+  options.rounding =
+      Named<NearestRounding>({{"round_prefer_floor", NearestRounding::kHalfDown},
+                              {"round_prefer_ceil", NearestRounding::kHalfUp},
+                              {"floor", NearestRounding::kFloor},
+                              {"ceil", NearestRounding::kCeil}},
+                             node.Text("nearest_mode", is_old ? "floor" : "round_prefer_floor"));
+  return options;
+}
+
+// Whether a Resize's target size is meant to leave the axis as it is.
+bool KeepsAxis(const Node& node, const Size& target, int axis) {
+  const int64_t declared = DeclaredSize(node.input(0), axis);
+  return SeemsSizeOf(target, node.input(0), axis) ||
+         (declared >= 0 && declared == DeclaredSize(node.outputs()[0], axis));
+}
+
+void Resize(Scope& scope, const Node& node) {
+  GraphBuilder& builder = scope.builder();
+  ResizeOptions options = ResizeModes(node);
+  const GraphValue x = scope.Tensor(node.input(0));
+  const int rank = scope.Rank(x);
+  Require(rank >= 3 && rank <= 5, "it does not have 1 to 3 spatial axes");
+  const Ints axes = node.IntList("axes");
+  std::vector<GraphSize> output_size;
+  if (node.has_input(3)) {
+    const std::vector<Size> sizes = ForEachAxis(scope.Sizes(node.input(3)).sizes.value(), axes,
+                                                scope.NamedShapeOf(node.input(0)));
+    for (const int axis : {0, 1}) {
+      Require(KeepsAxis(node, sizes[axis], axis), "it may resize the batch or the channels");
+      scope.Expect(sizes[axis].value, x, axis);
+    }
+    output_size = Spatial(ValuesOf(sizes));
+  } else {
+    const size_t index = node.version() < 11 ? 1 : 2;
+    const std::vector<float> scales = ForEachAxis(
+        node.has_input(index) ? scope.FloatList(node.input(index)) : node.FloatList("scales"), axes,
+        std::vector<float>(rank, 1));
+    Require(scales[0] == 1 && scales[1] == 1, "it resizes the batch or the channels");
+    Require(node.version() >= 11 || *std::min_element(scales.begin(), scales.end()) >= 1,
+            "it shrinks by the rules of opset 10");
+    options.scales = Spatial(scales);
+  }
+  scope.Define(node, builder.ToChannelsFirst(
+                         builder.Resize(builder.ToChannelsLast(x), options, output_size)));
+}
+
+}  // namespace
+
+Translators WindowTranslators() {
+  return {
+      {"AveragePool", Pool<PoolKind::kAverage>},
+      {"Conv", Conv},
+      {"ConvTranspose", ConvTranspose},
+      {"GlobalAveragePool", GlobalPool<PoolKind::kAverage>},
+      {"GlobalLpPool", GlobalPool<PoolKind::kLp>},
+      {"GlobalMaxPool", GlobalPool<PoolKind::kMax>},
+      {"LpPool", Pool<PoolKind::kLp>},
+      {"MaxPool", Pool<PoolKind::kMax>},
+      {"Pad", Pad},
+      {"Resize", Resize},
+      {"Upsample", Resize},
+  };
+}
+
+}  // namespace padless::onnx
