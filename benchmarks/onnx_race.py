@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Times whole ONNX models in ONNX Runtime with and without the padless plugin, and in OpenVINO.
+
+Each MODEL.onnx has its inputs beside it in MODEL.npz, as onnx_zoo.py writes them. The sides take
+turns, and a ratio is the median over the rounds of the other side's time over padless's.
+"""
+
+import argparse
+import contextlib
+import csv
+import os
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO is then silent.
+import numpy as np
+import onnxruntime as ort
+
+PROVIDER = "PadlessExecutionProvider"
+
+
+def open_session(model: Path, threads: int, padless: bool) -> tuple[ort.InferenceSession, float]:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Or its idle threads take the next side's core.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if padless:
+        options.add_provider_for_devices(
+            [d for d in ort.get_ep_devices() if d.ep_name == PROVIDER], {}
+        )
+    start = time.perf_counter()
+    session = ort.InferenceSession(model, options)
+    session.disable_fallback()
+    return session, time.perf_counter() - start
+
+
+def open_openvino(model: Path, threads: int, feed: dict[str, Any]) -> Callable[[], object]:
+    import openvino
+
+    core = openvino.Core()
+    network = core.read_model(model)
+    network.reshape({name: list(value.shape) for name, value in feed.items()})
+    settings = {
+        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "ENABLE_CPU_PINNING": False,
+    }
+    request = core.compile_model(network, "CPU", settings).create_infer_request()
+    request.infer(feed)
+    return lambda: request.infer(share_outputs=True)
+
+
+def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
+    feed = dict(np.load(model.with_suffix(".npz")))
+    (plain, plain_load), (ours, our_load) = (
+        open_session(model, args.threads, on) for on in (False, True)
+    )
+    difference = max(
+        float(np.abs(got.astype(float) - want).max() / max(np.abs(want).max(), 1e-30))
+        for got, want in zip(ours.run(None, feed), plain.run(None, feed), strict=True)
+    )
+    sides: dict[str, Callable[[], object]] = {
+        "padless": lambda: ours.run(None, feed),
+        "onnxruntime": lambda: plain.run(None, feed),
+    }
+    if args.openvino:
+        # It cannot run every model; the column then stays empty.
+        with contextlib.suppress(RuntimeError):
+            sides["openvino"] = open_openvino(model, args.threads, feed)
+    seconds: dict[str, list[float]] = {name: [] for name in sides}
+    deadline = time.perf_counter() + args.seconds
+    while len(seconds["padless"]) < 5 or time.perf_counter() < deadline:
+        for name, run in sides.items():
+            time.sleep(0.002 * (args.threads > 1))
+            start = time.perf_counter()
+            run()
+            repeats = int(0.05 / (time.perf_counter() - start))
+            if repeats:  # A short model is timed warm.
+                start = time.perf_counter()
+                for _ in range(repeats):
+                    run()
+            seconds[name].append((time.perf_counter() - start) / max(repeats, 1))
+    ratios = {
+        name: statistics.median(a / b for a, b in zip(times, seconds["padless"], strict=True))
+        for name, times in seconds.items()
+    }
+    return {
+        "model": model.stem,
+        "padless_ms": round(1e3 * statistics.median(seconds["padless"]), 3),
+        **{
+            name: round(ratios[name], 2) if name in ratios else ""
+            for name in ("onnxruntime", "openvino")
+        },
+        "difference": f"{difference:.0e}",
+        "load_over_plain": round(our_load / plain_load, 1),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plugin", type=Path, help="libpadless_onnxruntime.so")
+    parser.add_argument("models", type=Path, nargs="+")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--seconds", type=float, default=4, help="for each model")
+    parser.add_argument("--openvino", action="store_true")
+    args = parser.parse_args()
+    ort.set_default_logger_severity(3)
+    ort.register_execution_provider_library(PROVIDER, str(args.plugin.resolve()))
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    for index, model in enumerate(args.models):
+        row = race(model, args)
+        table.writerows([row, row.values()] if index == 0 else [row.values()])
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
