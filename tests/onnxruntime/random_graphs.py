@@ -25,7 +25,9 @@ class Value(NamedTuple):
 class RandomGraph:
     """Each step reads a value, most often the latest, and returns a new one of the same rank."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, stale: bool = False) -> None:
+        """A `stale` graph has no constants of a spatial size, which would contradict it."""
+        self.stale = stale
         self.dice = dice = random.Random(seed)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: dict[str, Any] = {}
@@ -37,9 +39,10 @@ class RandomGraph:
             *[self.conv, self.unary, self.binary] * 3,
             *(self.conv_transpose, self.pool, self.pad, self.resize, self.resize_like),
             *(self.concat, self.split, self.slice, self.transpose, self.shuffle, self.spread),
-            *(self.norm, self.spelled_group_norm, self.reduce, self.softmax, self.product),
-            *(self.gated, self.positive, self.flattened, self.foreign, self.foreign),
+            *(self.norm, self.spelled_group_norm, self.reduce, self.softmax),
+            *(self.gated, self.positive, self.foreign, self.foreign),
         ]
+        steps += [] if stale else [self.product, self.flattened]
         for _ in range(dice.randint(2, 12)):
             x = self.values[-1] if dice.random() < 0.7 else dice.choice(self.values)
             y = dice.choice(steps if math.prod(x.shape) < 20000 else [self.pool, self.slice])(x)
@@ -52,8 +55,8 @@ class RandomGraph:
         free = ["n", self.inputs[0].shape[1], *"dhw"[: self.rank]]
         inputs: Shapes = {x.name: x.shape if declaration == "fixed" else free for x in self.inputs}
         stale = {
-            v.name: [*v.shape[:2], *(2 * size + i for size in v.shape[2:])]
-            for i, v in enumerate(self.values[len(self.inputs) :])
+            v.name: [*v.shape[:2], *(2 * size - 1 for size in v.shape[2:])]
+            for v in self.values[len(self.inputs) :]
             if declaration == "stale" and v.name not in self.outputs
         }
         return make_model(self.nodes, inputs, self.constants, self.outputs, 21, stale)
@@ -174,6 +177,7 @@ class RandomGraph:
             if all(n in (1, m) for n, m in zip(v.shape, x.shape, strict=True))
         ]
         part = [self.dice.choice([1, n]) for n in x.shape[self.dice.randint(0, len(x.shape)) :]]
+        part = [] if self.stale else part
         channels = [x.shape[1], *[1] * self.rank]
         other = self.dice.choice([*fitting * 2, self.noise(*part), self.noise(*channels)])
         swapped = op != "PRelu" and self.dice.random() < 0.5
