@@ -28,7 +28,7 @@ void ExpectAllNear(const Result<Tensor>& result, double expected) {
 TEST_P(SumsTest, AGlobalPoolIsAccurateInAnyShapeAndRank) {
   for (const Shape& shape : {Shape{1, 2, 1000000, 1}, Shape{1, 1000000, 2, 3}, Shape{1, 1000000, 3},
                              Shape{1, 50000, 2, 3, 1}, Shape{1, 3, 100000, 2, 1}}) {
-    const auto pixels = static_cast<double>(Volume(shape) / shape.back());
+    const auto pixels = static_cast<double>(Volume(shape)) / static_cast<double>(shape.back());
     PoolOptions options = {.kind = PoolKind::kAverage, .global = true, .max_isa = GetParam()};
     ExpectAllNear(Pool(Constant(shape), options), kValue);
     options.kind = PoolKind::kLp;

@@ -8,8 +8,6 @@
 namespace padless::testing {
 namespace {
 
-using kernels::Reduction;
-
 class TableTest : public IsaTest {
  protected:
   static const internal::KernelSet& Set() { return *internal::SelectMachine(GetParam())->kernels; }
@@ -82,22 +80,22 @@ TEST_P(TableTest, EveryPoolKernelIsRight) {
                        .input = WholeNumbers({1, 5, 6, 37}, 0, 127, 1)};
     problem.pool.type = kernel.input;
     switch (kernel.reduction) {  // Without a default, so that a new reduction does not compile.
-      case Reduction::kArgMax:
+      case kernels::Reduction::kArgMax:
         problem.with_indices = true;
         [[fallthrough]];
-      case Reduction::kMax:
+      case kernels::Reduction::kMax:
         problem.pool.kind = PoolKind::kMax;
         break;
-      case Reduction::kAverage:
+      case kernels::Reduction::kAverage:
         problem.pool.kind = PoolKind::kAverage;
         break;
-      case Reduction::kL1:
+      case kernels::Reduction::kL1:
         problem.pool.p = 1;
         break;
-      case Reduction::kL2:
+      case kernels::Reduction::kL2:
         problem.pool.p = 2;
         break;
-      case Reduction::kLp:
+      case kernels::Reduction::kLp:
         problem.pool.p = 2.5F;
         break;
     }
