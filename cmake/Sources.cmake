@@ -5,6 +5,8 @@ target_sources(padless PRIVATE
   src/base/errors.cc
   src/bindings/c_api.cc
   src/bindings/c_arguments.cc
+  src/bindings/c_graph.cc
+  src/bindings/c_graph_plan.cc
   src/bindings/c_results.cc
   src/exec/box.cc
   src/exec/driver.cc
