@@ -1,5 +1,5 @@
 option(PADLESS_TEST_EMULATED "Also test AVX-512 and VNNI over SIMDe; needs an AVX2 machine" OFF)
-option(PADLESS_FUZZER "Build the libFuzzer target; needs Clang" OFF)
+option(PADLESS_FUZZER "Build the libFuzzer targets; needs Clang" OFF)
 
 padless_require(GTest)
 padless_require(nlohmann_json)
@@ -27,6 +27,9 @@ add_test(NAME conformance_notices_faults
          COMMAND padless_conformance ${CMAKE_CURRENT_SOURCE_DIR}/conformance/faulty.jsonl)
 set_tests_properties(conformance_notices_faults PROPERTIES PASS_REGULAR_EXPRESSION "\n1 passed, 5 failed\n")
 
+enable_language(C)
+add_subdirectory(graph)
+
 add_library(padless_harness STATIC harness.cc)
 padless_configure_test(padless_harness GTest::gtest_main Threads::Threads)
 
@@ -35,7 +38,7 @@ add_library(padless_kernel_test_objects OBJECT
   conv_test.cc depthwise_test.cc determinism_test.cc layout_test.cc pool_test.cc quantized_test.cc
   random_test.cc stage_test.cc sums_test.cc table_test.cc
   curves_test.cc graph_random_test.cc reduce_test.cc resize_test.cc)
-padless_configure_test(padless_kernel_test_objects padless_harness)
+padless_configure_test(padless_kernel_test_objects padless_harness padless_graph_support)
 if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
   target_compile_options(padless_kernel_test_objects PRIVATE ${openmp_flags})
 endif()
@@ -45,10 +48,13 @@ target_link_libraries(padless_kernel_tests PRIVATE padless_kernel_test_objects)
 add_executable(padless_api_tests
   c_api_test.cc caches_test.cc compat_test.cc eigen_test.cc limits_test.cc planner_test.cc
   graph_c_api_test.cc graph_fusion_test.cc graph_test.cc refusal_test.cc support/eigen_tensor.cc)
-padless_configure_test(padless_api_tests padless_harness Eigen3::Eigen)
+padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node Eigen3::Eigen)
 
 add_executable(padless_memory_tests memory_test.cc)
 padless_configure_test(padless_memory_tests padless_harness)
+
+add_executable(padless_graph_memory_tests graph/counted_new.cc graph/memory_test.cc)
+padless_configure_test(padless_graph_memory_tests padless_harness padless_graph_support padless_every_node)
 
 # In two halves, since they take longer than all the other tests together.
 foreach(half 0 1)
@@ -56,7 +62,7 @@ foreach(half 0 1)
   set_tests_properties(kernel_tests_${half} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
 endforeach()
-foreach(name api memory)
+foreach(name api memory graph_memory)
   add_test(NAME ${name}_tests COMMAND padless_${name}_tests --gtest_brief=1)
 endforeach()
 
@@ -94,17 +100,21 @@ if(PADLESS_TEST_EMULATED AND "avx512" IN_LIST PADLESS_KERNEL_SETS)
   add_subdirectory(simde)
 endif()
 
-# Compiled in every build, so that it cannot rot.
+# Compiled in every build, so that they cannot rot.
 add_library(padless_fuzzer_objects OBJECT fuzz/c_api_fuzzer.cc)
 padless_configure_target(padless_fuzzer_objects)
 target_link_libraries(padless_fuzzer_objects PUBLIC padless_test_support)
+add_library(padless_graph_fuzzer_objects OBJECT fuzz/graph_fuzzer.cc)
+padless_configure_test(padless_graph_fuzzer_objects padless_graph_support)
 if(PADLESS_FUZZER)
   # Coverage of the drivers steers the search; in the kernels it would only slow it down.
   target_compile_options(padless PRIVATE -fsanitize=fuzzer-no-link)
-  add_executable(padless_fuzzer)
-  target_link_libraries(padless_fuzzer PRIVATE padless_fuzzer_objects)
-  target_link_options(padless_fuzzer PRIVATE -fsanitize=fuzzer)
+  foreach(fuzzer padless_fuzzer padless_graph_fuzzer)
+    add_executable(${fuzzer})
+    target_link_libraries(${fuzzer} PRIVATE ${fuzzer}_objects)
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+  endforeach()
 endif()
 
-set_property(TEST kernel_tests_0 kernel_tests_1 api_tests memory_tests APPEND PROPERTY
+set_property(TEST kernel_tests_0 kernel_tests_1 api_tests memory_tests graph_memory_tests APPEND PROPERTY
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)
