@@ -42,6 +42,21 @@ PADLESS_INLINE void TransposeElements(TransposeArgs args, int64_t size) {
   }
 }
 
+// Two rows become one, as in a shuffle of two groups. The last vector overlaps the one before.
+template <class T>
+void InterleaveRows(TransposeArgs args) {
+  const int64_t bytes = args.columns * int64_t{sizeof(T)};
+  for (int64_t next = 0; next < bytes; next += 16) {
+    const int64_t at = next + 16 > bytes ? bytes - 16 : next;
+    Vector128<T> upper;
+    Vector128<T> lower;
+    __builtin_memcpy(static_cast<void*>(&upper), args.input + at, 16);
+    __builtin_memcpy(static_cast<void*>(&lower), args.input + args.input_stride + at, 16);
+    const Vector128<T> zipped[2] = {Zip<false>(upper, lower), Zip<true>(upper, lower)};
+    __builtin_memcpy(args.output + 2 * at, zipped, 32);
+  }
+}
+
 // Goes down the input in strips one cache line wide, so that each line that it reads or writes is
 // finished before power-of-two strides can evict it. The last square overlaps the one before.
 template <class T>
@@ -49,6 +64,10 @@ void TransposeAs(TransposeArgs args) {
   constexpr int64_t kSize = sizeof(T);
   constexpr int64_t kSide = 16 / kSize;
   constexpr int64_t kStrip = 64 / kSize;
+  if (args.rows == 2 && args.columns >= kSide && args.output_stride == 2 * kSize) {
+    InterleaveRows<T>(args);
+    return;
+  }
   if (args.rows < kSide || args.columns < kSide) {
     TransposeElements(args, kSize);
     return;
