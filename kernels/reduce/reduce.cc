@@ -1,20 +1,34 @@
 // Two walks, each for any statistic. Both gather a few terms in a float, the part, and then add the
 // part to a total, so that the rounding error does not grow with the number of terms.
-#include "kernels/pool/sums.h"
+#include "kernels/simd.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
 struct Summing {
-  using Total = LongTotal;
   static constexpr float kStart = 0;
   static constexpr bool kCentred = false;
   static constexpr bool kIgnoresZeros = true;
 
+  // An array, because GCC moves a vector that is wider than a register through scalar ones.
+  struct Total {
+    PADLESS_INLINE void Add(Floats part) {
+      float terms[kLanes];
+      Store(terms, part);
+      for (int i = 0; i < kLanes; ++i) sums[i] += terms[i];
+    }
+    PADLESS_INLINE Floats Rounded() const {
+      float rounded[kLanes];
+      for (int i = 0; i < kLanes; ++i) rounded[i] = static_cast<float>(sums[i]);
+      return Load(rounded);
+    }
+    double sums[kLanes] = {};
+  };
+
   PADLESS_INLINE static Floats Join(Floats a, Floats b) { return a + b; }
   PADLESS_INLINE static Floats Add(Floats part, Floats x, Floats /*centre*/) { return part + x; }
-  PADLESS_INLINE static Floats Finish(const Total& total, float divisor) {
-    return Divide(total.Rounded(), Splat(divisor));
+  PADLESS_INLINE static Floats Finish(Floats total, float divisor) {
+    return Divide(total, Splat(divisor));
   }
 };
 
@@ -34,6 +48,7 @@ struct Largest {
 
   struct Total {
     PADLESS_INLINE void Add(Floats part) { best = Join(best, part); }
+    PADLESS_INLINE Floats Rounded() const { return best; }
     Floats best = Splat(kStart);
   };
 
@@ -44,8 +59,8 @@ struct Largest {
     return Join(part, x);
   }
   // Which of two zeros wins depends on the lane, so the sign is dropped.
-  PADLESS_INLINE static Floats Finish(const Total& total, float /*divisor*/) {
-    return total.best + Splat(0.0F);
+  PADLESS_INLINE static Floats Finish(Floats total, float /*divisor*/) {
+    return total + Splat(0.0F);
   }
 };
 
@@ -95,9 +110,9 @@ struct ColumnPart {
   int lines;
 };
 
-template <class Kind, int kVectors, bool kPartial>
-PADLESS_INLINE void AddTile(const ColumnPart& part, int64_t vector, int lanes,
-                            typename Kind::Total* totals) {
+template <class Kind, int kVectors, bool kPartial, class Take>
+PADLESS_INLINE void ReduceTile(const ColumnPart& part, int64_t vector, int lanes,
+                               const Take& take) {
   Floats parts[kVectors];
   Floats centres[kVectors];
   PADLESS_UNROLL
@@ -116,27 +131,28 @@ PADLESS_INLINE void AddTile(const ColumnPart& part, int64_t vector, int lanes,
     }
   }
   PADLESS_UNROLL
-  for (int i = 0; i < kVectors; ++i) totals[vector + i].Add(parts[i]);
+  for (int i = 0; i < kVectors; ++i) take(vector + i, parts[i], lanes);
 }
 
-template <class Kind>
-PADLESS_INLINE void AddPart(const ColumnPart& part, int64_t width, typename Kind::Total* totals) {
+// Calls take(index, result, lanes) for each vector of `width` outputs.
+template <class Kind, class Take>
+PADLESS_INLINE void ReducePart(const ColumnPart& part, int64_t width, const Take& take) {
   const int64_t vectors = width / kLanes;
   int64_t vector = 0;
   for (; vector + kTileVectors <= vectors; vector += kTileVectors) {
-    AddTile<Kind, kTileVectors, false>(part, vector, kLanes, totals);
+    ReduceTile<Kind, kTileVectors, false>(part, vector, kLanes, take);
   }
   if (vector + 2 <= vectors) {
-    AddTile<Kind, 2, false>(part, vector, kLanes, totals);
+    ReduceTile<Kind, 2, false>(part, vector, kLanes, take);
     vector += 2;
   }
-  if (vector < vectors) AddTile<Kind, 1, false>(part, vector, kLanes, totals);
+  if (vector < vectors) ReduceTile<Kind, 1, false>(part, vector, kLanes, take);
   const auto lanes = static_cast<int>(width % kLanes);
-  if (lanes > 0) AddTile<Kind, 1, true>(part, vectors, lanes, totals);
+  if (lanes > 0) ReduceTile<Kind, 1, true>(part, vectors, lanes, take);
 }
 
 template <class Kind>
-void ReduceStrip(const ReduceArgs& args, int64_t first, int64_t width) {
+[[gnu::noinline]] void ReduceStrip(const ReduceArgs& args, int64_t first, int64_t width) {
   using Total = typename Kind::Total;
   // Raw bytes, since a narrow strip should not pay for starting every total.
   alignas(Total) char memory[kStripVectors * sizeof(Total)];
@@ -159,17 +175,35 @@ void ReduceStrip(const ReduceArgs& args, int64_t first, int64_t width) {
     } else {
       for (int i = 0; i < part.lines; ++i, cursor.Advance(1)) uneven[i] = cursor.offset();
     }
-    AddPart<Kind>(part, width, totals);
+    ReducePart<Kind>(
+        part,
+        width, [=](int64_t vector, Floats result, int /*lanes*/) __attribute__((always_inline)) {
+          totals[vector].Add(result);
+        });
   }
 
   for (int64_t done = 0; done < width; done += kLanes) {
     StoreLanes(args.output + (first + done) * kFloatBytes,
-               Kind::Finish(totals[done / kLanes], args.divisor), LanesFor(width - done));
+               Kind::Finish(totals[done / kLanes].Rounded(), args.divisor), LanesFor(width - done));
   }
+}
+
+// A total of one part is that part.
+template <class Kind>
+PADLESS_INLINE void ReduceFewLines(const ReduceArgs& args) {
+  int64_t offsets[kPartLines];
+  const ColumnPart part = {args.input, args.centre, offsets, static_cast<int>(args.lines)};
+  for (int i = 0; i < part.lines; ++i) offsets[i] = i * args.line_loops[0].input;
+  ReducePart<Kind>(
+      part, args.outputs.count,
+      [&](int64_t vector, Floats result, int lanes) __attribute__((always_inline)) {
+        StoreLanes(args.output + vector * kVectorBytes, Kind::Finish(result, args.divisor), lanes);
+      });
 }
 
 template <class Kind>
 void ReduceColumns(const ReduceArgs& args) {
+  if (args.lines <= kPartLines && args.line_loop_count == 1) return ReduceFewLines<Kind>(args);
   constexpr int64_t kStrip = int64_t{kStripVectors} * kLanes;
   for (int64_t first = 0; first < args.outputs.count; first += kStrip) {
     const int64_t left = args.outputs.count - first;
@@ -178,7 +212,7 @@ void ReduceColumns(const ReduceArgs& args) {
 }
 
 // Rows: a vector of parts is an output. Only the totals have a lane for each.
-constexpr int kPartVectors = kMaxAdditions / 2;
+constexpr int kPartVectors = 32;
 
 PADLESS_INLINE Ints LaneNumbers() {
   static constexpr int32_t kNumbers[kMaxLanes] = {0, 1, 2,  3,  4,  5,  6,  7,
@@ -237,7 +271,7 @@ class RowGroup {
 
   PADLESS_INLINE Floats Finish(float divisor) {
     EndPart();
-    return Kind::Finish(total_, divisor);
+    return Kind::Finish(total_.Rounded(), divisor);
   }
 
  private:

@@ -50,15 +50,28 @@ Result<ResampledAxis> ResampledAxis::ToSize(const ResizeOptions& options, int64_
 }
 
 TapPair ResampledAxis::TapsOf(int64_t output) const {
-  if (scale_ == 1) return {output, output};
-  if (std::max(input_size_, output_size_) > kWholeFloats / 2) {
-    return TapsAt(CoordinateOf<double>(output));
+  TapPair taps;
+  ListTaps(output, {&taps, 1});
+  return taps;
+}
+
+void ResampledAxis::ListTaps(int64_t first_output, std::span<TapPair> taps) const {
+  const ResampledAxis axis = *this;  // No store can change a copy.
+  int64_t output = first_output;
+  if (scale_ == 1) {
+    for (TapPair& pair : taps) {
+      pair = {output, output};
+      ++output;
+    }
+  } else if (std::max(input_size_, output_size_) > kWholeFloats / 2) {
+    for (TapPair& pair : taps) pair = axis.TapsAt(axis.CoordinateOf<double>(output++));
+  } else {
+    for (TapPair& pair : taps) pair = axis.TapsAt(axis.CoordinateOf<float>(output++));
   }
-  return TapsAt(CoordinateOf<float>(output));
 }
 
 template <class Real>
-Real ResampledAxis::CoordinateOf(int64_t output) const {
+inline Real ResampledAxis::CoordinateOf(int64_t output) const {
   constexpr Real kHalf = 0.5;
   const auto o = static_cast<Real>(output);
   const auto n = static_cast<Real>(input_size_);
@@ -83,7 +96,7 @@ Real ResampledAxis::CoordinateOf(int64_t output) const {
 }
 
 template <class Real>
-TapPair ResampledAxis::TapsAt(Real coordinate) const {
+inline TapPair ResampledAxis::TapsAt(Real coordinate) const {
   const Real inside = std::clamp<Real>(coordinate, 0, static_cast<Real>(input_size_ - 1));
   const auto below = static_cast<int64_t>(inside);
   const Real fraction = inside - static_cast<Real>(below);

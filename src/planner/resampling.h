@@ -4,6 +4,7 @@
 #define PADLESS_SRC_PLANNER_RESAMPLING_H_
 
 #include <cstdint>
+#include <span>
 
 #include "padless/resize.h"
 #include "padless/window.h"
@@ -36,6 +37,8 @@ class ResampledAxis {
 
   // Neither tap ever moves back as the output advances.
   TapPair TapsOf(int64_t output) const;
+  // Those of consecutive outputs, in less time.
+  void ListTaps(int64_t first_output, std::span<TapPair> taps) const;
 
  private:
   ResampledAxis(const ResizeOptions& options, int64_t input_size, int64_t output_size,

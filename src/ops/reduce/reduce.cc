@@ -169,7 +169,7 @@ class ReduceStage final : public Stage {
 std::unique_ptr<const Stage> MakeReduceStage(const Machine& machine, Statistic statistic,
                                              const Shape& shape,
                                              const std::array<bool, kMaxRank>& reduced) {
-  PADLESS_CHECK(shape.size() >= 1);
+  PADLESS_CHECK(!shape.empty());
   return std::make_unique<ReduceStage>(machine, statistic, shape, reduced);
 }
 

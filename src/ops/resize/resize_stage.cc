@@ -59,6 +59,8 @@ class ResizeStage : public OperatorStage {
       max_lengths_.push_back(std::clamp<int64_t>(shape[axis], 1, most));
       taps_[axis - 1] = mutable_scratch_layout().Add<ResizeTaps>(max_lengths_.back());
     }
+    pairs_ = mutable_scratch_layout().Add<TapPair>(
+        *std::max_element(max_lengths_.begin() + 1, max_lengths_.end()));
     max_lengths_.push_back(channels);
   }
 
@@ -94,10 +96,12 @@ class ResizeStage : public OperatorStage {
                                        Scratch scratch) const {
     const ScopedFloatMode mode(FloatMode::Default());
     const std::span<ResizeTaps> taps = scratch[taps_[axis - 1]].first(Length(outputs));
+    const std::span<TapPair> pairs = scratch[pairs_].first(taps.size());
+    axes_[axis - 1].ListTaps(outputs.begin, pairs);
     // From the block's first input, since index 0 may lie outside the operand's memory.
-    const int64_t origin = axes_[axis - 1].TapsOf(outputs.begin).first;
+    const int64_t origin = pairs[0].first;
     for (int64_t i = 0; i < Length(outputs); ++i) {
-      const TapPair pair = axes_[axis - 1].TapsOf(outputs.begin + i);
+      const TapPair& pair = pairs[i];
       const float weight = pair.weight > 0 ? pair.weight : 0.5F;
       taps[i] = {(pair.first - origin) * stride, (pair.second - origin) * stride, 1 - weight,
                  weight};
@@ -144,6 +148,7 @@ class ResizeStage : public OperatorStage {
   int64_t element_bytes_;
   Dims max_lengths_;  // Of a block, channels included.
   std::array<ScratchArray<ResizeTaps>, kMaxSpatialRank> taps_;
+  ScratchArray<TapPair> pairs_;  // Of one axis, on their way to `taps_`.
 };
 
 class NearestStage final : public ResizeStage {
