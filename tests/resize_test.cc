@@ -37,6 +37,16 @@ class ResizeTest : public IsaTest {
 };
 PADLESS_ON_EVERY_ISA(ResizeTest);
 
+// The middle output lies exactly between samples 6 and 7, however its coordinate is rounded.
+TEST_P(ResizeTest, RoundingErrorsBreakNoTie) {
+  for (int64_t size = 15; size < 100; size += 2) {
+    const ResizeOptions down = {kNearest, {}, Coordinates::kHalfPixel, NearestRounding::kHalfDown};
+    const ResizeOptions up = {kNearest, {}, Coordinates::kHalfPixel, NearestRounding::kHalfUp};
+    EXPECT_EQ(Resized(down, Ramp(14), {{size}})[size / 2], 6) << size;
+    EXPECT_EQ(Resized(up, Ramp(14), {{size}})[size / 2], 7) << size;
+  }
+}
+
 // A linear resize of a ramp gives the coordinates themselves.
 TEST_P(ResizeTest, PlacesOutputsAsOnnxDefines) {
   EXPECT_EQ(Resized({kLinear, {2}}, Ramp(3)), (Values{0, 0.25, 0.75, 1.25, 1.75, 2}));

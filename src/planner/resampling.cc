@@ -104,8 +104,10 @@ inline TapPair ResampledAxis::TapsAt(Real coordinate) const {
     const float weight = std::min(static_cast<float>(fraction), kLargestWeight);
     return {below, below + (weight > 0 ? 1 : 0), weight};
   }
-  const bool up = (rounding_ == NearestRounding::kHalfDown && fraction > 0.5) ||
-                  (rounding_ == NearestRounding::kHalfUp && fraction >= 0.5) ||
+  constexpr auto kTie = Real{1e-6F};  // Halfway, but for the coordinate's rounding errors.
+  const Real past_half = fraction - Real{0.5};
+  const bool up = (rounding_ == NearestRounding::kHalfDown && past_half > kTie) ||
+                  (rounding_ == NearestRounding::kHalfUp && past_half >= -kTie) ||
                   (rounding_ == NearestRounding::kCeil && fraction > 0);
   const int64_t nearest = below + (up ? 1 : 0);
   return {nearest, nearest};

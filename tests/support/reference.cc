@@ -312,8 +312,9 @@ float SourceCoordinate(ResizeCoordinates coordinates, float o, float n, float m,
 }
 
 double RoundToSample(NearestRounding rounding, double x) {
-  if (rounding == NearestRounding::kHalfDown) return std::ceil(x - 0.5);
-  if (rounding == NearestRounding::kHalfUp) return std::floor(x + 0.5);
+  constexpr double kTie = 1e-6F;
+  if (rounding == NearestRounding::kHalfDown) return std::ceil(x - 0.5 - kTie);
+  if (rounding == NearestRounding::kHalfUp) return std::floor(x + 0.5 + kTie);
   return rounding == NearestRounding::kFloor ? std::floor(x) : std::ceil(x);
 }
 

@@ -109,9 +109,10 @@ bool Repeats(const ResizeOptions& options, int64_t factor) {
 
 std::optional<std::vector<int64_t>> RepeatFactors(const ResizeOptions& options) {
   if (options.scales.empty() || !CheckResizeOptions(options).ok()) return std::nullopt;
+  constexpr float kMaxFactor = 1 << 18;  // Past it, a sample's outermost copies count as ties.
   std::vector<int64_t> factors;
   for (const float scale : options.scales) {
-    if (scale > kMaxWindowValue || scale != std::trunc(scale)) return std::nullopt;
+    if (scale > kMaxFactor || scale != std::trunc(scale)) return std::nullopt;
     factors.push_back(static_cast<int64_t>(scale));
     if (!Repeats(options, factors.back())) return std::nullopt;
   }
