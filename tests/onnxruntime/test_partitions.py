@@ -124,6 +124,21 @@ def test_no_result_depends_on_a_declared_size(stale: onnx.NodeProto) -> None:
     assert compare(model, {"x": gaussian(1, 8, 4, 4)})[stale.op_type] == 1
 
 
+def test_a_stale_batch_that_a_resize_relies_on_is_an_error() -> None:
+    nodes = [node("Sin", ["x"], ["n"]), node("Resize", ["n", "", "", "sizes"], ["y"])]
+    model = make_model(nodes, {"x": FREE}, {"sizes": [1, 8, 12, 12]}, declared={"n": SHAPE})
+    with pytest.raises(Exception, match="stale value_info"):
+        open_session(model, 1, True, "all").run(None, {"x": gaussian(2, 8, 6, 6)})
+
+
+@pytest.mark.parametrize("back", [[1, 8, 6, 5], [1, 6, 8, 5], [1, 8, 5, 6], [0, -1], [8, -1, 6, 5]])
+def test_a_product_between_reshapes(back: list[int]) -> None:
+    nodes = [conv("x", "a"), node("Reshape", ["a", "rows"], ["r"])]
+    nodes += [node("Gemm", ["r", "matrix", "bias"], ["g"]), node("Reshape", ["g", "back"], ["y"])]
+    constants = {"rows": [48, 6], "matrix": gaussian(6, 5), "bias": gaussian(5), "back": back}
+    assert compare(make_model(nodes, {"x": SHAPE}, WEIGHTS | constants), FEEDS)["Gemm"] == 1
+
+
 @pytest.mark.parametrize("axes", [[2, 3], [3, 2], [-1, 1], [0, -2]])
 def test_a_pad_with_axes(axes: list[int]) -> None:
     nodes = [conv("x", "a"), node("Pad", ["a", "pads", "", "axes"], ["y"])]

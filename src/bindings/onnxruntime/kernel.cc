@@ -64,7 +64,7 @@ GraphPlan Kernel::PlanFor(const std::vector<ConstTensorView>& inputs,
   const GraphPlan plan = Checked(graph_.Prepare(shapes));
   if (CarriedSize(plan.output_shapes().back()) != 0) {
     throw std::runtime_error(
-        "padless: the input of a Resize, a group norm or a channel shuffle does not have the shape "
+        "padless: the input of a Resize or a Reshape does not have the shape "
         "that the model declares; remove the model's stale value_info");
   }
   if (IsHeard(context.GetLogger())) Log(context.GetLogger(), "plan\n" + Checked(plan.Describe()));

@@ -44,6 +44,8 @@ struct Reshaped {
   std::vector<Size> shape;  // The reshaped one, where a size may be -1.
   // The source is the result of a spelled-out operator, whose last step restores its shape.
   bool awaits_restoring = false;
+  // The source's last size, if that operator changed it.
+  std::optional<int64_t> last_size = {};
 };
 
 // A size that is not constant crosses a partition's edge as the shape of an empty tensor, its

@@ -251,6 +251,23 @@ void MatMul(Scope& scope, const Node& node) {
   scope.Define(node, Product(scope, scope.Tensor(node.input(0)), weights, {}));
 }
 
+// ONNX Runtime turns a MatMul and an Add into a Reshape to two axes, a Gemm, and a Reshape back.
+// Multiplying the first tensor instead lets the product fuse with what follows.
+void DefineProduct(Scope& scope, const Node& node, GraphValue x, const ConstTensorView& weights,
+                   const ConstTensorView& bias) {
+  std::optional<Reshaped> from = scope.ReshapedFrom(node.input(0));
+  const int last = from ? scope.Rank(from->source) - 1 : 0;
+  if (!from || from->last_size || last < 2 || node.Int("transA", 0) != 0 ||
+      !SeemsSizeOf({weights.shape()[0]}, from->like, last)) {
+    return scope.Define(node, Product(scope, x, weights, bias));
+  }
+  from->source = Product(scope, from->source, weights, bias);
+  from->awaits_restoring = true;
+  from->last_size = weights.shape()[1];
+  from->shape = {{-1}, {weights.shape()[1]}};
+  scope.Define(node, scope.builder().Reshape(from->source, ValuesOf(from->shape)), from);
+}
+
 void Gemm(Scope& scope, const Node& node) {
   GraphBuilder& builder = scope.builder();
   const ConstTensorView weights = Matrix(scope, node.input(1), node.Int("transB", 0) != 0);
@@ -261,7 +278,7 @@ void Gemm(Scope& scope, const Node& node) {
   const Value c = beta != 0 ? node.input(2) : Value();
   if (c != nullptr && alpha == 1 && beta == 1 && c.IsConstantInitializer() &&
       scope.Floats(c).shape() == Shape{weights.shape()[1]}) {
-    return scope.Define(node, Product(scope, x, weights, scope.Floats(c)));
+    return DefineProduct(scope, node, x, weights, scope.Floats(c));
   }
   const GraphValue y = Scale(builder, Product(scope, x, weights, {}), alpha);
   scope.Define(node, c != nullptr ? builder.Add(y, Scale(builder, scope.Tensor(c), beta)) : y);

@@ -18,7 +18,11 @@ bool IsInferred(const Size& size) { return IsConstant(size.value) && size.value.
 bool Restores(Scope& scope, const Reshaped& from, const std::vector<Size>& shape) {
   if (!from.awaits_restoring || std::ssize(shape) != scope.Rank(from.source)) return false;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
-    if (!IsInferred(shape[axis]) && !SeemsSizeOf(shape[axis], from.like, axis)) return false;
+    const Size& size = shape[axis];
+    const bool agrees = from.last_size && axis == std::ssize(shape) - 1
+                            ? IsConstant(size.value) && size.value.constant == *from.last_size
+                            : SeemsSizeOf(size, from.like, axis);
+    if (!agrees && !IsInferred(size)) return false;
   }
   return true;
 }

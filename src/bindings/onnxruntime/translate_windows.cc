@@ -197,8 +197,10 @@ bool DividesByWholeKernel(const Node& node, const PoolOptions& options) {
 }
 
 void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const PoolOptions& options) {
-  Require(!options.ceil_mode || !(g.IsSame() || DividesByWholeKernel(node, options)),
-          "the CPU provider's ceil mode differs");
+  if (RuntimeVersion() == 24 && options.ceil_mode) {
+    Require(!g.IsSame() && !DividesByWholeKernel(node, options),
+            "the CPU provider's ceil mode differs");
+  }
   for (int i = 0; i < g.rank; ++i) {
     const Pads pads = g.pads[i];
     Require(std::max(pads.lo, pads.hi) < g.kernel[i], "a pad is as large as the kernel");
