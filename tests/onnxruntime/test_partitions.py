@@ -165,8 +165,9 @@ def test_a_window_may_exceed_its_input(opset: int, counted: int, size: int) -> N
         (node("MatMul", ["x", "matrix"], ["y"]), [1, 128, 64]),
         (node("Conv", ["x", "pointwise"], ["y"]), [1, 16, 4096]),
         (conv("x", "y"), [1, 8, 2, 2]),
+        (node("Conv", ["x", "w"], ["y"], strides=[2, 2]), [1, 8, 128, 128]),
     ],
-    ids=["pool", "global", "relu", "product", "pointwise", "tiny"],
+    ids=["pool", "global", "relu", "product", "pointwise", "tiny", "strided"],
 )
 def test_by_default_it_leaves_what_does_not_pay(lone: onnx.NodeProto, shape: list[int]) -> None:
     constants = WEIGHTS | {"matrix": gaussian(64, 64), "pointwise": gaussian(16, 16, 1)}

@@ -12,11 +12,16 @@ namespace {
 constexpr double kPartitionCost = 6000;
 constexpr double kNodeSaving = 1500;
 
-// Savings for each multiply of a convolution. A 1x1 kernel is a matrix product, at which the CPU
-// provider is as good as we are. It gathers other windows into a copy, or has no Winograd.
-constexpr double kPointwiseSaving = 0.001;
-constexpr double kWindowSaving = 0.015;
-constexpr double kDepthwiseSaving = 0.1;
+// For each multiply of a convolution. The CPU provider is about as good as we are at a matrix
+// product and at a direct 2-D convolution, but has no Winograd.
+constexpr double kDirectSaving = 0.001;
+constexpr double kDepthwiseSaving = 0.03;
+constexpr double kWinogradSaving = 0.015;
+
+// Unless the convolution is 2-D with a vector of output channels, the CPU provider first gathers
+// the windows into a copy. This is for each element of that copy.
+constexpr double kGatherSaving = 0.6;
+constexpr int64_t kVectorOfChannels = 8;
 
 // For each output of an elementwise node or a copy, which becomes part of a neighbour's pass.
 constexpr double kFusedSaving = 0.4;
@@ -48,19 +53,30 @@ bool IsConvolution(const Node* node) {
 
 double ConvolutionSaving(const Node& node) {
   const Value weights = node.input(1);
-  const Ints shape = DeclaredShape(weights).value_or(Ints());
+  const Ints kernel = Spatial(DeclaredShape(weights).value_or(Ints()));
   const bool transposed = node.type() == "ConvTranspose";
+  const int64_t groups = node.Int("group", 1);
   const double multiplies =
       Elements(weights) * Positions(transposed ? node.input(0) : node.outputs()[0]);
-  if (AllAre<int64_t>(Spatial(shape), 1)) return multiplies * kPointwiseSaving;
-  const bool depthwise = node.Int("group", 1) > 1 && DeclaredSize(weights, 1) == 1;
-  return multiplies * (depthwise ? kDepthwiseSaving : kWindowSaving);
+  const double direct = multiplies * kDirectSaving;
+  if (AllAre<int64_t>(kernel, 1)) return direct;
+
+  const int64_t filters = DeclaredSize(weights, 0);
+  if (kernel.size() != 2 || transposed || filters < kVectorOfChannels) {
+    const double gathered = multiplies * static_cast<double>(groups) / static_cast<double>(filters);
+    return direct + gathered * kGatherSaving;
+  }
+  if (groups > 1) return DeclaredSize(weights, 1) == 1 ? multiplies * kDepthwiseSaving : direct;
+  const bool winograd = kernel == Ints{3, 3} && AllAre<int64_t>(node.IntList("strides"), 1) &&
+                        AllAre<int64_t>(node.IntList("dilations"), 1) &&
+                        DeclaredSize(weights, 1) >= kVectorOfChannels;
+  return winograd ? multiplies * kWinogradSaving : direct;
 }
 
-// Views cost the CPU provider nothing either, and at the others it is about as fast.
+// The CPU provider also makes views and fuses clamps, and at the others it is about as fast.
 bool GainsNothing(const Node& node) {
-  static const std::set<std::string> kTypes = {"Flatten", "Gemm",    "Identity", "MatMul",
-                                               "Reshape", "Squeeze", "Unsqueeze"};
+  static const std::set<std::string> kTypes = {"Clip", "Flatten", "Gemm",    "Identity", "MatMul",
+                                               "Relu", "Reshape", "Squeeze", "Unsqueeze"};
   return kTypes.contains(node.type()) || node.type().ends_with("Pool");
 }
 
