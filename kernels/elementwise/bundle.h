@@ -34,6 +34,7 @@ struct Bundle {
     PADLESS_RETURN_EACH(kFunction(at[i], others.at[i]...));
   }
 
+  PADLESS_INLINE static Bundle Of(Floats vector) { PADLESS_RETURN_EACH(vector); }
   PADLESS_INLINE static Bundle From(const char* from) {
     PADLESS_RETURN_EACH(Load(from + i * kVectorBytes));
   }

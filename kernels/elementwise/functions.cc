@@ -17,9 +17,7 @@ class Reader {
 
   PADLESS_INLINE const char* At(int64_t byte) const { return row_ + (byte & column_mask_); }
   PADLESS_INLINE Bundle<1> Tail(int64_t byte, int lanes) const {
-    Bundle<1> tail;
-    tail.at[0] = LoadFirst(At(byte), lanes);
-    return tail;
+    return Bundle<1>::Of(LoadFirst(At(byte), lanes));
   }
   PADLESS_INLINE void NextRow() { row_ += row_bytes_; }
 

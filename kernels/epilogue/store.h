@@ -1,12 +1,12 @@
 // The epilogue of every convolution kernel: from a register tile of sums to the output.
 //
-// A clamp is inline. Curves go through one shared function, and so does a channel tail without
-// masks, so that each of the many tile shapes stays small. store_bytes.h has the part for 8-bit
-// outputs.
+// A clamp is inline, and in large tiles so is hard-swish, which costs less than the call would.
+// Other curves go through one shared function, and so does a channel tail without masks, so that
+// each of the many tile shapes stays small. store_bytes.h has the part for 8-bit outputs.
 #ifndef PADLESS_KERNELS_EPILOGUE_STORE_H_
 #define PADLESS_KERNELS_EPILOGUE_STORE_H_
 
-#include "kernels/simd.h"
+#include "kernels/elementwise/curves.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
@@ -144,15 +144,22 @@ struct FloatResults {
 template <int kPixels, int kVectors>
 PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
                               Floats (&sums)[kPixels][kVectors], const Destination& to) {
-  const CurveKind curve = epilogue.curve.kind;
+  constexpr bool kIsLarge = kPixels * kVectors >= 7;
+  CurveKind curve = epilogue.curve.kind;
   if (__builtin_expect(curve > CurveKind::kClamp || buffers.residual != nullptr, 0)) {
-    if (curve > CurveKind::kClamp || to.width != kVectors * kLanes) {
+    if (kIsLarge && curve == CurveKind::kHardSwish && buffers.residual == nullptr) {
+      ForEachSum(sums, [](Floats& sum, int, int) {
+        Settle(sum = curves::HardSwish(Bundle<1>::Of(sum)).at[0]);
+      });
+      curve = CurveKind::kNone;
+    } else if (curve > CurveKind::kClamp || to.width != kVectors * kLanes) {
       return SpillAndStore(epilogue, buffers, sums, to);
+    } else {
+      const char* residual = buffers.residual + to.channel * kFloatBytes;
+      ForEachSum(sums, [&](Floats& sum, int m, int v) {
+        if (m < to.count) sum += Load(residual + to.pixels[m].residual + v * kVectorBytes);
+      });
     }
-    const char* residual = buffers.residual + to.channel * kFloatBytes;
-    ForEachSum(sums, [&](Floats& sum, int m, int v) {
-      if (m < to.count) sum += Load(residual + to.pixels[m].residual + v * kVectorBytes);
-    });
   }
   if (__builtin_expect(curve != CurveKind::kNone, 1)) {
     const Floats min = Splat(epilogue.curve.min);
