@@ -1,14 +1,13 @@
-# Random graphs and their reference, for the tests and the fuzzer. It needs no test framework.
+# The reference for graphs, which alone is worth the time that optimizing takes.
+add_library(padless_graph_reference STATIC arithmetic.cc estimate.cc moves.cc operators.cc)
+padless_configure_target(padless_graph_reference)
+target_link_libraries(padless_graph_reference PUBLIC padless_test_support)
+
+# Random graphs, for the tests and the fuzzer. It needs no test framework.
 add_library(padless_graph_support STATIC
-  arithmetic.cc estimate.cc moves.cc operators.cc
   check_model.cc model.cc
   arithmetic_patterns.cc draft.cc layer_patterns.cc move_patterns.cc random_model.cc)
-padless_configure_target(padless_graph_support)
-# Only the reference is worth the time that optimizing takes.
-set_source_files_properties(
-  check_model.cc model.cc arithmetic_patterns.cc layer_patterns.cc move_patterns.cc random_model.cc
-  PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(padless_graph_support PUBLIC padless_test_support)
+padless_configure_test(padless_graph_support padless_graph_reference)
 
 # It also shows that c_graph.h is plain C99.
 add_library(padless_every_node STATIC every_node.c)
