@@ -70,7 +70,6 @@ PADLESS_BY_LANE(Abs, __builtin_fabsf)
 PADLESS_BY_LANE(Sqrt, __builtin_sqrtf)
 PADLESS_BY_LANE(Exp, __builtin_expf)
 PADLESS_BY_LANE(Log, __builtin_logf)
-PADLESS_BY_LANE(Erf, __builtin_erff)
 PADLESS_BY_LANE(Round, __builtin_nearbyintf)
 #undef PADLESS_BY_LANE
 

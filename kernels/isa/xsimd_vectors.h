@@ -52,7 +52,6 @@ PADLESS_INLINE Floats Sqrt(Floats x) { return xsimd::sqrt(x); }
 #endif
 PADLESS_INLINE Floats Exp(Floats x) { return xsimd::exp(x); }
 PADLESS_INLINE Floats Log(Floats x) { return xsimd::log(x); }
-PADLESS_INLINE Floats Erf(Floats x) { return xsimd::erf(x); }
 
 PADLESS_INLINE float SumLanes(Floats x) {
 #if XSIMD_VERSION_MAJOR < 9
