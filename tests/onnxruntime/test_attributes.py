@@ -3,9 +3,10 @@
 import os
 import random
 
+import onnxruntime as ort
 import pytest
-from graphs import assert_close, gaussian, make_model, node
-from onnx_compare import count_nodes, open_session
+from graphs import assert_close, gaussian, make_model, node, plugin_options, start
+from onnx_compare import Feeds, count_nodes, open_session
 
 CASES = int(os.environ.get("PADLESS_TEST_CASES", 300))
 
@@ -53,6 +54,18 @@ def random_model(op, dice):
     return make_model(nodes, {"x": declared}, constants, opset=opset), gaussian(*shape), story
 
 
+def unblocked(model: bytes, options: ort.SessionOptions) -> ort.InferenceSession:
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.intra_op_num_threads = 1
+    return start(model, options)
+
+
+def kills_the_cpu_provider(op: str, model: bytes, feeds: Feeds) -> bool:
+    """Its pools on blocks of channels divide by zero if the output is empty, even without us."""
+    blocked = "Pool" in op and feeds["x"].shape[1] % 4 == 0
+    return blocked and unblocked(model, ort.SessionOptions()).run(None, feeds)[0].size == 0
+
+
 @pytest.mark.parametrize(
     "op",
     [
@@ -71,11 +84,17 @@ def test_agrees_with_the_cpu_provider(op):
     for seed in range(CASES // 4 if op.startswith("Global") else CASES):
         model, x, story = random_model(op, random.Random(seed))
         try:
-            expected = open_session(model, 1, use_plugin=False).run(None, {"x": x})
+            fatal = kills_the_cpu_provider(op, model, {"x": x})
+            plain = (
+                unblocked(model, ort.SessionOptions()) if fatal else open_session(model, 1, False)
+            )
+            expected = plain.run(None, {"x": x})
         except Exception:
             continue  # Not a model that ONNX Runtime can run.
         try:
-            ours = open_session(model, 2, use_plugin=True, claim="all")
+            ours = (
+                unblocked(model, plugin_options()) if fatal else open_session(model, 2, True, "all")
+            )
             assert_close(ours.run(None, {"x": x}), expected)
             claimed += op in count_nodes(ours, claimed=True)
         except Exception as error:

@@ -152,8 +152,11 @@ def test_a_pad_with_axes(axes: list[int]) -> None:
 def test_a_window_may_exceed_its_input(opset: int, counted: int, size: int) -> None:
     window = {"kernel_shape": [7, 7], "strides": [7, 7], "count_include_pad": counted}
     nodes = [node("AveragePool", ["x"], ["y"], **window)]
-    model = make_model(nodes, {"x": FREE}, {}, opset=opset)
-    assert compare(model, {"x": gaussian(1, 8, size, 9) + 1})["AveragePool"] == 1
+    model = make_model(nodes, {"x": ["n", 3, "h", "w"]}, {}, opset=opset)
+    assert compare(model, {"x": gaussian(1, 3, size, 9) + 1})["AveragePool"] == 1
+    # The CPU provider has another pool for whole blocks of channels.
+    blocks = make_model(nodes, {"x": [1, 16, size, 9]}, {}, opset=opset)
+    compare(blocks, {"x": gaussian(1, 16, size, 9) + 1})
 
 
 @pytest.mark.parametrize(

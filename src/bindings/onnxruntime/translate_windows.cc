@@ -188,12 +188,11 @@ void GlobalPool(Scope& scope, const Node& node) {
   scope.Define(node, builder.ToChannelsFirst(builder.Pool(builder.ToChannelsLast(x), options)));
 }
 
-// ONNX Runtime has two counted averages. The older one divides by the whole kernel, even where that
-// overhangs the padding. Version 1.24 uses it before opset 19, and later ones wherever they can.
+// Before opset 19, ONNX Runtime's counted averages divide by the whole kernel, even where that
+// overhangs the padding. After version 1.24 they no longer do so in ceil mode.
 bool DividesByWholeKernel(const Node& node, const PoolOptions& options) {
-  if (!options.count_padding) return false;
-  if (RuntimeVersion() == 24) return node.version() < 19;
-  return !options.ceil_mode && AllAre<int64_t>(options.window.dilations, 1);
+  return options.count_padding && node.version() < 19 &&
+         (RuntimeVersion() == 24 || !options.ceil_mode);
 }
 
 void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const PoolOptions& options) {
@@ -208,6 +207,12 @@ void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const Pool
     Require(g.dilations[i] == 1 || pads.lo == 0 ||
                 (!g.declared_size.empty() && g.declared_size[i] >= g.dilations[i]),
             "a dilated window could miss the input");
+    if (RuntimeVersion() > 24 && options.count_padding && node.version() >= 19 && g.rank == 2) {
+      // It runs some channel counts in blocks, and then divides as before opset 19.
+      Require(g.IsSame() || g.declared_size.empty() ||
+                  g.declared_size[i] + pads.lo + pads.hi >= g.Extent(i),
+              "the CPU provider's average over too small an input depends on the CPU");
+    }
     if (RuntimeVersion() == 24 && options.count_padding && node.version() >= 19) {
       // It takes entry 2i + 1 of the attribute for the end of axis i.
       const int entry = 2 * i + 1;
