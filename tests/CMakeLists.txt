@@ -35,9 +35,9 @@ padless_configure_test(padless_harness GTest::gtest_main Threads::Threads)
 
 # All that depends on the instruction set. Emulated and cross builds run these.
 add_library(padless_kernel_test_objects OBJECT
-  conv_test.cc depthwise_test.cc determinism_test.cc layout_test.cc pool_test.cc quantized_test.cc
-  random_test.cc stage_test.cc sums_test.cc table_test.cc
-  curves_test.cc graph_random_test.cc reduce_test.cc resize_test.cc)
+  conv_test.cc curves_test.cc depthwise_test.cc determinism_test.cc graph_random_test.cc
+  layout_test.cc pool_test.cc quantized_test.cc random_test.cc reduce_test.cc resize_test.cc
+  stage_test.cc sums_test.cc table_test.cc)
 padless_configure_test(padless_kernel_test_objects padless_harness padless_graph_support)
 if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
   target_compile_options(padless_kernel_test_objects PRIVATE ${openmp_flags})
@@ -50,11 +50,9 @@ add_executable(padless_api_tests
   graph_c_api_test.cc graph_fusion_test.cc graph_test.cc refusal_test.cc support/eigen_tensor.cc)
 padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node Eigen3::Eigen)
 
-add_executable(padless_memory_tests memory_test.cc)
-padless_configure_test(padless_memory_tests padless_harness)
-
-add_executable(padless_graph_memory_tests graph/counted_new.cc graph/memory_test.cc)
-padless_configure_test(padless_graph_memory_tests padless_harness padless_graph_support padless_every_node)
+# They replace operator new, so they are a program of their own.
+add_executable(padless_memory_tests counted_new.cc graph_memory_test.cc memory_test.cc)
+padless_configure_test(padless_memory_tests padless_harness padless_graph_support padless_every_node)
 
 # In two halves, since they take longer than all the other tests together.
 foreach(half 0 1)
@@ -62,7 +60,7 @@ foreach(half 0 1)
   set_tests_properties(kernel_tests_${half} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
 endforeach()
-foreach(name api memory graph_memory)
+foreach(name api memory)
   add_test(NAME ${name}_tests COMMAND padless_${name}_tests --gtest_brief=1)
 endforeach()
 
@@ -116,5 +114,5 @@ if(PADLESS_FUZZER)
   endforeach()
 endif()
 
-set_property(TEST kernel_tests_0 kernel_tests_1 api_tests memory_tests graph_memory_tests APPEND PROPERTY
+set_property(TEST kernel_tests_0 kernel_tests_1 api_tests memory_tests APPEND PROPERTY
   ENVIRONMENT LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp)

@@ -1,64 +1,11 @@
-// Counting and failing allocations. It replaces operator new, so it is a program of its own.
-#include <atomic>
-#include <cstdlib>
-#include <new>
-
+// What operators allocate, and what happens when an allocation fails.
 #include "padless/c_api.h"
 #include "padless/compat.h"
+#include "tests/counted_new.h"
 #include "tests/harness.h"
-
-namespace {
-
-std::atomic<int64_t> allocations = 0;
-std::atomic<int64_t> live = 0;
-// Allocations fail from this count on, or never if it is negative.
-std::atomic<int64_t> failing_from = -1;
-
-void* Allocate(size_t bytes, size_t alignment) {
-  void* memory = nullptr;
-  if (failing_from >= 0 && allocations >= failing_from) throw std::bad_alloc();
-  if (posix_memalign(&memory, alignment, std::max<size_t>(bytes, 1)) != 0) throw std::bad_alloc();
-  ++allocations;
-  ++live;
-  return memory;
-}
-
-[[gnu::noinline]] void Free(void* memory) {
-  if (memory != nullptr) --live;
-  std::free(memory);
-}
-
-}  // namespace
-
-void* operator new(size_t bytes) { return Allocate(bytes, alignof(std::max_align_t)); }
-void* operator new(size_t bytes, std::align_val_t alignment) {
-  return Allocate(bytes, static_cast<size_t>(alignment));
-}
-void operator delete(void* memory) noexcept { Free(memory); }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { Free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { Free(memory); }
-void operator delete(void* memory, size_t /*bytes*/, std::align_val_t /*alignment*/) noexcept {
-  Free(memory);
-}
 
 namespace padless::testing {
 namespace {
-
-// Lets the first n allocations of `call` succeed, for each n until that is enough.
-template <class Call>
-void FailEachAllocation(const Call& call, StatusCode finally = StatusCode::kOk) {
-  for (int64_t allowed = 0;; ++allowed) {
-    const int64_t live_before = live;
-    failing_from = allocations + allowed;
-    const StatusCode code = call();
-    failing_from = -1;
-    ASSERT_EQ(live.load(), live_before) << "a leak after " << allowed << " allocations";
-    if (code == StatusCode::kOutOfMemory) continue;
-    ASSERT_EQ(code, finally) << "after " << allowed << " allocations";
-    ASSERT_GT(allowed, 0);
-    return;
-  }
-}
 
 // LLVM's OpenMP runtime allocates as it starts, which is not ours to count or to fail.
 class StartedThreads : public ::testing::Environment {

@@ -1,4 +1,4 @@
-#include "tests/graph/counted_new.h"
+#include "tests/counted_new.h"
 
 #include <algorithm>
 #include <cstddef>

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "padless/c_graph.h"
+#include "tests/counted_new.h"
 #include "tests/graph/check_model.h"
-#include "tests/graph/counted_new.h"
 #include "tests/graph/every_node.h"
 #include "tests/graph/random_model.h"
 #include "tests/harness.h"

@@ -1,6 +1,6 @@
 // Counting and failing allocations. counted_new.cc replaces operator new for its whole program.
-#ifndef PADLESS_TESTS_GRAPH_COUNTED_NEW_H_
-#define PADLESS_TESTS_GRAPH_COUNTED_NEW_H_
+#ifndef PADLESS_TESTS_COUNTED_NEW_H_
+#define PADLESS_TESTS_COUNTED_NEW_H_
 
 #include <gtest/gtest.h>
 
@@ -34,4 +34,4 @@ void FailEachAllocation(const Call& call, StatusCode finally = StatusCode::kOk) 
 
 }  // namespace padless::testing
 
-#endif  // PADLESS_TESTS_GRAPH_COUNTED_NEW_H_
+#endif  // PADLESS_TESTS_COUNTED_NEW_H_
