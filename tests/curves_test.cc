@@ -248,6 +248,7 @@ TEST_P(CurvesTest, AnElementDependsOnlyOnItsOwnInputs) {
     std::vector<float> expected;
     for (int64_t i = 0; i < rows * columns; ++i) {
       std::vector<std::vector<float>> alone;
+      alone.reserve(inputs.size());
       for (const GuardedMatrix& input : inputs)
         alone.push_back({input.At(i / columns, i % columns)});
       expected.push_back(Evaluate(kernel.function, curve, alone)[0]);
