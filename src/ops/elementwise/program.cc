@@ -7,7 +7,6 @@
 #include "src/runtime/memory.h"
 
 namespace padless::internal {
-namespace {
 
 // Some neighbouring axes of a box, which every operand steps through as if they were one.
 struct MergedAxis {
@@ -19,6 +18,8 @@ struct MergedAxis {
 
 // Innermost first. The first is contiguous or broadcast in every operand, or else has no axis.
 using MergedAxes = std::array<MergedAxis, kMaxRank + 1>;
+
+namespace {
 
 MergedAxes MergeAxes(const Box& box, std::span<const Operand> arguments, const Operand& output) {
   const auto all_operands = [&](const auto& test) {
