@@ -122,7 +122,8 @@ class PadStage final : public OperatorStage {
       char* const to = addressing.buffers.output + at.output;
       if (copies) return CopyBlocks(to, addressing.buffers.input + at.input, bytes, count, step);
       for (int64_t done = 0; done < bytes; done += std::ssize(fill_)) {
-        CopyBlocks(to + done, fill_.data(), std::min(bytes - done, std::ssize(fill_)), count, step);
+        CopyBlocks(to + done, fill_.data(), std::min<int64_t>(bytes - done, std::ssize(fill_)),
+                   count, step);
       }
     });
   }
