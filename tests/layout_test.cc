@@ -12,7 +12,7 @@ PADLESS_ON_EVERY_ISA(LayoutTest);
 
 TEST_P(LayoutTest, ConvertsBothWays) {
   ForEachSeed([](Dice& dice) {
-    const int64_t channels = dice.Pick<int64_t>({1, 2, 3, 16, 33, 70});
+    const int64_t channels = dice.Pick<int64_t>({1, 2, 3, 5, 16, 33, 70});
     Shape first = {dice.Between(0, 3), channels};
     Shape last = {first[0]};
     for (int64_t rank = dice.Between(1, 3), i = 0; i < rank; ++i) {

@@ -6,7 +6,6 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 using Arch = xsimd::fma3<xsimd::avx2>;
-using Arch128 = xsimd::sse2;
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 
 #include "kernels/isa/xsimd_vectors.h"

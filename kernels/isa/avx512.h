@@ -13,7 +13,6 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 using Arch = xsimd::avx512bw;
-using Arch128 = xsimd::sse2;
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 
 #include "kernels/isa/xsimd_vectors.h"

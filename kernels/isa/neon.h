@@ -6,7 +6,6 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 using Arch = xsimd::neon64;
-using Arch128 = xsimd::neon64;
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 
 #include "kernels/isa/xsimd_vectors.h"

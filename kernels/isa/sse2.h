@@ -6,7 +6,6 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 using Arch = xsimd::sse2;
-using Arch128 = xsimd::sse2;
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 
 #include "kernels/isa/xsimd_vectors.h"
@@ -67,7 +66,7 @@ PADLESS_INLINE Shorts WidenToShorts(const void* from, Byte /*tag*/) {
 }
 template <int kHalf>
 PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
-  return Zip<kHalf == 1>(a, b);
+  return kHalf == 0 ? xsimd::zip_lo(a, b) : xsimd::zip_hi(a, b);
 }
 
 PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm_madd_epi16(a, b); }

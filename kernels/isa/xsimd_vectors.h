@@ -1,5 +1,4 @@
-// The part of simd.h that xsimd provides alike in versions 8.1 to 14. The includer defines Arch,
-// and Arch128 for the same family's 128-bit registers.
+// The part of simd.h that xsimd provides alike in versions 8.1 to 14. The includer defines Arch.
 #ifndef PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_
 #define PADLESS_KERNELS_ISA_XSIMD_VECTORS_H_
 
@@ -12,8 +11,6 @@ using Floats = xsimd::batch<float, Arch>;
 using Ints = xsimd::batch<int32_t, Arch>;
 using Shorts = xsimd::batch<int16_t, Arch>;
 using Bytes = xsimd::batch<uint8_t, Arch>;
-template <class T>
-using Vector128 = xsimd::batch<T, Arch128>;
 
 inline constexpr int kLanes = Floats::size;
 
@@ -59,13 +56,6 @@ PADLESS_INLINE float SumLanes(Floats x) {
 #else
   return xsimd::reduce_add(x);
 #endif
-}
-
-// Interleaves the low or the high halves of two vectors.
-template <bool kHigh, class T>
-PADLESS_INLINE Vector128<T> Zip(Vector128<T> a, Vector128<T> b) {
-  if constexpr (kHigh) return xsimd::zip_hi(a, b);
-  return xsimd::zip_lo(a, b);
 }
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -1,4 +1,4 @@
-// Matrix transposition, for layout conversion.
+// Matrix transposition, for layout conversion and for packing weights.
 #ifndef PADLESS_KERNELS_LAYOUT_ARGS_H_
 #define PADLESS_KERNELS_LAYOUT_ARGS_H_
 

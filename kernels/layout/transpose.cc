@@ -1,34 +1,103 @@
-// Matrix transposition, for layout conversion. It is bound by memory, so 128-bit squares suffice.
+// Matrix transposition, for layout conversion and for packing weights.
+#include <utility>
+
 #include "kernels/simd.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-// Each round interleaves row i with row i + kSide / 2; log2(kSide) rounds transpose the square.
+// The side of a square whose rows have 128 bits, within which shuffles are cheap on every CPU.
 template <class T>
-PADLESS_INLINE void TransposeSquare(const char* input, int64_t input_stride, char* output,
-                                    int64_t output_stride) {
-  constexpr int kSide = 16 / sizeof(T);
-  Vector128<T> rows[kSide];
-  PADLESS_UNROLL
-  for (int i = 0; i < kSide; ++i)
-    __builtin_memcpy(static_cast<void*>(&rows[i]), input + i * input_stride, 16);
-  PADLESS_UNROLL
-  for (int round = 1; round < kSide; round *= 2) {
-    Vector128<T> zipped[kSide];
-    PADLESS_UNROLL
-    for (int64_t i = 0; i < kSide / 2; ++i) {
-      zipped[2 * i] = Zip<false>(rows[i], rows[i + kSide / 2]);
-      zipped[2 * i + 1] = Zip<true>(rows[i], rows[i + kSide / 2]);
-    }
-    PADLESS_UNROLL
-    for (int i = 0; i < kSide; ++i) rows[i] = zipped[i];
-  }
-  PADLESS_UNROLL
-  for (int i = 0; i < kSide; ++i) __builtin_memcpy(output + i * output_stride, &rows[i], 16);
+constexpr int kSide = 16 / sizeof(T);
+
+template <int kCount>
+using Indices = std::make_integer_sequence<int, kCount>;
+
+template <class Vector, int... kLane>
+PADLESS_INLINE auto Join(Vector low, Vector high, std::integer_sequence<int, kLane...> /*lanes*/) {
+  return __builtin_shufflevector(low, high, kLane...);
 }
 
-// For matrices narrower than a square. The inner loop takes the long side.
+// The same row of some squares, side by side.
+template <class T, int kSquares>
+PADLESS_INLINE Lanes<T, kSquares * kSide<T>> LoadRows(const char* from, int64_t square_stride) {
+  if constexpr (kSquares == 1) {
+    Lanes<T, kSide<T>> row;
+    __builtin_memcpy(&row, from, sizeof(row));
+    return row;
+  } else {
+    constexpr int kHalf = kSquares / 2;
+    return Join(LoadRows<T, kHalf>(from, square_stride),
+                LoadRows<T, kHalf>(from + kHalf * square_stride, square_stride),
+                Indices<kSquares * kSide<T>>());
+  }
+}
+
+// In each square, interleaves the first or the second halves of two rows.
+template <class T, int kHalf, class Vector, int... kLane>
+PADLESS_INLINE Vector ZipRows(Vector a, Vector b, std::integer_sequence<int, kLane...> /*lanes*/) {
+  constexpr int kCount = sizeof...(kLane);
+  return __builtin_shufflevector(a, b,
+                                 (kLane % 2 * kCount + kLane / kSide<T> * kSide<T> +
+                                  (kHalf * kSide<T> + kLane % kSide<T>) / 2)...);
+}
+
+// Transposes squares that lie one below the other, so that each store is a whole vector. A round
+// interleaves row i with row i + kSide / 2, and log2(kSide) rounds transpose a square.
+template <class T, int kSquares>
+PADLESS_INLINE void TransposeSquares(const char* input, int64_t input_stride, char* output,
+                                     int64_t output_stride) {
+  constexpr int kRows = kSide<T>;
+  using Vector = Lanes<T, kSquares * kRows>;
+  Vector rows[kRows];
+  PADLESS_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    rows[i] = LoadRows<T, kSquares>(input + i * input_stride, kRows * input_stride);
+  }
+  PADLESS_UNROLL
+  for (int round = 1; round < kRows; round *= 2) {
+    Vector zipped[kRows];
+    PADLESS_UNROLL
+    for (int64_t i = 0; i < kRows / 2; ++i) {
+      zipped[2 * i] = ZipRows<T, 0>(rows[i], rows[i + kRows / 2], Indices<kSquares * kRows>());
+      zipped[2 * i + 1] = ZipRows<T, 1>(rows[i], rows[i + kRows / 2], Indices<kSquares * kRows>());
+    }
+    PADLESS_UNROLL
+    for (int i = 0; i < kRows; ++i) rows[i] = zipped[i];
+  }
+  PADLESS_UNROLL
+  for (int i = 0; i < kRows; ++i) {
+    __builtin_memcpy(output + i * output_stride, &rows[i], sizeof(Vector));
+  }
+}
+
+// Goes in blocks one cache line wide and high, so that each line is finished before power-of-two
+// strides can evict it. Blocks follow each other along the longer side, which leaves the prefetcher
+// few streams to follow. The last squares overlap those before.
+template <class T, int kSquares>
+void TransposeBySquares(TransposeArgs args) {
+  constexpr int64_t kSize = sizeof(T);
+  constexpr int64_t kBlock = kLineBytes / kSize;
+  constexpr int64_t kHeight = kSquares * kSide<T>;
+  const bool tall = args.rows > args.columns;
+  for (int64_t across = 0; across < (tall ? args.columns : args.rows); across += kBlock) {
+    for (int64_t along = 0; along < (tall ? args.rows : args.columns); along += kBlock) {
+      const int64_t top = tall ? along : across;
+      const int64_t left = tall ? across : along;
+      for (int64_t c = left; c < left + kBlock && c < args.columns; c += kSide<T>) {
+        const int64_t column = c + kSide<T> > args.columns ? args.columns - kSide<T> : c;
+        for (int64_t r = top; r < top + kBlock && r < args.rows; r += kHeight) {
+          const int64_t row = r + kHeight > args.rows ? args.rows - kHeight : r;
+          TransposeSquares<T, kSquares>(
+              args.input + row * args.input_stride + column * kSize, args.input_stride,
+              args.output + column * args.output_stride + row * kSize, args.output_stride);
+        }
+      }
+    }
+  }
+}
+
+// The inner loop takes the long side.
 PADLESS_INLINE void TransposeElements(TransposeArgs args, int64_t size) {
   const bool tall = args.rows > args.columns;
   const int64_t input_steps[2] = {tall ? size : args.input_stride, tall ? args.input_stride : size};
@@ -42,50 +111,53 @@ PADLESS_INLINE void TransposeElements(TransposeArgs args, int64_t size) {
   }
 }
 
-// Two rows become one, as in a shuffle of two groups. The last vector overlaps the one before.
-template <class T>
-void InterleaveRows(TransposeArgs args) {
-  const int64_t bytes = args.columns * int64_t{sizeof(T)};
-  for (int64_t next = 0; next < bytes; next += 16) {
-    const int64_t at = next + 16 > bytes ? bytes - 16 : next;
-    Vector128<T> upper;
-    Vector128<T> lower;
-    __builtin_memcpy(static_cast<void*>(&upper), args.input + at, 16);
-    __builtin_memcpy(static_cast<void*>(&lower), args.input + args.input_stride + at, 16);
-    const Vector128<T> zipped[2] = {Zip<false>(upper, lower), Zip<true>(upper, lower)};
-    __builtin_memcpy(args.output + 2 * at, zipped, 32);
+// The next two are for a few planes and their dense interleaving: the colours of an image, or a
+// shuffle of two groups. Compilers vectorize such loops themselves.
+template <int64_t kSize, int kPlanes>
+void Interleave(const char* __restrict planes, int64_t stride, int64_t length,
+                char* __restrict pixels) {
+  for (int64_t i = 0; i < length; ++i) {
+    PADLESS_UNROLL
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      __builtin_memcpy(pixels + (i * kPlanes + plane) * kSize, planes + plane * stride + i * kSize,
+                       kSize);
+    }
   }
 }
 
-// Goes down the input in strips one cache line wide, so that each line that it reads or writes is
-// finished before power-of-two strides can evict it. The last square overlaps the one before.
-template <class T>
-void TransposeAs(TransposeArgs args) {
-  constexpr int64_t kSize = sizeof(T);
-  constexpr int64_t kSide = 16 / kSize;
-  constexpr int64_t kStrip = 64 / kSize;
-  if (args.rows == 2 && args.columns >= kSide && args.output_stride == 2 * kSize) {
-    InterleaveRows<T>(args);
-    return;
-  }
-  if (args.rows < kSide || args.columns < kSide) {
-    TransposeElements(args, kSize);
-    return;
-  }
-  const auto block = [&](int64_t first_row, int64_t first_column) {
-    for (int64_t c = first_column; c < first_column + kStrip && c < args.columns; c += kSide) {
-      const int64_t column = c + kSide > args.columns ? args.columns - kSide : c;
-      for (int64_t r = first_row; r < first_row + kStrip && r < args.rows; r += kSide) {
-        const int64_t row = r + kSide > args.rows ? args.rows - kSide : r;
-        TransposeSquare<T>(args.input + row * args.input_stride + column * kSize, args.input_stride,
-                           args.output + column * args.output_stride + row * kSize,
-                           args.output_stride);
-      }
+template <int64_t kSize, int kPlanes>
+void Deinterleave(const char* __restrict pixels, int64_t length, char* __restrict planes,
+                  int64_t stride) {
+  for (int64_t i = 0; i < length; ++i) {
+    PADLESS_UNROLL
+    for (int plane = 0; plane < kPlanes; ++plane) {
+      __builtin_memcpy(planes + plane * stride + i * kSize, pixels + (i * kPlanes + plane) * kSize,
+                       kSize);
     }
-  };
-  for (int64_t column = 0; column < args.columns; column += kStrip) {
-    for (int64_t row = 0; row < args.rows; row += kStrip) block(row, column);
   }
+}
+
+// Returns whether the matrix is of that kind.
+template <int64_t kSize, int kPlanes>
+PADLESS_INLINE bool TransposePlanes(const TransposeArgs& args) {
+  if (args.rows == kPlanes && args.output_stride == kPlanes * kSize) {
+    Interleave<kSize, kPlanes>(args.input, args.input_stride, args.columns, args.output);
+    return true;
+  }
+  if (args.columns == kPlanes && args.input_stride == kPlanes * kSize) {
+    Deinterleave<kSize, kPlanes>(args.input, args.rows, args.output, args.output_stride);
+    return true;
+  }
+  return false;
+}
+
+template <class T>
+void TransposeAs(const TransposeArgs& args) {
+  constexpr int kWidest = sizeof(T) == kFloatBytes ? kVectorBytes / 16 : 1;
+  if (TransposePlanes<sizeof(T), 2>(args) || TransposePlanes<sizeof(T), 3>(args)) return;
+  if (args.rows < kSide<T> || args.columns < kSide<T>) return TransposeElements(args, sizeof(T));
+  if (args.rows < kWidest * kSide<T>) return TransposeBySquares<T, 1>(args);
+  TransposeBySquares<T, kWidest>(args);
 }
 
 void Transpose(const TransposeArgs& args) {
