@@ -9,6 +9,8 @@ target_sources(padless PRIVATE
   src/bindings/c_graph_plan.cc
   src/bindings/c_results.cc
   src/exec/box.cc
+  src/exec/chain.cc
+  src/exec/chain_choice.cc
   src/exec/driver.cc
   src/exec/panes.cc
   src/exec/scratch.cc
@@ -19,6 +21,7 @@ target_sources(padless PRIVATE
   src/graph/builder_composites.cc
   src/graph/builder_impl.cc
   src/graph/builder_operators.cc
+  src/graph/chaining.cc
   src/graph/fold.cc
   src/graph/fusion.cc
   src/graph/graph.cc

@@ -14,6 +14,8 @@ inline constexpr int64_t kSkippedColumn = -1;
 inline constexpr int kMaxTileOutputs = 7;
 inline constexpr int64_t kWholeTiles = 420;
 
+inline constexpr int kMaxTileRows = 2;
+
 // A row of the kernel that meets data.
 struct KernelRow {
   int64_t input;    // Bytes from the first such row's.

@@ -26,6 +26,7 @@ template <Tile kTile>
 class Columns {
  public:
   static constexpr int kCount = (kTile.outputs - 1) * kTile.stride + kTile.width;
+  static_assert(kTile.rows <= kMaxTileRows);
   static_assert(kTile.outputs <= kMaxTileOutputs && kWholeTiles % kTile.outputs == 0);
 
   // A walk along one line of input, from left to right.

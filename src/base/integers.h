@@ -26,6 +26,12 @@ constexpr Interval Intersection(Interval a, Interval b) {
   return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
 }
 
+// From the first of either to the last. An empty one does not count.
+constexpr Interval Hull(Interval a, Interval b) {
+  if (Length(a) == 0 || Length(b) == 0) return Length(a) == 0 ? b : a;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
 // The i in [0, count) for which first + i * step lies in `range`. The step may have any sign.
 constexpr Interval IndicesWithin(int64_t first, int64_t step, int64_t count, Interval range) {
   if (step == 0) return {0, Contains(range, first) ? count : 0};

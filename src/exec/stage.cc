@@ -1,17 +1,12 @@
 #include "src/exec/stage.h"
 
-#include <algorithm>
-
 #include "src/runtime/memory.h"
 
 namespace padless::internal {
 
 Interval Stage::InputsOf(int axis, Interval outputs) const {
   Interval hull = {};
-  VisitInputs(axis, outputs, [&](Interval read) {
-    if (Length(hull) == 0) hull = read;
-    hull = {std::min(hull.begin, read.begin), std::max(hull.end, read.end)};
-  });
+  VisitInputs(axis, outputs, [&](Interval read) { hull = Hull(hull, read); });
   return hull;
 }
 

@@ -40,6 +40,11 @@ struct Cost {
   bool split_channels = false;
   // Make no more tasks than the limits and the threads need: right when each rereads the weights.
   bool few_tasks = false;
+
+  // For a chain, which computes the stage in many small parts.
+  double weight_bytes = 0;  // What each part reads anew.
+  // Rows are best computed so many at a time, from row 0 on.
+  int64_t row_multiple = 1;
 };
 
 // Immutable, and so usable from any number of threads. No function allocates or fails.

@@ -11,7 +11,7 @@ namespace {
 std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan) {
   std::vector<Buffer*> used;
   for (int index = 0; index < std::ssize(plan.steps); ++index) {
-    const auto touch = [&](const Placement& placement) {
+    plan.steps[index].ForEachOperand([&](const Placement& placement) {
       if (placement.buffer < static_cast<int>(plan.edges())) return;
       Buffer& buffer = plan.buffers[placement.buffer];
       if (buffer.constant != nullptr) return;
@@ -20,21 +20,30 @@ std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan) {
         used.push_back(&buffer);
       }
       buffer.last_step = index;
-    };
-    const Step& step = plan.steps[index];
-    for (const Placement* operand :
-         {&step.input, &step.output, &step.residual, &step.forward_input}) {
-      touch(*operand);
-    }
-    for (const Placement& argument : step.arguments) touch(argument);
+    });
   }
   return used;
+}
+
+// For the outputs of its links that no step outside uses.
+void LayOutInsides(GraphPlanImpl& plan, Step& chain) {
+  for (const Step& link : chain.links) {
+    Buffer& buffer = plan.buffers[link.output.buffer];
+    if (link.output.buffer < static_cast<int>(plan.edges()) || buffer.first_step >= 0) continue;
+    buffer.is_in_chain = true;
+    buffer.offset = chain.inner_bytes;
+    chain.inner_bytes += RoundUpToOddLines(buffer.bytes);
+  }
 }
 
 }  // namespace
 
 int64_t GraphPlanImpl::WorkspaceBytes(int slots) const {
-  return Workspace::BytesToHold(arena_bytes + slots * slot_bytes);
+  int64_t inner_bytes = 0;
+  for (const Step& step : steps) {
+    if (slots > step.most_slots) inner_bytes = std::max(inner_bytes, step.inner_bytes);
+  }
+  return Workspace::BytesToHold(arena_bytes + slots * slot_bytes + inner_bytes);
 }
 
 // Each buffer takes the lowest gap that holds it, which is also the likeliest to be in cache.
@@ -55,7 +64,8 @@ Status LayOutWorkspace(GraphPlanImpl& plan) {
                          " bytes; that is the limit");
     }
   }
-  for (const Step& step : plan.steps) {
+  for (Step& step : plan.steps) {
+    LayOutInsides(plan, step);
     plan.slot_bytes = std::max(plan.slot_bytes, step.stage->scratch_layout().bytes());
   }
   return {};

@@ -34,19 +34,15 @@ bool PadsLikeAWindow(const PadOptions& pad) {
          std::ranges::all_of(pad.pads, fits);
 }
 
-// Multiplies each weight by factor(output, input).
-template <class Factor>
-void ScaleWeights(Filter& filter, const Factor& factor) {
-  auto weight = filter.weights.begin();
-  for (int64_t output = 0; output < filter.outputs(); ++output) {
-    const int64_t first_input = output / filter.group_outputs * filter.group_inputs;
-    for (int64_t tap = filter.taps(); tap > 0; --tap) {
-      for (int64_t i = 0; i < filter.group_inputs; ++i, ++weight) {
-        *weight = static_cast<float>(*weight * factor(output, first_input + i));
-      }
-    }
+// Calls visit(output, weights, first input) for each tap of each output.
+template <class Visit>
+void ForEachLine(Filter& filter, const Visit& visit) {
+  const int64_t taps = filter.taps();
+  for (int64_t line = 0; line < filter.outputs() * taps; ++line) {
+    visit(line / taps,
+          std::span(filter.weights).subspan(line * filter.group_inputs, filter.group_inputs),
+          line / taps / filter.group_outputs * filter.group_inputs);
   }
-  filter.finite = std::ranges::all_of(filter.weights, [](float w) { return std::isfinite(w); });
 }
 
 bool HasScale(const Affine& affine) {
@@ -56,8 +52,11 @@ bool HasScale(const Affine& affine) {
 bool FoldAfter(const Affine& affine, Filter& filter) {
   if (affine.scale.size() != 1 && std::ssize(affine.scale) != filter.outputs()) return false;
   if (HasScale(affine)) {
-    ScaleWeights(filter,
-                 [&](int64_t output, int64_t) { return AxisEntry(affine.scale, output, 1.0); });
+    ForEachLine(filter, [&](int64_t output, std::span<float> weights, int64_t /*first*/) {
+      const double scale = AxisEntry(affine.scale, output, 1.0);
+      for (float& weight : weights) weight = static_cast<float>(weight * scale);
+      filter.finite = filter.finite && AllFinite(weights);
+    });
   }
   for (int64_t output = 0; output < filter.outputs(); ++output) {
     filter.bias[output] = filter.bias[output] * AxisEntry(affine.scale, output, 1.0) +
@@ -73,18 +72,23 @@ bool FoldBefore(const Affine& affine, ConvProblem& conv) {
   if (has_shift && (has_border || conv.spec.transposed)) return false;
   if (has_border && conv.spec.border_value != 0) return false;
   Filter& filter = conv.filter;
-  for (int64_t output = 0; output < filter.outputs() && has_shift; ++output) {
-    const int64_t first_input = output / filter.group_outputs * filter.group_inputs;
-    const std::span<const float> weights = filter.Row(output);
-    for (int64_t i = 0; i < std::ssize(weights); ++i) {
+  const auto by_input = [&](const std::vector<double>& values) {
+    return values.size() == 1 ? std::vector(filter.inputs(), values[0]) : values;
+  };
+  const std::vector<double> scales = by_input(affine.scale);
+  const std::vector<double> shifts = by_input(affine.shift);
+  const bool has_scale = HasScale(affine);
+  ForEachLine(filter, [&](int64_t output, std::span<float> weights, int64_t first) {
+    if (has_shift) {
       filter.bias[output] +=
-          weights[i] * AxisEntry(affine.shift, first_input + i % filter.group_inputs, 0.0);
+          std::transform_reduce(weights.begin(), weights.end(), shifts.begin() + first, 0.0);
     }
-  }
-  if (HasScale(affine)) {
-    ScaleWeights(filter,
-                 [&](int64_t, int64_t input) { return AxisEntry(affine.scale, input, 1.0); });
-  }
+    if (!has_scale) return;
+    for (size_t i = 0; i < weights.size(); ++i) {
+      weights[i] = static_cast<float>(weights[i] * scales[first + i]);
+    }
+    filter.finite = filter.finite && AllFinite(weights);
+  });
   return true;
 }
 

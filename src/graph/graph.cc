@@ -1,8 +1,10 @@
 // Graph::Prepare, and what a GraphPlan says about itself.
 #include "padless/graph.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "src/graph/chaining.h"
 #include "src/graph/lower.h"
 #include "src/runtime/float_mode.h"
 #include "src/runtime/parallel.h"
@@ -23,6 +25,7 @@ Result<GraphPlan> Graph::Prepare(const std::vector<Shape>& input_shapes) const {
       plan->output_types.push_back(impl_->nodes[output].type);
     }
     LowerToSteps(measured, FuseNodes(*impl_, measured), *plan);
+    ChainSteps(*plan);
     PADLESS_RETURN_IF_ERROR(LayOutWorkspace(*plan));
     return GraphPlan(std::move(plan));
   });
@@ -47,8 +50,17 @@ Result<std::string> GraphPlan::Describe() const {
         Concat(plan.steps.size(), " steps and ", plan.views, " views on ",
                IsaName(plan.graph->machine.kernels->isa), "\nworkspace: ", plan.arena_bytes,
                " bytes, and ", plan.slot_bytes, " a thread\n");
-    for (const internal::Step& step : plan.steps)
+    const auto add_line = [&](const internal::Step& step) {
       text += Concat("  ", step.shape, " ", step.text, "\n");
+    };
+    for (const internal::Step& step : plan.steps) {
+      if (step.links.empty()) {
+        add_line(step);
+      } else {
+        text += Concat("  a chain of the next ", step.links.size(), ", ", step.text, ":\n");
+        std::ranges::for_each(step.links, add_line);
+      }
+    }
     return text;
   });
 }

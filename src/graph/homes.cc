@@ -105,9 +105,8 @@ Placement Homes::Choose(NodeId id, int inner_axis, int depth) {
   return home && IsContiguous(id, *home, inner_axis) ? *home : NewMemory(id, inner_axis);
 }
 
-Placement Homes::NewMemory(NodeId id, int inner_axis) {
-  const Shape& shape = measured_[id].shape;
-  const int64_t element_size = ElementSize(graph_.nodes[id].type);
+Placement Homes::NewMemory(const Shape& shape, DataType type, int inner_axis) {
+  const int64_t element_size = ElementSize(type);
   buffers_.push_back({.bytes = Volume(shape) * element_size});
   return {static_cast<int>(buffers_.size() - 1), 0, DenseStrides(shape, element_size, inner_axis)};
 }

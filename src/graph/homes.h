@@ -34,7 +34,10 @@ class Homes {
   // The node's home, if it has one in which `inner_axis` is contiguous (any, for -1). Else new
   // memory.
   Placement Choose(NodeId id, int inner_axis, int depth = 0);
-  Placement NewMemory(NodeId id, int inner_axis);
+  Placement NewMemory(NodeId id, int inner_axis) {
+    return NewMemory(measured_[id].shape, graph_.nodes[id].type, inner_axis);
+  }
+  Placement NewMemory(const Shape& shape, DataType type, int inner_axis);
 
   // Chosen when it is first asked for, by the concatenation or by the producer of a part, which
   // suggests a contiguous axis.

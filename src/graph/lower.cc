@@ -166,6 +166,7 @@ class Lowerer {
                  .pixels = stage->geometry().OutputPixels(),
                  .output = WithChannelStride(result, homes_.Choose(result, channels)),
                  .text = stage->algorithm()};
+    if (step.pixels.rank == channels) step.elements = Box::Whole(ShapeOf(id), node.rank);
     if (const std::string& folded = node.As<OperatorNode>()->folded; !folded.empty()) {
       step.text.append("; folded: ").append(folded);
     }
@@ -216,30 +217,65 @@ class Lowerer {
                  .text = "elementwise: "};
     step.stage = std::make_unique<ProgramStage>(Compile(fusion.run, inner_axis, kNoNode, step));
     for (Placement& argument : step.arguments) argument = Permuted(argument, order);
+    step.elements = step.pixels;
     AddStep(id, std::move(step));
     return output;
   }
 
-  Placement Lower(NodeId id, const ReduceNode& reduce) {
+  // Adds a step towards node `id`. All the arguments have their axes in the order of memory.
+  void AddReduction(NodeId id, const Shape& shape, const std::array<bool, kMaxRank>& axes,
+                    const Placement& input, const Placement& output) {
     static constexpr std::array kNames = {"sum", "mean", "maximum", "variance"};
+    const Statistic statistic = NodeOf(id).As<ReduceNode>()->statistic;
+    Box pixels = Box::Whole(shape, shape.size());
+    for (int axis = 0; axis < pixels.rank; ++axis) {
+      if (axes[axis]) pixels.ranges[axis] = {0, 1};
+    }
+    AddStep(id, {.stage = MakeReduceStage(graph_.machine, statistic, shape, axes),
+                 .pixels = pixels,
+                 .input = WithChannelStride(id, input),
+                 .output = WithChannelStride(id, output),
+                 .text = kNames[static_cast<size_t>(statistic)],
+                 .elements = pixels,
+                 .reduces = true});
+  }
+
+  // Whether a reduction over a map starts with a step for each row by itself, which a chain can
+  // take while the row is in cache. That changes the bits, so only the shape may decide.
+  static bool GoesByRows(Statistic statistic, const Shape& shape,
+                         const std::array<bool, kMaxRank>& axes) {
+    constexpr int64_t kLeastRow = 16;
+    constexpr int64_t kLeastElements = 1 << 17;
+    constexpr std::array<bool, kMaxRank> kOverMap = {false, true, true};
+    return statistic != Statistic::kVariance && shape.size() == 4 && axes == kOverMap &&
+           shape[2] >= kLeastRow && Volume(shape) >= kLeastElements * shape[0];
+  }
+
+  Placement Lower(NodeId id, const ReduceNode& reduce) {
     const std::vector<NodeId>& inputs = NodeOf(id).inputs;
     const int inner_axis = InnerAxisOf(inputs[0]);
-    const Placement input = Contiguous(inputs[0], inner_axis);
+    Placement input = Contiguous(inputs[0], inner_axis);
     const AxisOrder order = MemoryOrder(ShapeOf(inputs[0]), input.strides);
-    std::array<bool, kMaxRank> reduced = {};
-    for (int axis = 0; axis < kMaxRank; ++axis) reduced[axis] = reduce.axes[order[axis]];
+    input = Permuted(input, order);
+    Shape shape = Permuted(ShapeOf(inputs[0]), order);
+    std::array<bool, kMaxRank> axes = {};
+    for (int axis = 0; axis < kMaxRank; ++axis) axes[axis] = reduce.axes[order[axis]];
+
+    if (GoesByRows(reduce.statistic, shape, axes)) {
+      const Shape rows = {shape[0], shape[1], 1, shape[3]};
+      const Placement of_rows = homes_.NewMemory(rows, NodeOf(id).type, -1);
+      AddReduction(id, shape, {false, false, true}, input, of_rows);
+      plan_.steps.back().shape = rows;
+      shape = rows;
+      input = of_rows;
+    }
+    std::vector<Placement> centre;
+    if (inputs.size() > 1) {
+      centre = {WithChannelStride(id, Permuted(Contiguous(inputs[1], inner_axis), order))};
+    }
     const Placement output = homes_.Choose(id, inner_axis);
-    const auto sorted = [&](const Placement& placement) {
-      return WithChannelStride(id, Permuted(placement, order));
-    };
-    Step step = {.stage = MakeReduceStage(graph_.machine, reduce.statistic,
-                                          Permuted(ShapeOf(inputs[0]), order), reduced),
-                 .pixels = Box::Whole(Permuted(ShapeOf(id), order), NodeOf(id).rank),
-                 .input = sorted(input),
-                 .output = sorted(output),
-                 .text = kNames[static_cast<size_t>(reduce.statistic)]};
-    if (inputs.size() > 1) step.arguments = {sorted(Contiguous(inputs[1], inner_axis))};
-    AddStep(id, std::move(step));
+    AddReduction(id, shape, axes, input, Permuted(output, order));
+    plan_.steps.back().arguments = std::move(centre);
     return output;
   }
 

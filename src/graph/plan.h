@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "src/base/limits.h"
 #include "src/exec/stage.h"
 #include "src/graph/placement.h"
 #include "src/ops/elementwise/program.h"
@@ -19,6 +20,7 @@ struct Buffer {
   int first_step = -1;  // -1 if no step uses it.
   int last_step = -1;
   int64_t offset = 0;
+  bool is_in_chain = false;  // The offset then counts from the end of the scratch.
 };
 
 struct Step {
@@ -37,6 +39,25 @@ struct Step {
   NodeId node = kNoNode;  // What it computes, or copies.
   Shape shape = {};       // That node's.
   std::string text = {};  // For Describe.
+
+  // For chaining: the output as the stage counts it, with the channels last. Its rank is 0 if the
+  // input and the output do not have their axes in common.
+  Box elements = {};
+  bool reduces = false;  // Each input goes into one output.
+
+  // Of a chain: the steps that it stands for. They run by themselves on more than `most_slots`, and
+  // the tensors between them then take `inner_bytes` after the scratch.
+  std::vector<Step> links = {};
+  int most_slots = kMaxConcurrency;
+  int64_t inner_bytes = 0;
+
+  template <class Visit>
+  void ForEachOperand(const Visit& visit) const {
+    for (const Placement* operand : {&input, &output, &residual, &forward_input}) {
+      if (operand->buffer != kNoBuffer) visit(*operand);
+    }
+    for (const Placement& argument : arguments) visit(argument);
+  }
 };
 
 struct GraphPlanImpl {

@@ -91,19 +91,25 @@ class Edges {
   ListView<TensorView> outputs_;
 };
 
-void RunSteps(const GraphPlanImpl& plan, const Edges& edges, char* arena, const Team& team) {
+void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edges& edges,
+              char* arena, const Team& team) {
   const auto locate = [&](const Placement& placement) -> Operand {
     if (placement.buffer == kNoBuffer) return {};
     const Buffer& buffer = plan.buffers[placement.buffer];
     char* data = static_cast<char*>(const_cast<void*>(buffer.constant));
     if (data == nullptr) {
       const bool is_edge = static_cast<size_t>(placement.buffer) < plan.edges();
-      data = is_edge ? edges.Data(placement.buffer) : arena + buffer.offset;
+      char* const memory = buffer.is_in_chain ? team.scratch + team.slots * plan.slot_bytes : arena;
+      data = is_edge ? edges.Data(placement.buffer) : memory + buffer.offset;
     }
     return {data + placement.offset, 0, placement.strides};
   };
   std::array<Operand, Step::kMaxArguments> arguments;
-  for (const Step& step : plan.steps) {
+  for (const Step& step : steps) {
+    if (team.slots > step.most_slots) {
+      RunSteps(plan, step.links, edges, arena, team);
+      continue;
+    }
     std::ranges::transform(step.arguments, arguments.begin(), locate);
     const ScopedFloatMode mode(ModeFor(plan.graph->nodes[step.node].type));
     RunStage(*step.stage, step.pixels,
@@ -124,7 +130,7 @@ Status CheckAndRun(const GraphPlanImpl& plan, const Edges& edges, const GraphRun
   PADLESS_RETURN_IF_ERROR(workspace.CheckSize(options.workspace_bytes, slots));
   PADLESS_RETURN_IF_ERROR(edges.CheckOverlaps(options.workspace, workspace.callers_bytes()));
   char* const arena = workspace.Aligned();
-  RunSteps(plan, edges, arena, {options.executor, slots, arena + plan.arena_bytes});
+  RunSteps(plan, plan.steps, edges, arena, {options.executor, slots, arena + plan.arena_bytes});
   return {};
 }
 

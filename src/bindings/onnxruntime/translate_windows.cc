@@ -1,5 +1,7 @@
 // Convolutions, pools, Pad and Resize.
 
+#include <numeric>
+
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
@@ -185,6 +187,11 @@ void GlobalPool(Scope& scope, const Node& node) {
   options.global = true;
   const GraphValue x = scope.Tensor(node.input(0));
   Require(scope.Rank(x) >= 3 && scope.Rank(x) <= 5, "it does not have 1 to 3 spatial axes");
+  if (kKind == PoolKind::kAverage) {  // A mean takes either layout, and chains on maps of any size.
+    std::vector<int> spatial(scope.Rank(x) - 2);
+    std::iota(spatial.begin(), spatial.end(), 2);
+    return scope.Define(node, builder.Reduce(ReduceOp::kMean, x, spatial));
+  }
   scope.Define(node, builder.ToChannelsFirst(builder.Pool(builder.ToChannelsLast(x), options)));
 }
 

@@ -8,6 +8,7 @@
 #include "src/base/integers.h"
 #include "src/base/limits.h"
 #include "src/ops/checked_view.h"
+#include "src/runtime/memory.h"
 
 namespace padless::internal {
 namespace {
@@ -65,6 +66,84 @@ void GatherLine(const char* from, int64_t stride, int64_t count, float* to) {
   }
 }
 
+// Reads the weights of a few outputs of one group, which start at `from`.
+class BlockReader {
+ public:
+  BlockReader(const kernels::LayoutKernels& kernels, const CheckedView& source,
+              const LayoutRoles& roles, const FilterShape& shape)
+      : kernels_(kernels),
+        tap_offsets_(TapOffsets(source, roles, shape.kernel)),
+        taps_(shape.taps()),
+        inputs_(shape.group_inputs),
+        output_stride_(source.strides[roles.output]),
+        input_stride_(source.strides[roles.input]) {
+    taps_adjoin_ = taps_ > 1;
+    for (int64_t tap = 0; tap < taps_; ++tap)
+      taps_adjoin_ &= tap_offsets_[tap] == tap * kFloatBytes;
+  }
+
+  template <class T>
+  void Read(const char* from, int64_t outputs, float* to) const {
+    const int64_t row_length = taps_ * inputs_;
+    if (std::is_same_v<T, float> && output_stride_ == kFloatBytes && input_stride_ != kFloatBytes) {
+      for (int64_t tap = 0; tap < taps_; ++tap) {
+        Transpose(from + tap_offsets_[tap], outputs, to + tap * inputs_, row_length);
+      }
+      return;
+    }
+    for (int64_t i = 0; i < outputs; ++i, from += output_stride_, to += row_length) {
+      if (std::is_same_v<T, float> && taps_adjoin_) {
+        Transpose(from, taps_, to, inputs_);
+        continue;
+      }
+      for (int64_t tap = 0; tap < taps_; ++tap) {
+        GatherLine<T>(from + tap_offsets_[tap], input_stride_, inputs_, to + tap * inputs_);
+      }
+    }
+  }
+
+ private:
+  // For `lines` neighbouring floats of each input.
+  void Transpose(const char* from, int64_t lines, float* to, int64_t line_stride) const {
+    kernels_.transpose({from, input_stride_, reinterpret_cast<char*>(to), line_stride * kFloatBytes,
+                        inputs_, lines, kFloatBytes});
+  }
+
+  const kernels::LayoutKernels& kernels_;
+  std::vector<int64_t> tap_offsets_;
+  int64_t taps_;
+  int64_t inputs_;
+  int64_t output_stride_;
+  int64_t input_stride_;
+  bool taps_adjoin_;
+};
+
+// Goes by blocks of outputs, each of which is cleared, filled and tested while it is in cache.
+template <class T>
+void GatherWeights(const kernels::LayoutKernels& kernels, const CheckedView& source,
+                   const LayoutRoles& roles, Filter& filter) {
+  constexpr int64_t kBlockOutputs = 16;
+  const BlockReader reader(kernels, source, roles, filter);
+  const int64_t row_length = filter.taps() * filter.group_inputs;
+  const int64_t output_stride = source.strides[roles.output];
+  const int64_t group_stride = roles.groups_in_input
+                                   ? filter.group_inputs * source.strides[roles.input]
+                                   : filter.group_outputs * output_stride;
+  filter.weights.reserve(filter.outputs() * row_length);
+  for (int64_t group = 0; group < filter.groups; ++group) {
+    for (int64_t first = 0; first < filter.group_outputs; first += kBlockOutputs) {
+      const int64_t count = std::min(kBlockOutputs, filter.group_outputs - first);
+      filter.weights.resize(filter.weights.size() + count * row_length);
+      const std::span<float> block = std::span(filter.weights).last(count * row_length);
+      reader.Read<T>(source.data + group * group_stride + first * output_stride, count,
+                     block.data());
+      filter.finite = filter.finite && AllFinite(block);
+    }
+  }
+}
+
+}  // namespace
+
 // On the bits and without an early exit, so that it vectorizes.
 bool AllFinite(std::span<const float> weights) {
   constexpr uint32_t kExponent = 0x7F800000;
@@ -74,45 +153,6 @@ bool AllFinite(std::span<const float> weights) {
   }
   return found == 0;
 }
-
-// Goes by blocks of outputs, each of which is cleared, filled and tested while it is in cache.
-template <class T>
-void GatherWeights(const CheckedView& source, const LayoutRoles& roles, Filter& filter) {
-  constexpr int64_t kBlockOutputs = 16;
-  const std::vector<int64_t> tap_offsets = TapOffsets(source, roles, filter.kernel);
-  const int64_t inputs = filter.group_inputs;
-  const int64_t row_length = filter.taps() * inputs;
-  const int64_t output_stride = source.strides[roles.output];
-  const int64_t input_stride = source.strides[roles.input];
-  const int64_t group_stride =
-      roles.groups_in_input ? inputs * input_stride : filter.group_outputs * output_stride;
-  // Where outputs share the source's cache lines, they take turns on as many lines as L1 has ways.
-  const int64_t turn_inputs = output_stride < input_stride ? 8 : inputs;
-
-  filter.weights.reserve(filter.outputs() * row_length);
-  for (int64_t first = 0; first < filter.outputs(); first += kBlockOutputs) {
-    const int64_t count = std::min(kBlockOutputs, filter.outputs() - first);
-    std::array<const char*, kBlockOutputs> rows = {};
-    for (int64_t i = 0; i < count; ++i) {
-      rows[i] = source.data + (first + i) / filter.group_outputs * group_stride +
-                (first + i) % filter.group_outputs * output_stride;
-    }
-    filter.weights.resize((first + count) * row_length);
-    const std::span<float> block = std::span(filter.weights).subspan(first * row_length);
-    for (int64_t tap = 0; tap < std::ssize(tap_offsets); ++tap) {
-      for (int64_t input = 0; input < inputs; input += turn_inputs) {
-        for (int64_t i = 0; i < count; ++i) {
-          GatherLine<T>(rows[i] + tap_offsets[tap] + input * input_stride, input_stride,
-                        std::min(turn_inputs, inputs - input),
-                        &block[i * row_length + tap * inputs + input]);
-        }
-      }
-    }
-    filter.finite = filter.finite && AllFinite(block);
-  }
-}
-
-}  // namespace
 
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
   const Shape& shape = weights.tensor.shape();
@@ -153,8 +193,9 @@ Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
   return filter;
 }
 
-Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
-                          const ConstTensorView& bias, const ElementTypes& types) {
+Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
+                          const Weights& weights, const ConstTensorView& bias,
+                          const ElementTypes& types) {
   CheckedView source;
   PADLESS_RETURN_IF_ERROR(
       CheckView("weights", weights.tensor, types.weights, Access::kGather, source));
@@ -171,7 +212,7 @@ Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
   if (shape.outputs() * shape.taps() * shape.group_inputs > 0) {
     const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
     VisitType(types.weights,
-              [&](auto tag) { GatherWeights<decltype(tag)>(source, roles, filter); });
+              [&](auto tag) { GatherWeights<decltype(tag)>(kernels, source, roles, filter); });
   }
   for (int64_t output = 0; !bias.absent() && output < shape.outputs(); ++output) {
     filter.bias[output] = VisitType(types.sum, [&](auto tag) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/layout/args.h"
 #include "padless/conv.h"
 #include "src/ops/element_types.h"
 #include "src/planner/merged_taps.h"
@@ -40,11 +41,14 @@ struct Filter : FilterShape {
   }
 };
 
+bool AllFinite(std::span<const float> weights);
+
 // Checks the weights' shape against their layout and the groups, without reading them.
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
 
-Result<Filter> ReadFilter(const FilterShape& shape, const Weights& weights,
-                          const ConstTensorView& bias, const ElementTypes& types);
+Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
+                          const Weights& weights, const ConstTensorView& bias,
+                          const ElementTypes& types);
 
 // The filter whose taps along `axis` are the sums that `merged` names.
 Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged);

@@ -19,29 +19,22 @@ bool IsCompact(const AxisSpec& axis) {
          axis.dilation == 1 && axis.border != Border::kWrap;
 }
 
-// Compares the lines that two rows of a tile read with those that L1 can hold at their stride. The
-// copy repays its cost once they exceed the room by more than half.
-bool WindowEvictsItself(const kernels::SlidingKernel& kernel, const AxisSpec& down,
-                        const Shape& input, const CacheSizes& caches) {
-  constexpr int64_t kWayBytes = 4096;
-  const int64_t room = caches.l1 / std::gcd(input.back() * kFloatBytes, kWayBytes);
-  const int64_t rows = std::min(down.kernel + down.stride, input[1]);
-  const int64_t columns = std::min<int64_t>(kernel.tile_columns(down.kernel), input[2]);
-  return 2 * rows * columns > 3 * room;
-}
-
 // For an even number of lines of channels.
 int64_t PixelBytes(int64_t channels) { return channels * kFloatBytes + kCacheLine; }
 
 }  // namespace
 
 Regrouping::Regrouping(const kernels::SlidingKernel& kernel, const ConvSpec& spec,
-                       const Shape& input_shape, const CacheSizes& caches, ScratchLayout& layout) {
+                       const Shape& input_shape, const CacheSizes& caches, ScratchLayout& layout)
+    : l1_bytes_(caches.l1) {
   if (ElementSize(spec.types.input) != kFloatBytes || spec.axes.size() != 2 ||
-      !std::all_of(spec.axes.begin(), spec.axes.end(), IsCompact) ||
-      !WindowEvictsItself(kernel, spec.axes[0], input_shape, caches)) {
+      !std::all_of(spec.axes.begin(), spec.axes.end(), IsCompact)) {
     return;
   }
+  const AxisSpec& down = spec.axes[0];
+  window_pixels_ = std::min(down.kernel + down.stride, input_shape[1]) *
+                   std::min<int64_t>(kernel.tile_columns(down.kernel), input_shape[2]);
+  if (!WindowEvictsItself(input_shape.back() * kFloatBytes)) return;
   int64_t pixels = 1;
   for (int i = 0; i < 2; ++i) {
     block_outputs_.push_back(kBlockSide / spec.axes[i].stride);
@@ -53,6 +46,13 @@ Regrouping::Regrouping(const kernels::SlidingKernel& kernel, const ConvSpec& spe
     block_channels_ /= 2;
   }
   copy_ = layout.Add<char>(pixels * PixelBytes(block_channels_));
+}
+
+// Compares a window's lines with those that L1 can hold at their stride. The copy repays its cost
+// once they exceed the room by more than half.
+bool Regrouping::WindowEvictsItself(int64_t pixel_bytes) const {
+  constexpr int64_t kWayBytes = 4096;
+  return 2 * window_pixels_ > 3 * (l1_bytes_ / std::gcd(pixel_bytes, kWayBytes));
 }
 
 void Regrouping::ForEachBlock(const Stage& stage, const Region& outputs, const Operand& input,

@@ -18,7 +18,10 @@ class Regrouping {
   Regrouping(const kernels::SlidingKernel& kernel, const ConvSpec& spec, const Shape& input_shape,
              const CacheSizes& caches, ScratchLayout& layout);
 
-  bool is_used() const { return copy_.count > 0; }
+  // Not if the input's pixels lie well, as they do inside a chain.
+  bool IsNeeded(const Operand& input) const {
+    return copy_.count > 0 && WindowEvictsItself(input.strides[2]);
+  }
 
   // Cuts `outputs` into blocks. For each, gathers the inputs that the stage reads for it into
   // scratch, and calls visit(block, copy) to compute it from there.
@@ -26,8 +29,11 @@ class Regrouping {
                     Scratch scratch, FunctionRef<const Region&, const Operand&> visit) const;
 
  private:
+  bool WindowEvictsItself(int64_t pixel_bytes) const;
   Operand Gather(const Region& inputs, const Operand& source, std::span<char> room) const;
 
+  int64_t l1_bytes_;
+  int64_t window_pixels_ = 0;  // Those that two rows of a tile read.
   Dims block_outputs_ = {1};
   int64_t block_channels_ = 0;
   ScratchArray<char> copy_;

@@ -85,24 +85,29 @@ class SlidingStage final : public ConvStage {
     // prefetcher would pull in the lines that the other is writing. But on a small map a wide
     // kernel's rows of weights and of halo outweigh that.
     return {.cycles = static_cast<double>(vectors) * (static_cast<double>(shape.taps()) / 2 + 3),
-            .split_channels = 4 * shape.taps() >= pixels.Volume()};
+            .split_channels = 4 * shape.taps() >= pixels.Volume(),
+            .weight_bytes = static_cast<double>(filter_.bytes()),
+            .row_multiple = kernels::kMaxTileRows};
   }
 
  private:
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
+    const bool regroups = regrouping_.IsNeeded(operands.input);
+    const bool prefetch = !regroups && ComesFromAfar(region);
     const auto slide = [&](const Region& part, const Operand& input) {
-      Slide(part, {input, operands.output, operands.residual}, scratch);
+      Slide(part, {input, operands.output, operands.residual}, prefetch, scratch);
     };
-    if (!regrouping_.is_used()) return slide(region, operands.input);
+    if (!regroups) return slide(region, operands.input);
     regrouping_.ForEachBlock(*this, region, operands.input, scratch, slide);
   }
 
   // A strided walk has more to ask for, so prefetching pays only once the input may have left L3
   // too.
-  bool ComesFromAfar() const {
-    const Shape& shape = geometry().input_shape;
-    const int64_t bytes = Box::Whole(shape, shape.size()).Volume() * ElementSize(signature().input);
+  bool ComesFromAfar(const Region& region) const {
+    int64_t bytes =
+        region.pixels.Volume() * Length(region.channels) * ElementSize(signature().input);
+    for (const AxisSpec& axis : spec().axes) bytes *= std::min(axis.stride, axis.kernel);
     return bytes > caches().l2 * (kernel_.stride == 1 ? 2 : 4);
   }
 
@@ -117,7 +122,6 @@ class SlidingStage final : public ConvStage {
     filter_.SetWeights(args);
     args.may_store_twice = addressing.buffers.residual != addressing.buffers.output;
     args.overlap_tail = args.may_store_twice && Length(channels) > kernel_.layout.BlockChannels();
-    args.prefetch = !regrouping_.is_used() && ComesFromAfar();
     return args;
   }
 
@@ -157,7 +161,8 @@ class SlidingStage final : public ConvStage {
     filter_.SetRows(data.first(count), scratch[kernel_rows_], scratch[fills_], args);
   }
 
-  void Slide(const Region& region, const Addressing& addressing, Scratch scratch) const {
+  void Slide(const Region& region, const Addressing& addressing, bool prefetch,
+             Scratch scratch) const {
     Box rows = region.pixels;
     const Interval line = rows.ranges[--rows.rank];
     const Offsets& column_stride = addressing.strides[rows.rank];
@@ -165,6 +170,7 @@ class SlidingStage final : public ConvStage {
     const int64_t origin = InputsOf(rows.rank, line).begin;
 
     kernels::SlidingArgs args = ArgsFor(addressing, region.channels);
+    args.prefetch = prefetch;
     args.columns = scratch[columns_].data();
     const int64_t dilation = spec().axes.back().dilation;
     Move(args.column_step, column_stride, dilation, dilation);

@@ -48,6 +48,7 @@ class DirectStage final : public ConvStage {
     // Border panes and further panels come back to a task's pixels, which should still be in L3.
     cost.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));
     cost.split_channels = weight_bytes > pixels * pixel_bytes / 2;
+    cost.weight_bytes = static_cast<double>(filter_.bytes());
     return cost;
   }
 
@@ -74,7 +75,7 @@ class DirectConv final : public ConvOperator {
              std::vector<MergedTaps> merged_taps = {})
       : ConvOperator(problem.machine, std::move(problem.spec)),
         merged_taps_(std::move(merged_taps)),
-        filter_(kernel, spec(), problem.filter, machine().caches) {}
+        filter_(kernel, spec(), problem.filter, machine()) {}
 
   int64_t PackedBytes() const override { return filter_.bytes(); }
   std::string DescribeKernel() const override { return filter_.Describe(); }

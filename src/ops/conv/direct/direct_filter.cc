@@ -18,11 +18,11 @@ int VectorsInCache(const kernels::PanelLayout& layout, const FilterShape& shape,
 }  // namespace
 
 DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec,
-                           const Filter& filter, const CacheSizes& caches, int max_vectors)
+                           const Filter& filter, const Machine& machine, int max_vectors)
     : kernel_(kernel),
       output_bytes_(ElementSize(spec.types.output)),
       shape_(static_cast<const FilterShape&>(filter)),
-      caches_(caches),
+      caches_(machine.caches),
       tap_bytes_(filter.group_inputs * ElementSize(spec.types.input)),
       steps_per_tap_(CeilDiv(filter.group_inputs, kernel.layout.StepInputs())),
       taps_adjoin_(
@@ -30,9 +30,9 @@ DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& 
           (kernel.layout.JoinsTaps() || filter.group_inputs % kernel.layout.StepInputs() == 0)),
       flip_(FlipBetween(spec.types.input, kernel.types.input)),
       panels_(ListPanels(kernel, filter,
-                         std::min(max_vectors, VectorsInCache(kernel.layout, filter, caches)))),
+                         std::min(max_vectors, VectorsInCache(kernel.layout, filter, caches_)))),
       spread_(ListSpreadLanes(kernel, filter, panels_)),
-      packed_(PackWeights(kernel, filter, panels_)),
+      packed_(PackWeights(machine.kernels->layout, kernel, filter, panels_)),
       bias_(spec, filter,
             spec.input_zero_point - LowestByte(spec.types.input) + LowestByte(kernel.types.input)) {
   for (const kernels::Panel& panel : panels_) panel_starts_.push_back(panel.channel);

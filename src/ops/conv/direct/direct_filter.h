@@ -13,6 +13,7 @@
 #include "src/ops/conv/direct/packing.h"
 #include "src/ops/conv/direct/pane_bias.h"
 #include "src/ops/conv/direct/stager.h"
+#include "src/runtime/machine.h"
 
 namespace padless::internal {
 
@@ -27,7 +28,7 @@ class DirectFilter {
 
   // `max_vectors` limits a panel's width where there is a choice.
   DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec, const Filter& filter,
-               const CacheSizes& caches, int max_vectors = kernels::kMaxVectors);
+               const Machine& machine, int max_vectors = kernels::kMaxVectors);
 
   const kernels::DirectKernel& kernel() const { return kernel_; }
   int64_t bytes() const { return packed_.bytes; }

@@ -69,6 +69,16 @@ void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& pa
   }
 }
 
+// Floats whose lanes are outputs only need transposing.
+void TransposeIntoPanel(const kernels::LayoutKernels& kernels, const PanelLayout& layout,
+                        const Filter& filter, const Panel& panel, char* bytes) {
+  const int64_t steps = filter.taps() * filter.group_inputs;
+  const int64_t step_bytes = panel.vectors * layout.VectorBytes();
+  if (panel.width * kFloatBytes < step_bytes) std::fill_n(bytes, steps * step_bytes, 0);
+  kernels.transpose({reinterpret_cast<const char*>(filter.Row(panel.channel).data()),
+                     steps * kFloatBytes, bytes, step_bytes, panel.width, steps, kFloatBytes});
+}
+
 // Integer weights are widened to fill their share of a lane.
 auto WriterFor(const kernels::DirectKernel& kernel) {
   if (kernel.types.weights == DataType::kFloat32) return WritePanel<float>;
@@ -84,15 +94,22 @@ int64_t ColumnBytes(const PanelLayout& layout, const FilterShape& shape) {
          layout.VectorBytes();
 }
 
-PackedWeights PackWeights(const kernels::DirectKernel& kernel, const Filter& filter,
+PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
+                          const kernels::DirectKernel& kernel, const Filter& filter,
                           std::span<Panel> panels) {
   const int64_t column_bytes = ColumnBytes(kernel.layout, filter);
+  const bool transposes =
+      kernel.types.weights == DataType::kFloat32 && kernel.layout.use == kernels::LaneUse::kOutputs;
   PackedWeights packed;
   for (const Panel& panel : panels) packed.bytes += panel.vectors * column_bytes;
   packed.memory = AllocateAligned(packed.bytes);
   char* to = packed.memory.get();
   for (Panel& panel : panels) {
-    if (column_bytes > 0) WriterFor(kernel)(kernel.layout, filter, panel, to);
+    if (column_bytes > 0 && transposes) {
+      TransposeIntoPanel(kernels, kernel.layout, filter, panel, to);
+    } else if (column_bytes > 0) {
+      WriterFor(kernel)(kernel.layout, filter, panel, to);
+    }
     panel.weights = to;
     to += panel.vectors * column_bytes;
   }

@@ -20,7 +20,8 @@ struct PackedWeights {
 };
 
 // Points each panel at its weights.
-PackedWeights PackWeights(const kernels::DirectKernel& kernel, const Filter& filter,
+PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
+                          const kernels::DirectKernel& kernel, const Filter& filter,
                           std::span<kernels::Panel> panels);
 
 }  // namespace padless::internal

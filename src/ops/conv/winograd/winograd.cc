@@ -71,9 +71,9 @@ struct WinogradParts {
         points((tile + 2) * (tile + 2)),
         transforms(
             *std::ranges::find(machine.kernels->winograd, tile, &kernels::WinogradKernel::tile)),
-        direct(GeneralDirectKernel(*machine.kernels, spec.types), spec, weights, machine.caches,
+        direct(GeneralDirectKernel(*machine.kernels, spec.types), spec, weights, machine,
                /*max_vectors=*/1),
-        filter(direct.kernel(), weights, tile),
+        filter(machine.kernels->layout, direct.kernel(), weights, tile),
         max_tiles(TilesPerBlock(weights.inputs(), machine.caches)),
         border_pixel(weights.inputs(), spec.border_value) {}
 
@@ -122,7 +122,9 @@ class WinogradStage final : public ConvStage {
             .max_pixels = parts_.max_tiles / TilesPerItem(tiles),
             .list_length = CeilDiv(tiles, TilesPerItem(tiles)),
             .split_channels = weights_dominate && blocks().size() > 1,
-            .few_tasks = true};
+            .few_tasks = true,
+            .weight_bytes = static_cast<double>(weight_bytes),
+            .row_multiple = tile_};
   }
 
   void VisitPixels(const Region& region, FunctionRef<const Box&> visit) const override {

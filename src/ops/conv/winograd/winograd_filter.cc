@@ -56,8 +56,8 @@ void TransformPieces(const FilterMatrix& matrix, int side, const std::array<Piec
 
 // Fills one panel of every point, for `width` outputs from `channel` on. Those past the filter's
 // last become 0.
-void TransformPanel(const Filter& filter, int tile, int64_t channel, int64_t width, float* points,
-                    int64_t point_stride) {
+void TransformPanel(const kernels::LayoutKernels& kernels, const Filter& filter, int tile,
+                    int64_t channel, int64_t width, float* points, int64_t point_stride) {
   PADLESS_CHECK(width <= kPieceSize);
   const FilterMatrix matrix = MatrixFor(tile);
   const int64_t inputs = filter.inputs();
@@ -65,11 +65,10 @@ void TransformPanel(const Filter& filter, int tile, int64_t channel, int64_t wid
   std::array<Piece, 9> taps = {};
   for (int64_t first = 0; first < inputs; first += kPieceSize / width) {
     const int64_t count = std::min(kPieceSize / width, inputs - first);
-    for (int64_t output = 0; output < outputs; ++output) {
-      const float* const weights = &filter.Row(channel + output)[first];
-      for (int64_t i = 0; i < count; ++i) {
-        for (int tap = 0; tap < 9; ++tap) taps[tap][i * width + output] = weights[tap * inputs + i];
-      }
+    for (int tap = 0; tap < 9; ++tap) {
+      kernels.transpose({reinterpret_cast<const char*>(&filter.Row(channel)[tap * inputs + first]),
+                         9 * inputs * kFloatBytes, reinterpret_cast<char*>(taps[tap].data()),
+                         width * kFloatBytes, outputs, count, kFloatBytes});
     }
     TransformPieces(matrix, tile + 2, taps, count * width, points + first * width, point_stride);
   }
@@ -77,7 +76,8 @@ void TransformPanel(const Filter& filter, int tile, int64_t channel, int64_t wid
 
 }  // namespace
 
-WinogradFilter::WinogradFilter(const kernels::DirectKernel& kernel, const Filter& filter, int tile)
+WinogradFilter::WinogradFilter(const kernels::LayoutKernels& kernels,
+                               const kernels::DirectKernel& kernel, const Filter& filter, int tile)
     : channels_(filter.outputs()) {
   // So a panel is [input][output].
   PADLESS_CHECK(kernel.layout.use == kernels::LaneUse::kOutputs && kernel.layout.depth == 1);
@@ -114,7 +114,7 @@ WinogradFilter::WinogradFilter(const kernels::DirectKernel& kernel, const Filter
 
     for (const kernels::Panel& panel : Panels(block, 0)) {
       auto* const first = reinterpret_cast<float*>(memory_.get() + (panel.weights - memory_.get()));
-      TransformPanel(filter, tile, channel, panel.width, first, inputs * block_width);
+      TransformPanel(kernels, filter, tile, channel, panel.width, first, inputs * block_width);
       channel += panel.width;
     }
   }

@@ -23,7 +23,8 @@ class WinogradFilter {
   static constexpr int64_t kMaxBlockChannels = 64;
 
   // `kernel` makes the products.
-  WinogradFilter(const kernels::DirectKernel& kernel, const Filter& filter, int tile);
+  WinogradFilter(const kernels::LayoutKernels& kernels, const kernels::DirectKernel& kernel,
+                 const Filter& filter, int tile);
 
   int64_t bytes() const { return bytes_; }
   ChannelBlocks blocks() const { return {channels_, block_starts_}; }

@@ -1,0 +1,104 @@
+// The model counts the bytes that pass between L2 and what lies beyond it.
+#include "src/exec/chain_choice.h"
+
+#include <algorithm>
+
+#include "src/base/limits.h"
+
+namespace padless::internal {
+namespace {
+
+// What computing cannot hide of that traffic.
+constexpr double kBytesPerCycle = 32;
+// Finding a band's panes, and the short tiles at their ends, cost each link as much as moving this
+// share of L2.
+constexpr double kLinkStartShare = 1.0 / 32;
+// Threads share out parts of a band.
+constexpr int64_t kUnitsPerBand = 4;
+
+double Real(int64_t count) { return static_cast<double>(count); }
+double RowBytes(const Link& link) {
+  return Real(link.RowPixels() * link.channels() * link.element_size);
+}
+
+// The share of an array that has left L2 by the time that it is used again. It has company there:
+// an input, an output and weights.
+double Evicted(double bytes, const CacheSizes& caches) {
+  return std::clamp(4 * bytes / Real(caches.l2) - 1.25, 0.0, 1.0);
+}
+
+// What the links' outputs cost when they are written and read whole.
+double TrafficBetween(std::span<const Link> links, const CacheSizes& caches) {
+  double traffic = 0;
+  for (const Link& link : links.first(links.size() - 1)) {
+    const double bytes = Real(link.images() * link.rows()) * RowBytes(link);
+    traffic += (link.output == kNone ? 2 : 1) * bytes * Evicted(bytes, caches);
+  }
+  return traffic;
+}
+
+// Sums over the links. Rows are those of the last one.
+struct Totals {
+  explicit Totals(std::span<const Link> links) {
+    const int64_t rows = links.back().rows();
+    for (const Link& link : links) {
+      row_multiple = std::max(row_multiple, CeilDiv(link.cost.row_multiple * rows, link.rows()));
+    }
+    row_multiple = std::min(row_multiple, rows);
+    const int64_t middle = rows / 2 / row_multiple * row_multiple;
+    const Band above(links, {std::max<int64_t>(middle - row_multiple, 0), middle});
+    const Band below(links, {middle, std::min(middle + row_multiple, rows)});
+    for (size_t i = 0; i < links.size(); ++i) {
+      const Link& link = links[i];
+      const double halo = Real(std::max<int64_t>(above.needed[i].end - below.needed[i].begin, 0));
+      cycles += link.cost.cycles;
+      weight_bytes += link.cost.weight_bytes;
+      row_bytes += RowBytes(link) * Real(link.rows()) / Real(rows);
+      halo_bytes += halo * RowBytes(link);
+      halo_cycles += halo / Real(link.images() * link.rows()) * link.cost.cycles;
+    }
+  }
+
+  int64_t row_multiple = 1;
+  double cycles = 0;
+  double weight_bytes = 0;
+  double row_bytes = 0;  // What each row adds to a band.
+  // Of the rows that two neighbouring bands both need.
+  double halo_bytes = 0;
+  double halo_cycles = 0;
+};
+
+BandSize LargestCachedBand(const Totals& totals, int64_t rows, const CacheSizes& caches) {
+  const double room = 0.6 * Real(caches.l2);
+  const double spare = room - totals.halo_bytes - std::min(totals.weight_bytes, room / 2);
+  const auto fitting = static_cast<int64_t>(std::clamp(spare / totals.row_bytes, 1.0, Real(rows)));
+  const int64_t unit =
+      totals.row_multiple * std::max<int64_t>(fitting / totals.row_multiple / kUnitsPerBand, 1);
+  return {unit, fitting == rows ? CeilDiv(rows, unit) : std::max<int64_t>(fitting / unit, 1)};
+}
+
+}  // namespace
+
+ChainChoice ChooseBands(std::span<const Link> links, const CacheSizes& caches) {
+  const Totals totals(links);
+  const Link& last = links.back();
+  const BandSize band = LargestCachedBand(totals, last.rows(), caches);
+  const double units = Real(last.images() * CeilDiv(last.rows(), band.unit_rows));
+
+  // Where even the thinnest band outgrows L2, it still saves the way to memory, if the whole
+  // tensors would outgrow L3.
+  const double band_bytes =
+      totals.halo_bytes + totals.row_bytes * Real(band.unit_rows * band.units);
+  double saved = TrafficBetween(links, caches);
+  if (band_bytes > 0.75 * Real(caches.l2)) saved = saved > 32 * Real(caches.l2) ? saved / 2 : 0;
+
+  const double spent_per_band = totals.weight_bytes * Evicted(totals.weight_bytes, caches) +
+                                totals.halo_bytes / 4 +
+                                Real(std::ssize(links)) * kLinkStartShare * Real(caches.l2);
+  const double gain = (saved - units / Real(band.units) * spent_per_band) / kBytesPerCycle;
+  const double loss_per_slot = totals.halo_cycles + totals.cycles / units / 2;
+  const double slots = std::min(1 + gain / std::max(loss_per_slot, 1.0), units);
+  return {band, gain, static_cast<int>(std::clamp<double>(slots, 1, kMaxConcurrency))};
+}
+
+}  // namespace padless::internal
