@@ -4,7 +4,7 @@ padless_require(Eigen3)
 padless_require_libcsv()
 find_package(Threads REQUIRED)
 
-foreach(table networks image_to_image)
+foreach(table networks image_to_image blocks)
   file(READ layers/${table}.csv ${table}_csv)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS layers/${table}.csv)
 endforeach()
@@ -19,7 +19,8 @@ padless_configure_target(padless_copy_bench)
 target_link_libraries(padless_copy_bench PRIVATE padless benchmark::benchmark)
 
 set(eigen_peer ${PROJECT_SOURCE_DIR}/tests/support/eigen_tensor.cc)
-add_executable(padless_bench contender.cc machine.cc main.cc options.cc report.cc trial.cc ${eigen_peer})
+add_executable(padless_bench
+  blocks.cc contender.cc machine.cc main.cc options.cc report.cc trial.cc ${eigen_peer})
 padless_configure_target(padless_bench)
 target_include_directories(padless_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(padless_bench PRIVATE

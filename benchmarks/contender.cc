@@ -2,30 +2,15 @@
 
 #include <algorithm>
 #include <memory>
-#include <stdexcept>
+#include <sstream>
 
+#include "benchmarks/machine.h"
 #include "benchmarks/timing.h"
 #include "tests/support/eigen_tensor.h"
 #include "tests/support/solve.h"
 
 namespace padless::bench {
 namespace {
-
-template <class T>
-T OrThrow(Result<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().message());
-  return *std::move(result);
-}
-
-Result<Operator> MakeWithSettings(testing::Problem problem, const Settings& settings) {
-  if (settings.size_hint)
-    problem.conv.input_size_hint = {problem.input.shape[1], problem.input.shape[2]};
-  problem.conv.algorithm = settings.algorithm;
-  Result<Operator> op = testing::MakeOperator(problem, settings.isa);
-  if (op.status().code() != StatusCode::kUnsupported) return op;
-  problem.conv.algorithm = ConvAlgorithm::kAuto;  // The layer cannot take the one asked for.
-  return testing::MakeOperator(problem, settings.isa);
-}
 
 Peer EigenPeer(const Settings& settings) {
   return {
@@ -63,6 +48,24 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
 
 }  // namespace
 
+std::string DescribeSettings(const Settings& settings) {
+  std::ostringstream text;
+  text << "padless on " << CpuName() << ", " << IsaName(settings.isa) << ", "
+       << (settings.kind == ElementKind::kFloat ? "float32" : "int8") << ", "
+       << settings.activation.name << ", " << settings.threads << " thread(s)";
+  return text.str();
+}
+
+Operator MakePadlessOperator(testing::Problem problem, const Settings& settings) {
+  if (settings.size_hint)
+    problem.conv.input_size_hint = {problem.input.shape[1], problem.input.shape[2]};
+  problem.conv.algorithm = settings.algorithm;
+  const Result<Operator> op = testing::MakeOperator(problem, settings.isa);
+  if (op.status().code() != StatusCode::kUnsupported) return OrThrow(op);
+  problem.conv.algorithm = ConvAlgorithm::kAuto;  // The layer cannot take the one asked for.
+  return OrThrow(testing::MakeOperator(problem, settings.isa));
+}
+
 Tensor ToTensor(const testing::Array& array, DataType type) {
   Tensor tensor = OrThrow(Tensor::Allocate(type, array.shape));
   if (type == DataType::kFloat32) {
@@ -84,7 +87,7 @@ testing::Array ToArray(const Tensor& tensor) {
 }
 
 PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& settings) {
-  const Operator op = OrThrow(MakeWithSettings(problem, settings));
+  const Operator op = MakePadlessOperator(problem, settings);
   const Plan plan = OrThrow(op.Prepare(problem.input.shape));
   std::vector<double> prepare_seconds(9);
   for (double& seconds : prepare_seconds) {
@@ -103,8 +106,7 @@ PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& s
             std::vector<char>(plan.WorkspaceBytes(settings.threads))});
   state->options = {state->workspace.data(), state->workspace.size(), {settings.threads}};
   const auto run = [plan, state] {
-    const Status status = plan.Run(state->input, state->output, state->options);
-    if (!status.ok()) throw std::runtime_error(status.message());
+    OrThrow(plan.Run(state->input, state->output, state->options));
   };
   return {{run, [state] { return ToArray(state->output); }, std::ssize(state->workspace)},
           plan,

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,16 @@
 #include "tests/support/problem.h"
 
 namespace padless::bench {
+
+inline void OrThrow(const Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.message());
+}
+
+template <class T>
+T OrThrow(Result<T> result) {
+  OrThrow(result.status());
+  return *std::move(result);
+}
 
 struct Contender {
   std::function<void()> run;
@@ -35,13 +46,17 @@ struct Settings {
   bool size_hint = true;
 };
 
+// With the CPU, for the head of a report.
+std::string DescribeSettings(const Settings& settings);
+
 struct PadlessLayer {
   Contender contender;
   Plan plan;
   double prepare_us;
 };
 
-// Throws std::runtime_error with the library's message if it refuses the layer.
+// These throw std::runtime_error with the library's message if it refuses the layer.
+Operator MakePadlessOperator(testing::Problem problem, const Settings& settings);
 PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& settings);
 
 // A peer offers any number of ways to run a layer, and the fastest counts. `plan` is ours, for the

@@ -39,6 +39,14 @@ std::string Layer::Name() const {
   return name.str();
 }
 
+void NamingLayer(const Layer& layer, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    throw std::runtime_error(layer.origin + " (" + layer.Name() + "): " + error.what());
+  }
+}
+
 testing::Problem MakeProblem(const Layer& layer, ElementKind kind, Rounding rounding,
                              const Activation& activation) {
   const bool bytes = kind == ElementKind::kInt8;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,9 @@ struct Layer {
   // Such as "conv 3x3/2 56x56 128>128".
   std::string Name() const;
 };
+
+// Puts the layer's origin and name before the message of whatever `work` throws.
+void NamingLayer(const Layer& layer, const std::function<void()>& work);
 
 enum class ElementKind { kFloat, kInt8 };
 

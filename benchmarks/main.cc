@@ -7,6 +7,7 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "benchmarks/blocks.h"
 #include "benchmarks/options.h"
 #include "benchmarks/report.h"
 #include "benchmarks/trial.h"
@@ -36,15 +37,13 @@ class Progress : public benchmark::BenchmarkReporter {
 
 void Explain(const Options& options) {
   for (const Layer& layer : options.table.layers) {
-    try {
+    NamingLayer(layer, [&] {
       const Settings& settings = options.settings;
       const testing::Problem problem =
           MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
       const Plan plan = MakePadlessLayer(problem, settings).plan;
       std::cout << layer.network << ": " << layer.Name() << "\n" << *plan.Describe() << "\n";
-    } catch (const std::exception& error) {
-      throw std::runtime_error(layer.origin + " (" + layer.Name() + "): " + error.what());
-    }
+    });
   }
 }
 
@@ -52,7 +51,8 @@ void Explain(const Options& options) {
 std::vector<std::span<const Layer>> SplitIntoTrials(const Options& options) {
   std::vector<std::span<const Layer>> trials;
   for (const Layer& layer : options.table.layers) {
-    if (options.in_order && !trials.empty() && trials.back().back().network == layer.network) {
+    if ((options.in_order || options.graph) && !trials.empty() &&
+        trials.back().back().network == layer.network) {
       trials.back() = {trials.back().data(), trials.back().size() + 1};
     } else {
       trials.emplace_back(&layer, 1);
@@ -93,6 +93,7 @@ void Main(int argc, char** argv) {
   benchmark::Initialize(&unknown, flags.data());
   if (unknown > 1)
     throw std::runtime_error(std::string("unknown argument ") + flags[1] + "; see --help");
+  if (options->graph) return CompareBlocks(SplitIntoTrials(*options), *options);
   if (options->explain) return Explain(*options);
 
   const Peer peer = options->peer.empty() ? Peer() : FindPeer(options->peer, options->settings);

@@ -152,6 +152,9 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   app.add_flag("--explain", options.explain, "Print each layer's pads, runs and kernel, untimed");
   app.add_flag("--in-order", options.in_order,
                "Run each network's layers in order, so that weights come from memory");
+  app.add_flag("--graph", options.graph,
+               "Time each network as a graph, beside its layers; by default those of blocks.csv")
+      ->excludes("--compare", "--csv", "--in-order");
   app.add_option("--algorithm", algorithm, "Force this on the layers that can take it")
       ->check(CLI::IsMember(algorithms));
   app.add_flag("--no-hint", no_hint, "Make operators without a size hint");
@@ -181,6 +184,8 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   if (std::any_of(flags.begin(), flags.end(),
                   [&](const LayerFlag& flag) { return app.count(flag.flag) > 0; })) {
     options.table = TableOfFlags(flags);
+  } else if (options.graph && file->count() == 0) {
+    options.table = ParseLayerTable(kBlocksCsv, "blocks.csv");
   } else {
     options.table = file->count() > 0 ? TableOfFile(path) : BuiltInTable(!networks.empty());
   }

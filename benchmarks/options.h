@@ -18,6 +18,7 @@ struct Options {
   std::string csv_path;
   bool explain = false;
   bool in_order = false;
+  bool graph = false;
   int rounds = 21;
   std::vector<std::string> benchmark_flags;  // The --benchmark_* ones, for Google Benchmark.
 };

@@ -91,9 +91,7 @@ void PrintLayers(std::span<const Measurement> results, double fma_peak, int thre
 void PrintReport(std::span<const Measurement> results, const Settings& settings,
                  const std::string& peer) {
   const double fma_peak = MeasureFmaPeak(settings.isa);
-  std::printf("padless on %s, %s, %s, %s, %d thread(s)%s%s\n", CpuName().c_str(),
-              IsaName(settings.isa), settings.kind == ElementKind::kFloat ? "float32" : "int8",
-              settings.activation.name.c_str(), settings.threads,
+  std::printf("%s%s%s\n", DescribeSettings(settings).c_str(),
               peer.empty() ? "" : "; ratio is the time of ",
               peer.empty() ? "" : (peer + " over ours").c_str());
   std::printf(

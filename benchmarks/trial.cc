@@ -1,15 +1,12 @@
 #include "benchmarks/trial.h"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "benchmarks/check.h"
 #include "benchmarks/timing.h"
 
 namespace padless::bench {
 namespace {
-
-constexpr double kSecondsPerTurn = 0.002;
 
 Measurement Describe(const Layer& layer, const testing::Problem& problem,
                      const PadlessLayer& ours) {
@@ -56,21 +53,14 @@ Trial::Trial(std::span<const Layer> layers, bool in_order, const Settings& setti
     added = 0;
     for (const Layer& layer : layers) {
       if (occurrence >= layer.count) continue;
-      try {
-        entries_.push_back(MakeEntry(layer, settings, peer, occurrence == 0));
-      } catch (const std::exception& error) {
-        throw std::runtime_error(layer.origin + " (" + layer.Name() + "): " + error.what());
-      }
+      NamingLayer(layer,
+                  [&] { entries_.push_back(MakeEntry(layer, settings, peer, occurrence == 0)); });
       side_count_ = std::max(side_count_, entries_.back().sides.size());
       ++added;
     }
   }
   if (in_order) return;
-  for (Side& side : entries_.front().sides) {
-    const double seconds =
-        std::min(SecondsPerCall(side.contender.run, 1), SecondsPerCall(side.contender.run, 1));
-    side.repeats = static_cast<int64_t>(kSecondsPerTurn / std::max(seconds, 1e-7)) + 1;
-  }
+  for (Side& side : entries_.front().sides) side.repeats = RepeatsPerTurn(side.contender.run);
 }
 
 void Trial::RunRound() {
@@ -80,9 +70,7 @@ void Trial::RunRound() {
       // honest.
       if (turn > 0 && entry.sides.size() == 1) continue;
       Side& side = entry.sides[std::min(turn, entry.sides.size() - 1)];
-      // The other side has just had the caches.
-      if (!in_order_ && side.repeats > 1) side.contender.run();
-      side.seconds.push_back(SecondsPerCall(side.contender.run, side.repeats));
+      side.seconds.push_back(SecondsPerWarmCall(side.contender.run, side.repeats));
     }
   }
 }

@@ -48,6 +48,12 @@ grep -q "^'=1+1,8,8,4,4,3,3,-2," times.csv
 selects 'a|b|b, large|=1+1' --layers times.csv
 refuses '"=x" must be one of' --op =x
 
+prints 'block_56 +[0-9.]+ ' --graph --network block_56 --rounds 1 --threads 2
+prints 'stem_and_pool +[0-9.]+ ' --graph --network stem_and_pool --rounds 1 --type int8
+prints 'a chain of the next 3' --graph --network block_320_stride_2 --explain
+refuses 'line 3 .* must be \[1, 9, 9, 8\], the output' --graph --layers <(sed 's/^max_pool;9/max_pool;7/' layers.csv)
+refuses 'excludes' --graph --compare eigen
+
 refuses 'no network named resnet51' --network resnet51
 refuses 'missing.csv' --layers missing.csv
 refuses 'stride_h' --stride 0
