@@ -89,12 +89,12 @@ class Chainer {
   }
 
   // Widens `members` to the chains that it cuts through, and returns those.
-  std::ranges::subrange<Chains::iterator> Enclose(Interval& members) {
+  std::pair<Chains::iterator, Chains::iterator> Enclose(Interval& members) {
     auto first = chains_.upper_bound(members.begin);
     if (first != chains_.begin() && StepsOf(*std::prev(first)).end > members.begin) --first;
-    const std::ranges::subrange enclosed(first, chains_.lower_bound(members.end));
-    for (const auto& chain : enclosed) members = Hull(members, StepsOf(chain));
-    return enclosed;
+    const auto end = chains_.lower_bound(members.end);
+    for (auto chain = first; chain != end; ++chain) members = Hull(members, StepsOf(*chain));
+    return {first, end};
   }
 
   // Tries the shortest chain across the joint, and then the one that holds every reader of the
@@ -102,14 +102,14 @@ class Chainer {
   void Join(int64_t joint) {
     const int64_t last_reader = lives_[steps_[joint].output.buffer].end;
     for (Interval members : {Interval{joint, joint + 2}, Interval{joint, last_reader}}) {
-      const auto enclosed = Enclose(members);
+      const auto [first, end] = Enclose(members);
       std::optional<Draft> draft = DraftOf(members);
       if (!draft) continue;
       draft->choice = ChooseBands(draft->links, plan_.graph->machine.caches);
       double gain = draft->choice.gain;
-      for (const auto& [first, chain] : enclosed) gain -= chain.choice.gain;
+      for (auto chain = first; chain != end; ++chain) gain -= chain->second.choice.gain;
       if (gain <= 0) return;
-      chains_.erase(enclosed.begin(), enclosed.end());
+      chains_.erase(first, end);
       chains_.emplace(members.begin, *std::move(draft));
       return;
     }
