@@ -97,6 +97,7 @@ template <class Unfold>
 void ShrinkHint(ConvProblem& conv, const Unfold& unfold) {
   if (conv.size_hint.empty()) return;
   std::vector<int64_t> hint;
+  hint.reserve(conv.spec.axes.size());
   for (size_t i = 0; i < conv.spec.axes.size(); ++i) {
     hint.push_back(std::max<int64_t>(unfold(i, AxisEntry<int64_t>(conv.size_hint, i, 0)), 0));
   }

@@ -52,7 +52,8 @@ CacheSizes ReadCacheSizes(const char* folder) {
     const char level = ReadAttribute(folder, index, "level")[0];
     if (level == '\0') return sizes;
     if (ReadAttribute(folder, index, "type")[0] == 'I') continue;  // "Instruction"
-    const int64_t bytes = std::atoll(ReadAttribute(folder, index, "size").data()) << 10;  // "48K"
+    const int64_t bytes =                                          // From such as "48K".
+        std::strtoll(ReadAttribute(folder, index, "size").data(), nullptr, 10) << 10;
     if (level == '1') sizes.l1 = bytes;
     if (level == '2') sizes.l2 = bytes;
   }
