@@ -44,9 +44,11 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/direct.cc
   src/ops/conv/direct/direct_filter.cc
   src/ops/conv/direct/kernel_choice.cc
+  src/ops/conv/direct/mixed_tile.cc
   src/ops/conv/direct/packing.cc
   src/ops/conv/direct/pane_bias.cc
   src/ops/conv/direct/panels.cc
+  src/ops/conv/direct/phases.cc
   src/ops/conv/direct/stager.cc
   src/ops/conv/filter.cc
   src/ops/conv/requantizer.cc

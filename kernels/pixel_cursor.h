@@ -17,11 +17,13 @@ PADLESS_INLINE void Advance(Offsets& at, const Offsets& step, int64_t times = 1)
 // in, so a pane that is one pixel wide fills its tiles as well as any.
 class PixelCursor {
  public:
-  explicit PixelCursor(const PixelBox& box)
+  // With a list, Next takes the pixels from there.
+  explicit PixelCursor(const PixelBox& box, const Offsets* list = nullptr)
       : box_(box),
+        list_(list),
         at_(__builtin_bit_cast(Packed, box.first)),
         step_(__builtin_bit_cast(Packed, box.steps[0])),
-        left_(box.counts[0]) {
+        left_(list != nullptr ? 0 : box.counts[0]) {
     for (Packed& start : starts_) start = at_;
   }
 
@@ -54,7 +56,11 @@ class PixelCursor {
   using Packed = int64_t __attribute__((vector_size(sizeof(Offsets))));
 
   [[gnu::noinline]] void NextAcrossLines(Offsets* pixels, int count) {
-    for (int m = 0; m < count; ++m) NextInLine(pixels[m], 1);
+    if (list_ != nullptr) {
+      for (int m = 0; m < count; ++m) pixels[m] = *list_++;
+    } else {
+      for (int m = 0; m < count; ++m) NextInLine(pixels[m], 1);
+    }
   }
 
   PADLESS_INLINE void StartNextLine() {
@@ -66,6 +72,7 @@ class PixelCursor {
   }
 
   const PixelBox& box_;
+  const Offsets* list_;
   Packed at_;
   Packed step_;
   int64_t left_;

@@ -1,6 +1,7 @@
 // The sliding tile's many paths, which random windows reach too seldom.
 #include <cfloat>
 
+#include "src/runtime/caches.h"
 #include "tests/harness.h"
 
 #if defined(__x86_64__)
@@ -28,11 +29,11 @@ Problem AnyDepthwise(Dice& dice) {
                                 dice.Pick<int64_t>({3, 8, 13, 16, 24, 32, 32, 37, 64})});
 }
 
-void ExpectCorrectInAnyStyle(const Problem& problem, Isa isa, Dice& dice) {
-  EXPECT_EQ(ExpectCorrect(problem, isa), "depthwise_sliding");
-  Style style = RandomStyle(dice);
-  style.executor = ShuffledExecutor(dice.Pick({2, 3, 64}));
-  EXPECT_TRUE(SameBits(Solve(problem, isa, style)->output, Solve(problem, isa)->output));
+void ExpectSlidesCorrectly(const Problem& problem, Isa isa, Dice& dice) {
+  const std::string algorithm = ExpectCorrectInAnyStyle(problem, isa, dice);
+  // Strips take floats of very few channels.
+  const bool may_take_strips = !problem.conv.quantization && problem.input.shape.back() < 8;
+  EXPECT_TRUE(may_take_strips || algorithm == "depthwise_sliding") << algorithm;
 }
 
 TEST_P(DepthwiseTest, OverlappingTilesAddAResidualOnce) {
@@ -40,7 +41,7 @@ TEST_P(DepthwiseTest, OverlappingTilesAddAResidualOnce) {
     Problem problem = AnyDepthwise(dice);
     if (dice.OneIn(2)) problem.residual = Gaussian(Reference(problem).output.shape, 4);
     if (dice.OneIn(4)) problem.weights.values.front() = INFINITY;
-    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    ExpectSlidesCorrectly(problem, GetParam(), dice);
   });
 }
 
@@ -68,7 +69,7 @@ TEST_P(DepthwiseTest, PairedBytesAreExactAndPaddedWithTheBorderValue) {
                wide ? dice.Pick<int64_t>({264, 290})
                     : dice.Pick<int64_t>({8, 13, 16, 24, 32, 37, 64, 75})});
     MakeBytes(dice, problem);
-    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    ExpectSlidesCorrectly(problem, GetParam(), dice);
   });
 }
 
@@ -76,7 +77,7 @@ TEST_P(DepthwiseTest, PairedBytesAreExactAndPaddedWithTheBorderValue) {
 TEST_P(DepthwiseTest, BytesPairAnyRowsOfAnyRank) {
   ForEachSeed([](Dice& dice) {
     Shape input = {1};
-    Shape weights = {dice.Pick<int64_t>({9, 20, 33})};
+    Shape weights = {dice.Pick<int64_t>({15, 20, 33})};
     ConvOptions options = {.window = {.padding = Padding::Explicit({})}};
     for (int64_t outer = dice.Between(0, 2); outer >= 0; --outer) {
       input.push_back(dice.Between(1, outer > 0 ? 3 : 12));
@@ -90,11 +91,12 @@ TEST_P(DepthwiseTest, BytesPairAnyRowsOfAnyRank) {
     weights.push_back(1);
     Problem problem = GaussianConv(input, weights, options);
     MakeBytes(dice, problem);
-    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    ExpectSlidesCorrectly(problem, GetParam(), dice);
   });
 }
 
 TEST_P(DepthwiseTest, ChannelsThatCrowdTheCacheAreReadThroughScratch) {
+  const internal::ScopedCaches caches({32 << 10, 1 << 20});
   for (int seed = 1; seed <= 6; ++seed) {
     Dice dice(seed);
     // Either side in turn is longer than a block.
@@ -103,7 +105,7 @@ TEST_P(DepthwiseTest, ChannelsThatCrowdTheCacheAreReadThroughScratch) {
     problem.conv.window.padding = Padding::Same();
     problem.conv.window.borders = {seed % 3 == 0 ? Border::kReflect : Border::kConstant};
     if (seed > 3) problem.conv.window.strides = {2};
-    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    ExpectSlidesCorrectly(problem, GetParam(), dice);
     const Plan plan = *MakeOperator(problem, GetParam())->Prepare(shape);
     EXPECT_GT(plan.WorkspaceBytes(1), 20000) << *plan.Describe();
   }

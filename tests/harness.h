@@ -116,6 +116,14 @@ inline std::string ExpectCorrect(const Problem& problem, Isa isa, const Style& s
   return plan.algorithm();
 }
 
+// ExpectCorrect, and a second run in a random style and on shuffled tasks must give the same bits.
+inline std::string ExpectCorrectInAnyStyle(const Problem& problem, Isa isa, Dice& dice) {
+  Style style = RandomStyle(dice);
+  style.executor = ShuffledExecutor(dice.Pick({2, 3, 64}));
+  EXPECT_TRUE(SameBits(Solve(problem, isa, style)->output, Solve(problem, isa)->output));
+  return ExpectCorrect(problem, isa);
+}
+
 }  // namespace padless::testing
 
 #endif  // PADLESS_TESTS_HARNESS_H_

@@ -34,7 +34,6 @@ std::vector<internal::FilterShape> SmallFilters() {
   std::vector<internal::FilterShape> filters;
   for (const int64_t groups : {1, 19}) {
     for (const int64_t inputs : {1, 2, 4, 8, 37}) {
-      // No sliding tile is 2 wide.
       for (const int64_t outputs : {1, 2, 4, 8, 21})
         filters.push_back({groups, inputs, outputs, {3, 2}});
     }
@@ -49,10 +48,11 @@ TEST_P(TableTest, EveryDirectKernelIsChosenForSomeFilterAndIsRight) {
       // Small groups have no tiles where a vector is no wider than a group.
       if (std::ranges::max(kernel.tile_pixels) == 0) continue;
       const auto chosen = std::find_if(filters.rbegin(), filters.rend(), [&](const auto& filter) {
-        return &internal::ChooseDirectKernel(Set(), kernel.types, filter) == &kernel;
+        return internal::ChooseDirectKernel(Set(), kernel.types, filter).kernel == &kernel;
       });
       ASSERT_NE(chosen, filters.rend()) << kernel.name;
-      const Problem problem = ConvOf(kernel.types, *chosen, {});
+      // No sliding tile takes this stride.
+      const Problem problem = ConvOf(kernel.types, *chosen, {.window = {.strides = {3}}});
       ExpectCorrect(problem, GetParam());
       const std::string description =
           *MakeOperator(problem, GetParam())->Prepare(problem.input.shape)->Describe();
@@ -66,7 +66,8 @@ TEST_P(TableTest, EverySlidingKernelIsRight) {
   for (const auto* rows : Set().sliding) {
     for (const kernels::SlidingKernel& kernel : *rows) {
       const int64_t channels = 2 * kernel.layout.BlockChannels() + 1;
-      const Problem problem = ConvOf(kernel.types, {channels, 1, 1, {3, kernel.width}},
+      const int64_t width = kernel.width == kernels::kAnyWidth ? 9 : kernel.width;
+      const Problem problem = ConvOf(kernel.types, {channels, 1, 1, {3, width}},
                                      {.window = {.strides = {kernel.stride}}});
       EXPECT_EQ(ExpectCorrect(problem, GetParam()), "depthwise_sliding");
     }
@@ -106,10 +107,13 @@ TEST_P(TableTest, EveryPoolKernelIsRight) {
 TEST_P(TableTest, EveryAlgorithmIsReachedByItsOptionAndIsRight) {
   std::set<std::string> reached;
   for (const internal::Algorithm* algorithm : internal::Algorithms()) {
+    Problem transposed = ConvOf({}, {1, 3, 1, {1, 16}},
+                                {.window = {.strides = {1, 16}}, .algorithm = algorithm->option});
+    transposed.op = Op::kConvTranspose;
     for (const Problem& problem :
-         {ConvOf({}, {1, 9, 10, {3, 3}}, {.algorithm = algorithm->option}),
+         {transposed, ConvOf({}, {1, 9, 10, {3, 3}}, {.algorithm = algorithm->option}),
           ConvOf({}, {1, 9, 10, {3, 3}}, {.upsample = {2}, .algorithm = algorithm->option}),
-          ConvOf({}, {9, 1, 1, {3, 3}}, {.algorithm = algorithm->option})}) {
+          ConvOf({}, {16, 1, 1, {3, 3}}, {.algorithm = algorithm->option})}) {
       if (MakeOperator(problem, GetParam()).ok())
         reached.insert(ExpectCorrect(problem, GetParam()));
     }

@@ -1,5 +1,6 @@
-// The sliding tile, for depthwise convolution. Along the last axis it gets each column's offset in
-// place of a pane, so that one tile can span a border.
+// The sliding tile, for depthwise convolution. It slides along the last axis on which the kernel
+// has several taps, whose indices are called columns here. It gets each column's offset in place of
+// a pane, so that one tile can span a border.
 #ifndef PADLESS_KERNELS_DEPTHWISE_ARGS_H_
 #define PADLESS_KERNELS_DEPTHWISE_ARGS_H_
 
@@ -11,10 +12,12 @@ namespace padless::kernels {
 inline constexpr int64_t kSkippedColumn = -1;
 
 // No tile has more outputs in a row, and each tile's count divides the second number.
-inline constexpr int kMaxTileOutputs = 7;
+inline constexpr int kMaxTileOutputs = 14;
 inline constexpr int64_t kWholeTiles = 420;
 
 inline constexpr int kMaxTileRows = 2;
+
+inline constexpr int kAnyWidth = 0;
 
 // A row of the kernel that meets data.
 struct KernelRow {
@@ -22,14 +25,15 @@ struct KernelRow {
   int64_t weights;  // Its place in a block.
 };
 
-// Computes `outputs` neighbours along the last axis, in each of some rows.
+// Computes `outputs` neighbouring columns, in each of some rows.
 struct SlidingArgs {
   Buffers buffers;
   Offsets first;  // The first row's first output, and the input that `columns` count from.
   int64_t rows;
   Offsets row_step;
 
-  int64_t kernel_height;         // All of the kernel's rows, over every axis but the last.
+  int64_t kernel_width;
+  int64_t kernel_height;         // All of the kernel's rows, over every other axis.
   const KernelRow* kernel_rows;  // With FloatBlock, in rising order.
   int64_t kernel_row_count;
   // PairBlock only. The first kernel rows go in twos, and the first of each names both's weights.
@@ -64,7 +68,7 @@ struct SlidingArgs {
 // With PairBlock, a kernel needs Requantization::shrinks, and a block of channels or more.
 struct SlidingKernel {
   ElementTypes types;
-  int width;
+  int width;  // Or kAnyWidth.
   int stride;
   // Beyond this a row seldom has the neighbours to fill a tile, and the direct tile is as fast.
   int max_dilation;

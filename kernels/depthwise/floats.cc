@@ -7,8 +7,12 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
 // Seven sums, with seven weights and an input, fill 15 registers.
-constexpr Tile Line(int width, int stride, bool regular = true) {
-  return {width, stride, 1, 7, 1, regular};
+constexpr Tile Line(int width, int stride) { return {width, stride, 1, 7, 1}; }
+constexpr int kMaxPiece = 7;
+
+// The irregular tile, which takes any kernel, in pieces of up to kMaxPiece taps.
+constexpr Tile AnyLine(int stride, int outputs = 7) {
+  return {kAnyWidth, stride, 1, outputs, 1, /*regular=*/false};
 }
 
 // A 3x3 is bound by the caches. This tile uses all of each cache line that it fetches, and
@@ -42,7 +46,7 @@ PADLESS_INLINE void AddColumn(Floats x, int column, const Floats (&weights)[kTil
 // Adds one row of the kernel, given each tile row's line of input. Only 3x3 kernels have tiles of
 // several vectors.
 template <Tile kTile, bool kMaySkip>
-PADLESS_INLINE void AddRow(const char* (&lines)[kTile.rows], Columns<kTile>& columns, int channels,
+PADLESS_INLINE void AddRow(const char* (&lines)[kTile.rows], Columns<kTile>& columns,
                            const char* packed, FloatSums<kTile>& sums) {
   PADLESS_UNROLL
   for (int64_t v = 0; v < kTile.vectors; ++v, packed += kBlock3x3.Bytes()) {
@@ -58,13 +62,54 @@ PADLESS_INLINE void AddRow(const char* (&lines)[kTile.rows], Columns<kTile>& col
       for (int column = 0; column < Columns<kTile>::kCount; ++column) {
         if (!columns.template Has<kMaySkip>(column)) continue;
         const char* const from = columns.MoveTo(walk, column) + v * kVectorBytes;
-        AddColumn<kTile>(LoadLanes<!kTile.regular>(from, channels), column, weights, sums,
-                         row * kTile.outputs, v);
+        AddColumn<kTile>(Load(from), column, weights, sums, row * kTile.outputs, v);
       }
     }
     PADLESS_UNROLL
     for (const Floats weight : weights) Settle(weight);
   }
+}
+
+// Adds kTaps neighbouring taps of one row of the kernel.
+template <Tile kTile, int kTaps, bool kPartial>
+PADLESS_INLINE void AddPiece(const char* line, const int64_t* columns, int channels,
+                             const char* packed, FloatSums<kTile>& sums) {
+  constexpr Tile kPiece = {kTaps, kTile.stride, 1, kTile.outputs, 1};
+  Floats weights[kTaps];
+  PADLESS_UNROLL
+  for (int tap = 0; tap < kTaps; ++tap)
+    weights[tap] = InRegister(Load(packed + tap * kVectorBytes));
+  Pin(columns);
+  PADLESS_UNROLL
+  for (int column = 0; column < Columns<kPiece>::kCount; ++column) {
+    if (column % kTile.stride >= kTaps || __builtin_expect(columns[column] < 0, 0)) continue;
+    AddColumn<kPiece>(LoadLanes<kPartial>(line + columns[column], channels), column, weights, sums,
+                      0, 0);
+  }
+  PADLESS_UNROLL
+  for (const Floats weight : weights) Settle(weight);
+}
+
+// Adds the last `taps` of a row, which are at most kTaps.
+template <Tile kTile, int kTaps, bool kPartial>
+PADLESS_INLINE void AddLastPiece(int64_t taps, const char* line, const int64_t* columns,
+                                 int channels, const char* packed, FloatSums<kTile>& sums) {
+  if (taps == kTaps) return AddPiece<kTile, kTaps, kPartial>(line, columns, channels, packed, sums);
+  if constexpr (kTaps > 1) {
+    AddLastPiece<kTile, kTaps - 1, kPartial>(taps, line, columns, channels, packed, sums);
+  }
+}
+
+// AddRow for the irregular tile.
+template <Tile kTile, bool kPartial>
+PADLESS_INLINE void AddPieces(int64_t taps, const char* line, const int64_t* columns, int channels,
+                              const char* packed, FloatSums<kTile>& sums) {
+  for (; taps >= kMaxPiece; taps -= kMaxPiece) {
+    AddPiece<kTile, kMaxPiece, kPartial>(line, columns, channels, packed, sums);
+    columns += kMaxPiece;
+    packed += kMaxPiece * kVectorBytes;
+  }
+  AddLastPiece<kTile, kMaxPiece - 1, kPartial>(taps, line, columns, channels, packed, sums);
 }
 
 template <Tile kTile>
@@ -74,21 +119,18 @@ PADLESS_INLINE void StartWithBias(const Epilogue& epilogue, int64_t channel,
 }
 
 // Takes a tile down some rows before the next channels, to find most of its inputs and all its
-// weights in L1.
-template <Tile kTile>
+// weights in L1. With kPartial, the part has only the channels after the whole blocks.
+template <Tile kTile, bool kPartial, class ColumnList>
 PADLESS_INLINE void SlideDown(const SlidingArgs& args, const Part& part, const Buffers& top,
-                              int64_t rows, Columns<kTile> columns, const Offsets* pixels,
-                              int count) {
-  constexpr int kChannels = kLanes * kTile.vectors;
+                              int64_t rows, ColumnList columns, const Offsets* pixels, int count) {
+  const int channels = kPartial ? static_cast<int>(part.channel_end - part.channel) : kLanes;
   const KernelRow* const first_row = args.kernel_rows;
   const KernelRow* const rows_end = first_row + args.kernel_row_count;
-  const char* packed = args.weights + part.channel / kChannels * args.block_bytes;
+  const char* packed =
+      kPartial ? args.partial_weights : args.weights + part.channel / kLanes * args.block_bytes;
   for (int64_t channel = part.channel; channel < part.channel_end;
-       channel += StepFrom<kTile.regular>(channel, kChannels, part.channel_end),
+       channel += StepFrom<kTile.regular>(channel, kLanes, part.channel_end),
                packed += args.block_bytes) {
-    const bool whole = kTile.regular || part.channel_end - channel >= kChannels;
-    const int channels = whole ? kChannels : static_cast<int>(part.channel_end - channel);
-    if (!whole) packed = args.partial_weights;
     Buffers buffers = top;
     buffers.input += channel * kFloatBytes;
     for (int64_t row = 0; row < rows; ++row) {
@@ -96,7 +138,12 @@ PADLESS_INLINE void SlideDown(const SlidingArgs& args, const Part& part, const B
       StartWithBias<kTile>(args.epilogue, channel, sums);
       for (const KernelRow* kernel_row = first_row; kernel_row != rows_end; ++kernel_row) {
         const char* lines[] = {buffers.input + kernel_row->input};
-        AddRow<kTile, true>(lines, columns, channels, packed + kernel_row->weights, sums);
+        if constexpr (kTile.regular) {
+          AddRow<kTile, true>(lines, columns, packed + kernel_row->weights, sums);
+        } else {
+          AddPieces<kTile, kPartial>(args.kernel_width, lines[0], columns, channels,
+                                     packed + kernel_row->weights, sums);
+        }
       }
       StoreTile(args.epilogue, buffers, sums, {pixels, count, channel, channels});
       buffers.input += args.row_step.input;
@@ -106,19 +153,44 @@ PADLESS_INLINE void SlideDown(const SlidingArgs& args, const Part& part, const B
   }
 }
 
-template <Tile kTile>
+template <Tile kTile, bool kPartial = false>
 void SlideAnyKernel(const SlidingArgs& args, const Part& part) {
-  // For three taps, walking memory in order is worth more than the reuse.
-  constexpr int64_t kMaxRows = kTile.width > 3 ? 14 : 2;
+  // For three taps or a single row, walking memory in order is worth more than the reuse.
+  const int64_t max_rows = args.kernel_width > 3 && args.kernel_height > 1 ? 14 : 2;
   const Pixels<kTile> pixels(args);
-  for (int64_t row = part.row; row < part.row_end; row += kMaxRows) {
-    const int64_t rows = part.row_end - row < kMaxRows ? part.row_end - row : kMaxRows;
+  for (int64_t row = part.row; row < part.row_end; row += max_rows) {
+    const int64_t rows = part.row_end - row < max_rows ? part.row_end - row : max_rows;
     for (int64_t output = part.output; output < part.output_end;
          output += StepFrom<kTile.regular>(output, kTile.outputs, part.output_end)) {
-      SlideDown<kTile>(args, part, BuffersAt(args, row, output), rows, {args, output}, pixels.at,
-                       OutputsAt<kTile>(output, part));
+      const auto slide = [&](auto columns) __attribute__((always_inline)) {
+        SlideDown<kTile, kPartial>(args, part, BuffersAt(args, row, output), rows, columns,
+                                   pixels.at, OutputsAt<kTile>(output, part));
+      };
+      if constexpr (kTile.regular) {
+        slide(Columns<kTile>(args, output));
+      } else {
+        slide(args.columns + output * kTile.stride);
+      }
     }
   }
+}
+
+template <int kStride>
+void SlideIrregular(const SlidingArgs& args, const Part& part) {
+  Part whole = part;
+  Part tail = part;
+  whole.channel_end = tail.channel = part.channel_end - (part.channel_end - part.channel) % kLanes;
+  RunUnlessEmpty(SlideAnyKernel<AnyLine(kStride), true>, args, tail);
+  if constexpr (kRegisters >= 32 && kStride == 1) {
+    // Twice the outputs halve what a wide kernel reads from L2.
+    constexpr Tile kLong = AnyLine(kStride, kMaxTileOutputs);
+    Part most = whole;
+    const int64_t rest = (part.output_end - part.output) % kLong.outputs;
+    if (rest <= AnyLine(kStride).outputs) most.output_end -= rest;
+    RunUnlessEmpty(SlideAnyKernel<kLong>, args, most);
+    whole.output = most.output_end;
+  }
+  RunUnlessEmpty(SlideAnyKernel<AnyLine(kStride)>, args, whole);
 }
 
 // Each step through the channels asks for its share of the next tile's new lines, in order of
@@ -159,7 +231,7 @@ PADLESS_INLINE void SlideThroughChannels(const SlidingArgs& args, const Part& pa
     StartWithBias<kTile>(args.epilogue, channel, sums);
     PADLESS_UNROLL
     for (int i = 0; i < kKernelRows; ++i) {
-      AddRow<kTile, kMaySkip>(lines[i], columns, kChannels, packed + kBlock3x3.Tap(i), sums);
+      AddRow<kTile, kMaySkip>(lines[i], columns, packed + kBlock3x3.Tap(i), sums);
     }
     StoreTile(args.epilogue, buffers, sums,
               {pixels, kTile.rows * kTile.outputs, channel, kChannels});
@@ -216,8 +288,7 @@ void SlideRows(const SlidingArgs& args, int64_t row, int64_t row_end) {
   const int64_t outputs = part.output_end - part.output;
   if (outputs < kTile.outputs || !args.may_store_twice) part.output_end -= outputs % kTile.outputs;
   RunUnlessEmpty(RegularKernel<kTile>(args), args, part);
-  constexpr Tile kIrregular = Line(kTile.width, kTile.stride, /*regular=*/false);
-  SlideAround(part, SlideAnyKernel<kIrregular>, args);
+  SlideAround(part, SlideIrregular<kTile.stride>, args);
 }
 
 template <int kWidth, int kStride>
@@ -234,13 +305,18 @@ void SlideFloats(const SlidingArgs& args) {
       SlideRows<kTwoLines>(args, 0, done);
     }
   }
-  if (done < args.rows) SlideRows<kLine>(args, done, args.rows);
+  if constexpr (kWidth == kAnyWidth) {
+    SlideIrregular<kStride>(
+        args, {0, args.rows, 0, args.outputs, args.channel, args.channel + args.channels});
+  } else if (done < args.rows) {
+    SlideRows<kLine>(args, done, args.rows);
+  }
 }
 
 template <int kWidth, int kStride>
 int TileColumns(int64_t kernel_height) {
-  return kWidth == 3 && kernel_height == 3 ? Columns<TwoLines(kStride)>::kCount
-                                           : Columns<Line(kWidth, kStride)>::kCount;
+  if (kWidth == 3 && kernel_height == 3) return Columns<TwoLines(kStride)>::kCount;
+  return Columns<Line(kWidth == kAnyWidth ? kMaxPiece : kWidth, kStride)>::kCount;
 }
 
 template <int kWidth, int kStride>
@@ -252,8 +328,10 @@ constexpr SlidingKernel kKernel = {.types = {},
                                    .tile_columns = TileColumns<kWidth, kStride>,
                                    .run = SlideFloats<kWidth, kStride>};
 
-constexpr SlidingKernel kRows[] = {kKernel<3, 1>, kKernel<3, 2>, kKernel<5, 1>,
-                                   kKernel<5, 2>, kKernel<7, 1>, kKernel<7, 2>};
+// The first that fits is chosen.
+constexpr SlidingKernel kRows[] = {kKernel<3, 1>,         kKernel<3, 2>,        kKernel<5, 1>,
+                                   kKernel<5, 2>,         kKernel<7, 1>,        kKernel<7, 2>,
+                                   kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>};
 
 }  // namespace
 

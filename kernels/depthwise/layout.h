@@ -1,7 +1,7 @@
 // How the sliding tile's weights are packed; the kernels and the packers both go by this.
 //
-// The channels come in blocks, each packed by itself. A kernel is `rows` rows of `width` taps along
-// the last axis. All places are in bytes from the start of a block.
+// The channels come in blocks, each packed by itself. A kernel is `rows` rows of `width` taps.
+// All places are in bytes from the start of a block.
 #ifndef PADLESS_KERNELS_DEPTHWISE_LAYOUT_H_
 #define PADLESS_KERNELS_DEPTHWISE_LAYOUT_H_
 

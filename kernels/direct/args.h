@@ -14,6 +14,8 @@ struct TapRange {
   int64_t input;      // Bytes from the pixel.
   int64_t first_tap;  // In row-major order.
   int64_t taps;
+  // For mixed pixels, the address of each, which `input` then counts from. Otherwise null.
+  const char* const* addresses;
 };
 
 // Steps that lie back to back in both what the tile reads and the packed weights.
@@ -21,6 +23,7 @@ struct Segment {
   int64_t input;        // Bytes from the pixel.
   int64_t input_bytes;  // Not used if the lanes span groups: a segment is then one step.
   int64_t first_step;
+  const char* const* addresses;  // As in TapRange.
 };
 
 // The output channels that one register tile computes.
@@ -48,6 +51,9 @@ struct Staging {
 struct DirectArgs {
   Buffers buffers;
   PixelBox pixels;
+  // Pixels from several panes, which the box then only counts. Each one's `position` is its place
+  // in this list and among the addresses. Otherwise null.
+  const Offsets* mixed_pixels;
   const Segment* segments;
   int64_t segment_count;
   const Panel* panels;

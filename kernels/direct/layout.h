@@ -17,7 +17,8 @@ enum class LaneUse {
   // Channels of neighbouring groups, each with `group` inputs and as many outputs. Accumulator j
   // holds what input lane i gives to the lane j places before it, cyclically within the group.
   kGroups,
-  kSpread,  // Output channels of groups with one input, which goes to a few neighbouring lanes.
+  // Output channels of neighbouring groups. A step gives each lane one input of its own group.
+  kSpread,
 };
 
 struct PanelLayout {
@@ -51,7 +52,7 @@ struct PanelLayout {
     return use == LaneUse::kInputs ? lanes : group * depth;
   }
 
-  // Whether the lanes hold several groups. A tap is then a single step.
+  // Whether the lanes hold several groups. A segment is then a single step.
   PADLESS_INLINE constexpr bool SpansGroups() const {
     return use == LaneUse::kGroups || use == LaneUse::kSpread;
   }

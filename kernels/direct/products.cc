@@ -122,7 +122,7 @@ struct ByteDepthwise {
   Ints flip;
 };
 
-// Depthwise with a multiplier.
+// Narrow groups of any shape, such as depthwise with a multiplier.
 template <class Base>
 struct Spread : Base {
   static constexpr const char* kName = "spread";

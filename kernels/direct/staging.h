@@ -52,8 +52,17 @@ PADLESS_INLINE void StageInputs(char* row, int64_t row_bytes, const char* input,
   const auto flip = static_cast<uint8_t>(args.flip);
   for (int64_t i = 0; i < staging.source_count; ++i) {
     const TapRange source = staging.sources[i];
-    StageInputs(staging.rows + source.first_tap * channels * kStagedBytes, staging.row_bytes,
-                input + source.input, source.taps * channels, pixels, end, flip);
+    char* row = staging.rows + source.first_tap * channels * kStagedBytes;
+    const int64_t count = source.taps * channels;
+    if (source.addresses == nullptr) {
+      StageInputs(row, staging.row_bytes, input + source.input, count, pixels, end, flip);
+      continue;
+    }
+    static constexpr Offsets kHere = {};
+    for (const Offsets* pixel = pixels; pixel != end; ++pixel, row += staging.row_bytes) {
+      StageInputs(row, 0, source.addresses[pixel->position] + (panel.input + source.input), count,
+                  &kHere, &kHere + 1, flip);
+    }
   }
 }
 

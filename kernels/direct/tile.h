@@ -1,5 +1,6 @@
 // The direct tile: kPixels x kVectors sums in registers, fed segment by segment. Inside a pane all
-// pixels share their taps, so it has no bounds test and knows no border.
+// pixels share their taps, and a mixed tile is told every address, so it has no bounds test and
+// knows no border.
 //
 // A product P tells it how to multiply:
 //   kName, kTypes, kLayout     as in DirectKernel
@@ -73,8 +74,8 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
 
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void Accumulate(const DirectArgs& args, const Panel& panel,
-                               typename P::Sum (&sums)[kPixels][kVectors],
-                               const char* const (&inputs)[kPixels], int64_t tile) {
+                               typename P::Sum (&sums)[kPixels][kVectors], const Offsets* pixels,
+                               const char* (&inputs)[kPixels], int64_t tile) {
   constexpr int64_t kStepWeights = kVectors * kVectorBytes;
   // Weights from memory would stall the first tile that uses them, and leave the bus idle for the
   // others. So every four steps ask for a few lines of the next panels, other ones in each tile.
@@ -85,6 +86,11 @@ PADLESS_INLINE void Accumulate(const DirectArgs& args, const Panel& panel,
   const P product(args, panel);
   const Segment* const end = args.segments + args.segment_count;
   for (const Segment* segment = args.segments; segment != end; ++segment) {
+    if (__builtin_expect(segment->addresses != nullptr, 0)) {
+      const char* const* const addresses = segment->addresses + pixels->position;
+      PADLESS_UNROLL
+      for (int m = 0; m < kPixels; ++m) inputs[m] = addresses[m];
+    }
     const char* weights = panel.weights + segment->first_step * kStepWeights;
     int64_t at = panel.input + segment->input;
     if constexpr (P::kLayout.SpansGroups()) {
@@ -136,7 +142,7 @@ PADLESS_INLINE void PrefetchOutputs(const DirectArgs& args, const Destination& t
 
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const Offsets* pixels,
-                             const char* const (&inputs)[kPixels], int64_t tile) {
+                             const char* (&inputs)[kPixels], int64_t tile) {
   using Sum = typename P::Sum;
   using Output = typename P::Output;
   const Destination to = {pixels, kPixels, panel.channel, panel.width};
@@ -147,13 +153,13 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
   if constexpr (!requires { P::Gather(sums[0]); }) {
     StartSums(sums, BiasAt(args.epilogue, to.channel),
               [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
-    Accumulate<P>(args, panel, sums, inputs, tile);
+    Accumulate<P>(args, panel, sums, pixels, inputs, tile);
     Output outputs[kPixels][kVectors];
     ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = Recast<Output>(sum); });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   } else {
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
-    Accumulate<P>(args, panel, sums, inputs, tile);
+    Accumulate<P>(args, panel, sums, pixels, inputs, tile);
     Sum outputs[kPixels][1];
     ForEachSum(outputs, [&](Sum& output, int m, int) {
       output = P::Gather(sums[m]) + Load(BiasAt(args.epilogue, to.channel));
@@ -220,7 +226,7 @@ void Convolve(const DirectArgs& args) {
   const Panel* const last = args.panels + args.panel_count;
   for (const Panel *begin = args.panels, *end = begin; begin != last; begin = end) {
     while (end != last && end->vectors == begin->vectors) ++end;
-    PixelCursor cursor(args.pixels);
+    PixelCursor cursor(args.pixels, args.mixed_pixels);
     const int tallest = P::kTilePixels[begin->vectors];
     PADLESS_CHECK(tallest > 0 && cursor.total() > 0);
     const int64_t tiles = (cursor.total() + tallest - 1) / tallest;

@@ -78,6 +78,22 @@ void ForEachPane(std::span<const AxisPlan> axes, const Box& box, const Visit& vi
   choose_run(choose_run, 0);
 }
 
+// The same, with the last axis's runs as the outermost loop.
+template <class Visit>
+void ForEachPaneByColumns(std::span<const AxisPlan> axes, const Box& box, const Visit& visit) {
+  const int last = box.rank - 1;
+  for (const AxisRun& run : axes[last].runs) {
+    const Interval js = RunIndices(run, box.ranges[last]);
+    if (Length(js) == 0) continue;
+    ForEachPane(axes, {last, box.ranges}, [&](Pane pane) {
+      pane.rank = box.rank;
+      pane.runs[last] = &run;
+      pane.js[last] = js;
+      visit(std::as_const(pane));
+    });
+  }
+}
+
 // Nested loops, innermost first.
 struct Loops {
   Offsets first = {};

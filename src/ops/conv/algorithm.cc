@@ -9,21 +9,28 @@
 namespace padless::internal {
 namespace {
 
-constexpr std::array kAlgorithms = {&kDirectAlgorithm, &kMergedAlgorithm, &kSlidingAlgorithm,
+constexpr std::array kAlgorithms = {&kDirectAlgorithm,      &kMergedAlgorithm,
+                                    &kPhasesAlgorithm,      &kSlidingAlgorithm,
                                     &kWinograd2x2Algorithm, &kWinograd4x4Algorithm};
 
 // Without a hint, the algorithm is chosen for maps of this size, the middle of a typical network.
 constexpr int64_t kDefaultSizeHint = 20;
 constexpr int64_t kMaxSizeHint = 4096;
+constexpr int64_t kLeastTransposedSize = 256;
 
 // Plans the hinted size, to count the taps that a border leaves.
 Result<Workload> WorkloadOf(const ConvSpec& spec, const std::vector<int64_t>& size_hint) {
-  PADLESS_CHECK(!spec.transposed);  // It has only one algorithm.
   Workload workload = {{}, 1};
   for (size_t i = 0; i < spec.axes.size(); ++i) {
     AxisSpec axis = spec.axes[i];
     axis.input_size =
         std::clamp<int64_t>(AxisEntry(size_hint, i, kDefaultSizeHint), 1, kMaxSizeHint);
+    if (spec.transposed) {  // Every input meets every tap. Few such layers are small.
+      const int64_t inputs = std::max(axis.input_size, kLeastTransposedSize);
+      workload.outputs.push_back(inputs * axis.stride);
+      workload.taps *= static_cast<double>(inputs * axis.kernel);
+      continue;
+    }
     const Result<AxisPlan> plan = PlanAxis(axis);
     if (plan.status().code() == StatusCode::kOutOfMemory) return plan.status();
     // A hint that the window does not fit stands for one whole window.

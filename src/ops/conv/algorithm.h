@@ -33,6 +33,7 @@ struct Algorithm {
 // Each is defined in its family's folder.
 extern const Algorithm kDirectAlgorithm;
 extern const Algorithm kMergedAlgorithm;
+extern const Algorithm kPhasesAlgorithm;
 extern const Algorithm kSlidingAlgorithm;
 extern const Algorithm kWinograd2x2Algorithm;
 extern const Algorithm kWinograd4x4Algorithm;

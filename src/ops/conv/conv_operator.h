@@ -21,7 +21,7 @@ class ConvOperator : public OperatorImpl {
   Result<StagePointer> Prepare(const Shape& input_shape, const PrepareOptions& options) const final;
 
  private:
-  virtual StagePointer MakeStage(Geometry&& geometry) const = 0;
+  virtual Result<StagePointer> MakeStage(Geometry&& geometry) const = 0;
 
   ConvSpec spec_;
 };

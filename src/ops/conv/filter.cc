@@ -259,4 +259,27 @@ Filter MergeGroups(const Filter& filter, int64_t count) {
   return result;
 }
 
+Filter RepeatGroups(const Filter& filter, int64_t count) {
+  Filter result = {static_cast<const FilterShape&>(filter), Repeated(filter.weights, count),
+                   Repeated(filter.bias, count), filter.finite};
+  result.groups *= count;
+  return result;
+}
+
+Filter PhasesAsOutputs(const Filter& filter, int64_t stride) {
+  Filter result = {
+      static_cast<const FilterShape&>(filter), {}, Repeated(filter.bias, stride), filter.finite};
+  result.group_outputs *= stride;
+  result.kernel[filter.kernel.size() - 1] /= stride;
+  result.weights.reserve(filter.weights.size());
+  const int64_t inputs = filter.group_inputs;
+  for (int64_t phase = 0; phase < stride; ++phase) {
+    for (int64_t line = phase; line < filter.outputs() * filter.taps(); line += stride) {
+      const auto tap = filter.weights.begin() + line * inputs;
+      result.weights.insert(result.weights.end(), tap, tap + inputs);
+    }
+  }
+  return result;
+}
+
 }  // namespace padless::internal

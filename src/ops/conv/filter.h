@@ -29,6 +29,13 @@ struct FilterShape {
   }
 };
 
+// The last axis along which the kernel has more than one tap, or else the first.
+inline int LastWideAxis(const Dims& kernel) {
+  int axis = kernel.size() - 1;
+  while (axis > 0 && kernel[axis] == 1) --axis;
+  return axis;
+}
+
 struct Filter : FilterShape {
   std::vector<float> weights;  // [output][tap][group input]. A float holds an int8 exactly.
   std::vector<double> bias;    // [output]. A double holds a float or an int32 exactly.
@@ -40,6 +47,14 @@ struct Filter : FilterShape {
     return std::span(weights).subspan(output * length, length);
   }
 };
+
+template <class T>
+std::vector<T> Repeated(const std::vector<T>& values, int64_t count) {
+  std::vector<T> result;
+  result.reserve(values.size() * count);
+  for (int64_t i = 0; i < count; ++i) result.insert(result.end(), values.begin(), values.end());
+  return result;
+}
 
 bool AllFinite(std::span<const float> weights);
 
@@ -55,6 +70,13 @@ Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged)
 
 // The same convolution with every `count` groups as one, and zeros for the weights between them.
 Filter MergeGroups(const Filter& filter, int64_t count);
+
+// `count` copies of the filter side by side, each with groups of its own.
+Filter RepeatGroups(const Filter& filter, int64_t count);
+
+// For a transposed convolution of one group whose last kernel size is a multiple of `stride`: the
+// filter at stride 1 whose outputs are the channels of `stride` neighbouring pixels.
+Filter PhasesAsOutputs(const Filter& filter, int64_t stride);
 
 }  // namespace padless::internal
 

@@ -127,6 +127,17 @@ void Requantizer::SetFixedPointScale(int64_t channel, double scale) {
   if (exponent > 0 || !fits) args_.shrinks = false;
 }
 
+void Requantizer::RepeatChannels(int64_t count) {
+  const auto repeat = [count](auto& values) {
+    if (values.empty()) return;
+    values.resize(values.size() - kernels::kMaxOverread);
+    values = Repeated(values, count);
+    values.resize(values.size() + kernels::kMaxOverread);
+  };
+  repeat(factors_);
+  repeat(shifts_);
+}
+
 kernels::Requantization Requantizer::Args() const {
   kernels::Requantization args = args_;
   args.factors = factors_.data();

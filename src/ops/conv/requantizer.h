@@ -17,6 +17,9 @@ class Requantizer {
   static Result<Requantizer> Make(const ConvQuantization& quantization, const kernels::Curve& curve,
                                   const Filter& filter);
 
+  // For a filter whose output channels are these, `count` times over.
+  void RepeatChannels(int64_t count);
+
   // Points into this object.
   kernels::Requantization Args() const;
 

@@ -10,13 +10,13 @@ namespace padless::internal {
 namespace {
 
 constexpr int64_t kBlockSide = 28;  // In inputs, before the window's overhang.
-constexpr int64_t kMaxKernel = 7;
+constexpr int64_t kMaxKernel = 31;
 
 // Other windows could read inputs that are further apart than a block's, or step over rows that the
-// caller need not have ready.
+// caller need not have ready. A single row or column of taps has little to evict.
 bool IsCompact(const AxisSpec& axis) {
-  return axis.kernel <= kMaxKernel && axis.stride <= std::min<int64_t>(axis.kernel, 2) &&
-         axis.dilation == 1 && axis.border != Border::kWrap;
+  return axis.kernel > 1 && axis.kernel <= kMaxKernel && axis.stride <= 2 && axis.dilation == 1 &&
+         axis.border != Border::kWrap;
 }
 
 // For an even number of lines of channels.

@@ -1,6 +1,6 @@
-// Depthwise convolution with the sliding tile. Rows go by panes as everywhere; along the last axis
-// the kernel gets each column's offset instead, so that one tile can span a border. Under a
-// dilation, outputs that are that far apart share their columns, and count as neighbours.
+// Depthwise convolution with the sliding tile. Rows go by panes as everywhere; along the axis that
+// it slides on, the kernel gets each column's offset instead, so that one tile can span a border.
+// Under a dilation, outputs that are that far apart share their columns, and count as neighbours.
 #include <algorithm>
 #include <utility>
 
@@ -24,10 +24,12 @@ int64_t LeastChannels(const SlidingKernel& kernel) {
 }
 
 bool Supports(const SlidingKernel& kernel, const ConvSpec& spec) {
-  const AxisSpec& axis = spec.axes.back();
-  if (!Serves(kernel.types, spec.types) || kernel.types.input != spec.types.input ||
-      axis.kernel != kernel.width || axis.stride != kernel.stride ||
-      axis.dilation > kernel.max_dilation || spec.filter.outputs() < LeastChannels(kernel)) {
+  const AxisSpec& axis = spec.axes[LastWideAxis(spec.filter.kernel)];
+  const bool has_width =
+      kernel.width == kernels::kAnyWidth ? axis.kernel > 1 : axis.kernel == kernel.width;
+  if (!Serves(kernel.types, spec.types) || kernel.types.input != spec.types.input || !has_width ||
+      axis.stride != kernel.stride || axis.dilation > kernel.max_dilation ||
+      spec.filter.outputs() < LeastChannels(kernel)) {
     return false;
   }
   // The float tile skips constant padding, where the other multiplies it.
@@ -53,11 +55,13 @@ const SlidingKernel* FindSlidingKernel(const ConvProblem& problem) {
   return nullptr;
 }
 
-// Calls visit(first, count) for all of `line`, in stretches of outputs that are `step` apart.
-void ForEachStretch(Interval line, int64_t step, FunctionRef<int64_t, int64_t> visit) {
-  for (int64_t start = line.begin; start < line.end; start += kMaxOutputsAtOnce * step) {
+// Calls visit(first, count) for all of `line`, in stretches of up to `most` outputs that are `step`
+// apart.
+void ForEachStretch(Interval line, int64_t step, int64_t most,
+                    FunctionRef<int64_t, int64_t> visit) {
+  for (int64_t start = line.begin; start < line.end; start += most * step) {
     for (int64_t first = start; first < std::min(start + step, line.end); ++first)
-      visit(first, std::min(kMaxOutputsAtOnce, CeilDiv(line.end - first, step)));
+      visit(first, std::min(most, CeilDiv(line.end - first, step)));
   }
 }
 
@@ -70,13 +74,19 @@ class SlidingStage final : public ConvStage {
                    LeastChannels(kernel)}),
         kernel_(kernel),
         filter_(filter),
-        kernel_height_(spec().filter.taps() / kernel.width),
+        axis_(LastWideAxis(spec().filter.kernel)),
+        row_axes_(geometry().axes),
+        row_kernel_(spec().filter.kernel),
+        kernel_height_(spec().filter.taps() / sliding().kernel),
         regrouping_(kernel, spec(), geometry().input_shape, caches(), mutable_scratch_layout()),
         data_rows_(mutable_scratch_layout().Add<DataRow>(kernel_height_)),
         kernel_rows_(mutable_scratch_layout().Add<kernels::KernelRow>(kernel_height_)),
         fills_(mutable_scratch_layout().Add<int64_t>(kernel_height_)),
         columns_(mutable_scratch_layout().Add<int64_t>(
-            (kMaxOutputsAtOnce + kernels::kMaxTileOutputs) * kernel.stride + kernel.width)) {}
+            (kMaxOutputsAtOnce + kernels::kMaxTileOutputs) * kernel.stride + sliding().kernel)) {
+    row_axes_[axis_ + 1] = PlanIdentityAxis(1);
+    row_kernel_[axis_] = 1;
+  }
 
   Cost CostOf(const Box& pixels) const override {
     const FilterShape& shape = spec().filter;
@@ -84,13 +94,18 @@ class SlidingStage final : public ConvStage {
     // Threads take rows where there are enough: neighbouring channels share pages, and one thread's
     // prefetcher would pull in the lines that the other is writing. But on a small map a wide
     // kernel's rows of weights and of halo outweigh that.
-    return {.cycles = static_cast<double>(vectors) * (static_cast<double>(shape.taps()) / 2 + 3),
-            .split_channels = 4 * shape.taps() >= pixels.Volume(),
-            .weight_bytes = static_cast<double>(filter_.bytes()),
-            .row_multiple = kernels::kMaxTileRows};
+    return {
+        .cycles = static_cast<double>(vectors) * (static_cast<double>(shape.taps()) / 2 + 3),
+        // Each tile passes over all of a task's weights.
+        .max_blocks = std::max<int64_t>(1, blocks().size() * (caches().l2 / 4) / filter_.bytes()),
+        .split_channels = 4 * shape.taps() >= pixels.Volume(),
+        .weight_bytes = static_cast<double>(filter_.bytes()),
+        .row_multiple = kernels::kMaxTileRows};
   }
 
  private:
+  const AxisSpec& sliding() const { return spec().axes[axis_]; }
+
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
     const bool regroups = regrouping_.IsNeeded(operands.input);
@@ -115,6 +130,7 @@ class SlidingStage final : public ConvStage {
   kernels::SlidingArgs ArgsFor(const Addressing& addressing, Interval channels) const {
     kernels::SlidingArgs args = {};
     args.buffers = addressing.buffers;
+    args.kernel_width = sliding().kernel;
     args.kernel_height = kernel_height_;
     args.epilogue = Epilogue();
     args.channel = channels.begin;
@@ -125,27 +141,40 @@ class SlidingStage final : public ConvStage {
     return args;
   }
 
+  // Of `count` coordinates a `step` apart, those that are plain indices of the input.
+  Interval ColumnsInside(int64_t first, int64_t step, int64_t count) const {
+    if (sliding().upsample > 1) return {};
+    return IndicesWithin(first, step, count, {0, geometry().input_shape[axis_ + 1]});
+  }
+
   // Of `count` neighbours from `first` on, those whose middle tap reads inside the input.
   Interval RegularOutputs(int64_t first, int64_t count) const {
-    const AxisSpec& axis = spec().axes.back();
-    if (axis.upsample > 1) return {};
-    const Shape& shape = geometry().input_shape;
-    return IndicesWithin(
-        first * axis.stride - geometry().pads.back().lo + axis.kernel / 2 * axis.dilation,
-        axis.stride * axis.dilation, count, {0, shape[shape.size() - 2]});
+    const AxisSpec& axis = sliding();
+    return ColumnsInside(
+        first * axis.stride - geometry().pads[axis_].lo + axis.kernel / 2 * axis.dilation,
+        axis.stride * axis.dilation, count);
   }
 
   // Lists the columns of `count` neighbours from `first` on, counted from input column `origin`.
   void ListColumns(int64_t first, int64_t count, int64_t origin, int64_t stride,
                    std::span<int64_t> columns) const {
-    const AxisSpec& axis = spec().axes.back();
-    const PaddedAxis padded = Padded(static_cast<int>(spec().axes.size()) - 1);
-    const int64_t start = first * axis.stride - geometry().pads.back().lo;
+    const AxisSpec& axis = sliding();
+    const PaddedAxis padded = Padded(axis_);
+    const int64_t start = first * axis.stride - geometry().pads[axis_].lo;
     const int64_t used = (count - 1) * axis.stride + axis.kernel;
-    for (int64_t i = 0; i < used; ++i) {
-      const int64_t input = padded.InputAt(start + i * axis.dilation);
-      columns[i] = input < 0 ? kernels::kSkippedColumn : (input - origin) * stride;
+    const auto look_up = [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t input = padded.InputAt(start + i * axis.dilation);
+        columns[i] = input < 0 ? kernels::kSkippedColumn : (input - origin) * stride;
+      }
+    };
+    // On a long line of few channels, asking for every column would show.
+    const Interval inside = ColumnsInside(start, axis.dilation, used);
+    look_up(0, inside.begin);
+    for (int64_t i = inside.begin; i < inside.end; ++i) {
+      columns[i] = (start + i * axis.dilation - origin) * stride;
     }
+    look_up(inside.end, used);
     std::ranges::fill(columns.subspan(used, kernels::kMaxTileOutputs * axis.stride),
                       kernels::kSkippedColumn);
   }
@@ -154,33 +183,34 @@ class SlidingStage final : public ConvStage {
                      kernels::SlidingArgs& args) const {
     const std::span<DataRow> data = scratch[data_rows_];
     size_t count = 0;
-    ForEachTap(pane, pane.rank, spec().filter.kernel, addressing,
-               [&](int64_t row, const Offsets& at) {
-                 data[count++] = {row, at.input};
-               });
+    ForEachTap(pane, pane.rank, row_kernel_, addressing, [&](int64_t row, const Offsets& at) {
+      data[count++] = {row, at.input};
+    });
     filter_.SetRows(data.first(count), scratch[kernel_rows_], scratch[fills_], args);
   }
 
   void Slide(const Region& region, const Addressing& addressing, bool prefetch,
              Scratch scratch) const {
     Box rows = region.pixels;
-    const Interval line = rows.ranges[--rows.rank];
-    const Offsets& column_stride = addressing.strides[rows.rank];
+    const Interval line = std::exchange(rows.ranges[axis_ + 1], {0, 1});
+    const Offsets& column_stride = addressing.strides[axis_ + 1];
     // The kernel points at the column that the others count from, so that one must be in memory.
-    const int64_t origin = InputsOf(rows.rank, line).begin;
+    const int64_t origin = InputsOf(axis_ + 1, line).begin;
 
     kernels::SlidingArgs args = ArgsFor(addressing, region.channels);
     args.prefetch = prefetch;
     args.columns = scratch[columns_].data();
-    const int64_t dilation = spec().axes.back().dilation;
+    const int64_t dilation = sliding().dilation;
     Move(args.column_step, column_stride, dilation, dilation);
-    ForEachStretch(line, dilation, [&](int64_t first, int64_t outputs) {
+    // Down a column, one tile at a time keeps the walk in the order of memory.
+    const int64_t most = axis_ + 2 == rows.rank ? kMaxOutputsAtOnce : kernels::kMaxTileOutputs;
+    ForEachStretch(line, dilation, most, [&](int64_t first, int64_t outputs) {
       args.outputs = outputs;
       ListColumns(first, outputs, origin, column_stride.input, scratch[columns_]);
       const Interval regular = RegularOutputs(first, outputs);
       args.regular_begin = regular.begin;
       args.regular_end = regular.end;
-      ForEachPane(geometry().axes, rows, [&](const Pane& pane) {
+      ForEachPane(row_axes_, rows, [&](const Pane& pane) {
         SetKernelRows(pane, addressing, scratch, args);
         Loops loops = PaneLoops(pane, addressing);
         Move(loops.first, column_stride, pane.HasTaps() ? origin : 0, first);
@@ -196,6 +226,10 @@ class SlidingStage final : public ConvStage {
 
   const SlidingKernel& kernel_;
   const SlidingFilter& filter_;
+  int axis_;  // The spatial axis that the tile slides on.
+  // With that axis as a single index and a single tap.
+  std::vector<AxisPlan> row_axes_;
+  Dims row_kernel_;
   int64_t kernel_height_;
   Regrouping regrouping_;
   ScratchArray<DataRow> data_rows_;
@@ -214,7 +248,7 @@ class SlidingConv final : public ConvOperator {
   int64_t PackedBytes() const override { return filter_->bytes(); }
 
  private:
-  StagePointer MakeStage(Geometry&& geometry) const override {
+  Result<StagePointer> MakeStage(Geometry&& geometry) const override {
     return Staged<SlidingStage>(*this, kernel_, *filter_, std::move(geometry));
   }
 

@@ -129,7 +129,7 @@ class PairFilter final : public SlidingFilter {
 std::unique_ptr<const SlidingFilter> SlidingFilter::Pack(const kernels::SlidingLayout& layout,
                                                          const ConvSpec& spec,
                                                          const Filter& filter) {
-  const int64_t width = filter.kernel.back();
+  const int64_t width = filter.kernel[LastWideAxis(filter.kernel)];
   const int64_t rows = filter.taps() / width;
   if (layout.packing == kernels::SlidingPacking::kFloats) {
     return std::make_unique<FloatFilter>(kernels::FloatBlock{layout.lanes, rows, width}, filter);

@@ -22,7 +22,8 @@ class DirectStage final : public ConvStage {
     const FilterShape& shape = spec().filter;
     // Per output pixel: the bytes of weights that it uses, since a phase or merged taps use only a
     // share, and the bytes of activations that are new to it.
-    auto weight_bytes = static_cast<double>(filter_.bytes()) / (merged_ ? 4 : 1);
+    auto weight_bytes = static_cast<double>(filter_.bytes()) /
+                        static_cast<double>(filter_.strip().pixels * (merged_ ? 4 : 1));
     auto inputs = static_cast<double>(shape.inputs());
     for (const AxisSpec& axis : spec().axes) {
       const auto hop = static_cast<double>(std::min(axis.stride, axis.kernel));
@@ -64,24 +65,25 @@ class DirectStage final : public ConvStage {
   DirectFilter::Arrays arrays_;
 };
 
-const kernels::DirectKernel& KernelFor(const ConvProblem& problem) {
+DirectChoice PlainChoiceFor(const ConvProblem& problem) {
   return ChooseDirectKernel(*problem.machine.kernels, problem.spec.types, problem.filter);
 }
 
 class DirectConv final : public ConvOperator {
  public:
   // `merged_taps` has an entry for each axis, empty unless the filter's taps are merged along it.
-  DirectConv(const kernels::DirectKernel& kernel, ConvProblem&& problem,
+  DirectConv(const DirectChoice& choice, ConvProblem&& problem,
              std::vector<MergedTaps> merged_taps = {})
       : ConvOperator(problem.machine, std::move(problem.spec)),
         merged_taps_(std::move(merged_taps)),
-        filter_(kernel, spec(), problem.filter, machine()) {}
+        filter_(*choice.kernel, spec(), problem.filter, machine(), kernels::kMaxVectors,
+                choice.strip) {}
 
   int64_t PackedBytes() const override { return filter_.bytes(); }
   std::string DescribeKernel() const override { return filter_.Describe(); }
 
  private:
-  StagePointer MakeStage(Geometry&& geometry) const override {
+  Result<StagePointer> MakeStage(Geometry&& geometry) const override {
     for (size_t i = 0; i < merged_taps_.size(); ++i) {
       if (!merged_taps_[i].empty()) UseMergedTaps(merged_taps_[i], geometry.axes[i + 1]);
     }
@@ -93,20 +95,20 @@ class DirectConv final : public ConvOperator {
 };
 
 double DirectCost(const ConvProblem& problem, const Workload& workload) {
-  // A tile whose lanes span groups loads an input for each multiply, and loops for each tap.
-  constexpr double kSlowdownAcrossGroups = 3;
-  const kernels::DirectKernel& kernel = KernelFor(problem);
-  const double multiplies = MultipliesPerTap(kernel, problem.filter);
+  const DirectChoice choice = ChooseDirectKernelAndStrip(problem);
+  const kernels::PanelLayout& layout = choice.kernel->layout;
+  // The other tiles load an input for each multiply, and loop for each tap.
+  const double slowdown = layout.use == kernels::LaneUse::kOutputs ? 1 : 2.5;
   return CyclesToMultiply(
-      workload.taps * multiplies * (kernel.layout.SpansGroups() ? kSlowdownAcrossGroups : 1),
-      multiplies * static_cast<double>(problem.filter.taps() * kernel.layout.VectorBytes()));
+      workload.taps * choice.cost * slowdown,
+      choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()));
 }
 
 // Groups that are narrower than a vector share one. The multiplies stay as many, but their loops
 // and stores become whole. Only for exact sums: a zero weight would let in another group's NaN.
 void MergeNarrowGroups(ConvProblem& problem) {
   Filter& filter = problem.filter;
-  const kernels::PanelLayout& layout = KernelFor(problem).layout;
+  const kernels::PanelLayout& layout = PlainChoiceFor(problem).kernel->layout;
   if (!IsExact(problem.spec.types.sum) || layout.SpansGroups() || filter.weights.empty()) return;
   constexpr int64_t kMaxWindowInputs = 2048;  // So that a staged tile stays in L1.
   int64_t count = std::min(layout.lanes / filter.group_outputs,
@@ -116,9 +118,15 @@ void MergeNarrowGroups(ConvProblem& problem) {
 }
 
 MadeOperator MakeDirect(ConvProblem&& problem) {
-  MergeNarrowGroups(problem);
-  const kernels::DirectKernel& kernel = KernelFor(problem);
-  return Made<DirectConv>(kernel, std::move(problem));
+  DirectChoice choice = ChooseDirectKernelAndStrip(problem);
+  if (choice.strip.pixels > 1) {
+    problem.filter = RepeatGroups(problem.filter, choice.strip.pixels);
+    problem.spec.requantizer.RepeatChannels(choice.strip.pixels);
+  } else {
+    MergeNarrowGroups(problem);
+    choice = PlainChoiceFor(problem);
+  }
+  return Made<DirectConv>(choice, std::move(problem));
 }
 
 // By axis: the merged taps, or none where no taps share a sample, or the packed kernel would grow
@@ -166,8 +174,8 @@ MadeOperator MakeMerged(ConvProblem&& problem) {
   for (int i = 0; i < std::ssize(merged); ++i) {
     if (!merged[i].empty()) problem.filter = MergeFilterTaps(problem.filter, i, merged[i]);
   }
-  const kernels::DirectKernel& kernel = KernelFor(problem);
-  return Made<DirectConv>(kernel, std::move(problem), std::move(merged));
+  const DirectChoice choice = PlainChoiceFor(problem);
+  return Made<DirectConv>(choice, std::move(problem), std::move(merged));
 }
 
 }  // namespace

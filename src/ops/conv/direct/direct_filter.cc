@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "src/base/errors.h"
-#include "src/ops/conv/direct/panels.h"
 
 namespace padless::internal {
 namespace {
@@ -18,93 +17,210 @@ int VectorsInCache(const kernels::PanelLayout& layout, const FilterShape& shape,
 }  // namespace
 
 DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec,
-                           const Filter& filter, const Machine& machine, int max_vectors)
+                           const Filter& filter, const Machine& machine, int max_vectors,
+                           Strip strip)
     : kernel_(kernel),
+      input_bytes_(ElementSize(spec.types.input)),
       output_bytes_(ElementSize(spec.types.output)),
       shape_(static_cast<const FilterShape&>(filter)),
+      strip_(strip),
       caches_(machine.caches),
-      tap_bytes_(filter.group_inputs * ElementSize(spec.types.input)),
+      tap_bytes_(filter.group_inputs * input_bytes_),
       steps_per_tap_(CeilDiv(filter.group_inputs, kernel.layout.StepInputs())),
       taps_adjoin_(
           tap_bytes_ > 0 && !kernel.layout.SpansGroups() &&
           (kernel.layout.JoinsTaps() || filter.group_inputs % kernel.layout.StepInputs() == 0)),
       flip_(FlipBetween(spec.types.input, kernel.types.input)),
-      panels_(ListPanels(kernel, filter,
+      panels_(ListPanels(kernel, filter, strip,
                          std::min(max_vectors, VectorsInCache(kernel.layout, filter, caches_)))),
-      spread_(ListSpreadLanes(kernel, filter, panels_)),
+      spread_(ListSpreadLanes(kernel, filter, strip, panels_)),
       packed_(PackWeights(machine.kernels->layout, kernel, filter, panels_)),
       bias_(spec, filter,
-            spec.input_zero_point - LowestByte(spec.types.input) + LowestByte(kernel.types.input)) {
+            spec.input_zero_point - LowestByte(spec.types.input) + LowestByte(kernel.types.input)),
+      mixing_(spec, filter) {
   for (const kernels::Panel& panel : panels_) panel_starts_.push_back(panel.channel);
+  if (strip.pixels > 1) panel_starts_ = {0};
+  for (int64_t pixels = 1; pixels < strip.pixels; ++pixels) {
+    short_panels_.push_back(ShortenPanels(kernel, filter, strip, panels_, pixels));
+  }
   if (Stager::IsNeeded(kernel, filter, flip_)) stager_.emplace(kernel, filter);
 }
 
 std::string DirectFilter::Describe() const {
   const int vectors = panels_.empty() ? 1 : panels_.front().vectors;
   return Concat(kernel_.name, " tiles of ", kernel_.tile_pixels[vectors], " pixels x ", vectors,
-                " vectors, ", panels_.size(), " panels");
+                " vectors, ", panels_.size(), " panels",
+                strip_.pixels > 1 ? Concat(", on strips of ", strip_.pixels, " pixels") : "");
 }
 
 DirectFilter::Arrays DirectFilter::AddArrays(ScratchLayout& layout) const {
-  return {layout.Add<kernels::TapRange>(shape_.taps()), layout.Add<kernels::Segment>(shape_.taps()),
+  return {layout.Add<kernels::TapRange>(shape_.taps()),
+          layout.Add<kernels::Segment>(shape_.taps() * SegmentsPerTap()),
           layout.Add<char>(stager_ ? stager_->ScratchBytes() : 0),
-          layout.Add<uint32_t>(bias_.ScratchWords())};
+          layout.Add<uint32_t>(bias_.ScratchWords()),
+          layout.Add<const char*>(mixing_.ScratchAddresses())};
 }
 
-std::span<const kernels::TapRange> DirectFilter::ListTaps(const Pane& pane,
-                                                          const Addressing& addressing,
-                                                          std::span<kernels::TapRange> room) const {
-  size_t count = 0;
-  ForEachTap(pane, pane.rank, shape_.kernel, addressing, [&](int64_t tap, const Offsets& at) {
-    if (count > 0 && taps_adjoin_) {
-      kernels::TapRange& last = room[count - 1];
-      if (tap == last.first_tap + last.taps && at.input == last.input + last.taps * tap_bytes_) {
-        ++last.taps;
-        return;
+// The state of one call to Convolve.
+class DirectFilter::Call {
+ public:
+  Call(const DirectFilter& filter, const Region& region, const Addressing& addressing,
+       const kernels::Epilogue& epilogue, const Arrays& arrays, Scratch scratch)
+      : filter_(filter),
+        addressing_(addressing),
+        arrays_(arrays),
+        scratch_(scratch),
+        outgrows_l2_(region.pixels.Volume() * Length(region.channels) * filter.output_bytes_ >
+                     filter.caches_.l2) {
+    args_.buffers = addressing.buffers;
+    args_.epilogue = epilogue;
+    args_.flip = filter.flip_;
+    args_.spread = filter.spread_.data();
+    if (filter.strip_.pixels > 1) {
+      channels_ = {0, filter.shape_.outputs()};
+      panels_ = filter.short_panels_.front();
+      return;
+    }
+    channels_ = region.channels;
+    const Interval panels = filter.blocks().BlocksOf(region.channels);
+    panels_ = std::span(filter.panels_).subspan(panels.begin, Length(panels));
+    // The next task most likely takes as many panels again.
+    if (panels.end < std::ssize(filter.panels_)) {
+      args_.weights_lookahead = filter.panels_[panels.end].weights - panels_.front().weights;
+    }
+  }
+
+  void RunPane(const Pane& pane) {
+    const std::span<const kernels::TapRange> ranges = ListTaps(pane);
+    if (!LiesInStrips(pane)) {
+      SetPixels(PanePixels(pane, addressing_), nullptr, ranges);
+      return RunPanels(panels_);
+    }
+    const int64_t pixels = filter_.strip_.pixels;
+    const Interval js = pane.js[pane.rank - 1];
+    const int64_t rest = Length(js) % pixels;
+    if (Length(js) >= pixels) {
+      SetPixels(Strips(pane, js.begin, Length(js) / pixels), nullptr, ranges);
+      RunPanels(filter_.panels_);
+    }
+    if (rest > 0) {
+      SetPixels(Strips(pane, js.end - rest, 1), nullptr, ranges);
+      RunPanels(filter_.short_panels_[rest - 1]);
+    }
+  }
+
+  void RunMixed(MixedTile& tile) {
+    if (tile.pixels().empty()) return;
+    TapList list = EmptyList();
+    tile.ListTaps(list);
+    SetPixels({{}, {std::ssize(tile.pixels()), 1, 1, 1}, {}}, tile.pixels().data(), list.ranges());
+    RunPanels(panels_);
+    tile.Clear();
+  }
+
+ private:
+  TapList EmptyList() const {
+    return {scratch_[arrays_.ranges], filter_.taps_adjoin_ ? filter_.tap_bytes_ : 0};
+  }
+
+  std::span<const kernels::TapRange> ListTaps(const Pane& pane) const {
+    TapList list = EmptyList();
+    const int last = pane.rank - 1;
+    const std::vector<TapSpan>& spans = pane.runs[last]->taps;
+    const int64_t stride = addressing_.strides[last].input;
+    const Dims& kernel = filter_.shape_.kernel;
+    ForEachTap(pane, last, kernel, addressing_, [&](int64_t row, const Offsets& at) {
+      list.AddRow(spans, row * kernel.back(), at.input, stride);
+    });
+    return list.ranges();
+  }
+
+  // Whether neighbours along the last axis lie as the panels of a strip expect. If not, each is a
+  // strip of one pixel, and has the same bits.
+  bool LiesInStrips(const Pane& pane) const {
+    const auto [pixels, stride] = filter_.strip_;
+    if (pixels == 1) return false;
+    const AxisRun& run = *pane.runs[pane.rank - 1];
+    const Offsets& step = addressing_.strides[pane.rank - 1];
+    const int64_t output_bytes = filter_.shape_.outputs() / pixels * filter_.output_bytes_;
+    return run.input_step == stride && run.output_step == 1 &&
+           step.input == filter_.shape_.inputs() / pixels * filter_.input_bytes_ &&
+           step.output == output_bytes &&
+           (addressing_.buffers.residual == nullptr || step.residual == output_bytes);
+  }
+
+  // `count` strips in each of the pane's rows, from output `j` of its last run on.
+  kernels::PixelBox Strips(Pane pane, int64_t j, int64_t count) const {
+    pane.js[pane.rank - 1] = {j, j + 1};
+    kernels::PixelBox box = PanePixels(pane, addressing_);
+    if (count == 1) return box;
+    std::shift_right(std::begin(box.counts), std::end(box.counts), 1);
+    std::shift_right(std::begin(box.steps), std::end(box.steps), 1);
+    const auto [pixels, stride] = filter_.strip_;
+    box.counts[0] = count;
+    box.steps[0] = {};
+    Move(box.steps[0], addressing_.strides[pane.rank - 1], pixels * stride, pixels);
+    return box;
+  }
+
+  void SetPixels(const kernels::PixelBox& pixels, const Offsets* mixed,
+                 std::span<const kernels::TapRange> ranges) {
+    constexpr int64_t kPixelsAhead = 12;
+    args_.pixels = pixels;
+    args_.mixed_pixels = mixed;
+    args_.output_lookahead = outgrows_l2_ ? pixels.steps[0].output * kPixelsAhead : 0;
+    args_.epilogue.bias = filter_.bias_.For(ranges, channels_, scratch_[arrays_.bias]);
+    const std::span<kernels::Segment> segments = scratch_[arrays_.segments];
+    if (filter_.stager_) {
+      return filter_.stager_->Route(ranges, scratch_[arrays_.staged], segments, args_);
+    }
+    const int64_t steps = filter_.SegmentsPerTap();
+    args_.segments = segments.data();
+    args_.segment_count = 0;
+    for (const kernels::TapRange& range : ranges) {
+      for (int64_t step = 0; step < steps; ++step) {
+        segments[args_.segment_count++] = {
+            range.input + step * filter_.input_bytes_, range.taps * filter_.tap_bytes_,
+            range.first_tap * filter_.steps_per_tap_ + step, range.addresses};
       }
     }
-    room[count++] = {at.input, tap, 1};
-  });
-  return room.first(count);
-}
+  }
+
+  void RunPanels(std::span<const kernels::Panel> panels) {
+    args_.panels = panels.data();
+    args_.panel_count = std::ssize(panels);
+    filter_.kernel_.run(args_);
+  }
+
+  const DirectFilter& filter_;
+  const Addressing& addressing_;
+  const Arrays& arrays_;
+  Scratch scratch_;
+  bool outgrows_l2_;
+  Interval channels_;                       // Of the packed filter.
+  std::span<const kernels::Panel> panels_;  // Those of a single pixel.
+  kernels::DirectArgs args_ = {};
+};
 
 void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Region& region,
                             const Addressing& addressing, const kernels::Epilogue& epilogue,
                             const Arrays& arrays, Scratch scratch) const {
-  constexpr int64_t kPixelsAhead = 12;
-  const bool outgrows_l2 =
-      region.pixels.Volume() * Length(region.channels) * output_bytes_ > caches_.l2;
-  const Interval panels = blocks().BlocksOf(region.channels);
-  const std::span<kernels::Segment> segments = scratch[arrays.segments];
-
-  kernels::DirectArgs args;
-  args.buffers = addressing.buffers;
-  args.panels = &panels_[panels.begin];
-  args.panel_count = Length(panels);
-  args.epilogue = epilogue;
-  // The next task most likely takes as many panels again.
-  const bool is_last = panels.end == std::ssize(panels_);
-  args.weights_lookahead = is_last ? 0 : panels_[panels.end].weights - args.panels->weights;
-  args.flip = flip_;
-  args.staging = {};
-  args.spread = spread_.data();
-  ForEachPane(axes, region.pixels, [&](const Pane& pane) {
-    args.pixels = PanePixels(pane, addressing);
-    args.output_lookahead = outgrows_l2 ? args.pixels.steps[0].output * kPixelsAhead : 0;
-    const auto ranges = ListTaps(pane, addressing, scratch[arrays.ranges]);
-    args.epilogue.bias = bias_.For(ranges, region.channels, scratch[arrays.bias]);
-    if (stager_) {
-      stager_->Route(ranges, scratch[arrays.staged], segments, args);
-    } else {
-      for (size_t i = 0; i < ranges.size(); ++i) {
-        segments[i] = {ranges[i].input, ranges[i].taps * tap_bytes_,
-                       ranges[i].first_tap * steps_per_tap_};
-      }
-      args.segments = segments.data();
-      args.segment_count = std::ssize(ranges);
-    }
-    kernel_.run(args);
-  });
+  Call call(*this, region, addressing, epilogue, arrays, scratch);
+  const int axis = mixing_.AxisFor(axes);
+  if (axis == 0) {
+    return ForEachPane(axes, region.pixels, [&](const Pane& pane) { call.RunPane(pane); });
+  }
+  MixedTile tile(mixing_, axis, addressing, scratch[arrays.addresses]);
+  const auto visit = [&](const Pane& pane) {
+    if (!tile.AddIfSmall(pane, [&] { call.RunMixed(tile); })) call.RunPane(pane);
+  };
+  // The panes that can share a tile must come one after the other.
+  if (axis + 1 == region.pixels.rank) {
+    ForEachPane(axes, region.pixels, visit);
+  } else {
+    ForEachPaneByColumns(axes, region.pixels, visit);
+  }
+  call.RunMixed(tile);
 }
 
 }  // namespace padless::internal

@@ -10,8 +10,10 @@
 
 #include "src/exec/panes.h"
 #include "src/exec/stage.h"
+#include "src/ops/conv/direct/mixed_tile.h"
 #include "src/ops/conv/direct/packing.h"
 #include "src/ops/conv/direct/pane_bias.h"
+#include "src/ops/conv/direct/panels.h"
 #include "src/ops/conv/direct/stager.h"
 #include "src/runtime/machine.h"
 
@@ -24,18 +26,21 @@ class DirectFilter {
     ScratchArray<kernels::Segment> segments;
     ScratchArray<char> staged;
     ScratchArray<uint32_t> bias;
+    ScratchArray<const char*> addresses;
   };
 
-  // `max_vectors` limits a panel's width where there is a choice.
+  // `max_vectors` limits a panel's width where there is a choice. With a strip, the filter and the
+  // spec's requantizer are repeated for its pixels.
   DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec, const Filter& filter,
-               const Machine& machine, int max_vectors = kernels::kMaxVectors);
+               const Machine& machine, int max_vectors = kernels::kMaxVectors, Strip strip = {});
 
   const kernels::DirectKernel& kernel() const { return kernel_; }
+  Strip strip() const { return strip_; }
   int64_t bytes() const { return packed_.bytes; }
   // For a pixel whose taps all hit data.
   const void* bias() const { return bias_.interior(); }
-  // One for each panel.
-  ChannelBlocks blocks() const { return {shape_.outputs(), panel_starts_}; }
+  // One for each panel, or with a strip, one in all.
+  ChannelBlocks blocks() const { return {shape_.outputs() / strip_.pixels, panel_starts_}; }
   std::string Describe() const;
 
   Arrays AddArrays(ScratchLayout& layout) const;
@@ -45,23 +50,29 @@ class DirectFilter {
                 const kernels::Epilogue& epilogue, const Arrays& arrays, Scratch scratch) const;
 
  private:
-  std::span<const kernels::TapRange> ListTaps(const Pane& pane, const Addressing& addressing,
-                                              std::span<kernels::TapRange> room) const;
+  class Call;
+
+  // Where the lanes span groups, each step of a tap is a segment of its own.
+  int64_t SegmentsPerTap() const { return kernel_.layout.SpansGroups() ? steps_per_tap_ : 1; }
 
   const kernels::DirectKernel& kernel_;
-  int64_t output_bytes_;  // Of one element.
-  FilterShape shape_;     // As packed: taps or groups may have been merged.
+  int64_t input_bytes_;  // Of one element.
+  int64_t output_bytes_;
+  FilterShape shape_;  // As packed: taps or groups may have been merged.
+  Strip strip_;
   CacheSizes caches_;
   int64_t tap_bytes_;  // Of one group's inputs.
   int64_t steps_per_tap_;
   bool taps_adjoin_;  // Whether a segment can run on from one tap into its neighbour.
   int32_t flip_;
   std::vector<kernels::Panel> panels_;
+  std::vector<std::vector<kernels::Panel>> short_panels_;  // For 1, 2, ... of a strip's pixels.
   std::vector<int64_t> panel_starts_;
   std::vector<int32_t> spread_;
   PackedWeights packed_;
   PaneBias bias_;
   std::optional<Stager> stager_;
+  Mixing mixing_;
 };
 
 }  // namespace padless::internal

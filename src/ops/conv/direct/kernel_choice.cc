@@ -1,6 +1,10 @@
 #include "src/ops/conv/direct/kernel_choice.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "src/base/integers.h"
+#include "src/planner/geometry.h"
 
 namespace padless::internal {
 namespace {
@@ -12,11 +16,11 @@ bool HasTileOf(const DirectKernel& kernel, int64_t vectors) {
   return vectors <= kernels::kMaxVectors && kernel.tile_pixels[vectors] > 0;
 }
 
-}  // namespace
-
-bool Supports(const DirectKernel& kernel, const ElementTypes& types, const FilterShape& shape) {
-  if (!Serves(kernel.types, types)) return false;
+// `shape` has the strip's groups.
+bool Supports(const DirectKernel& kernel, const ElementTypes& types, const FilterShape& shape,
+              Strip strip) {
   const kernels::PanelLayout& layout = kernel.layout;
+  if (!Serves(kernel.types, types) || (strip.pixels > 1 && !layout.SpansGroups())) return false;
   switch (layout.use) {
     case LaneUse::kOutputs:
       return true;
@@ -24,21 +28,39 @@ bool Supports(const DirectKernel& kernel, const ElementTypes& types, const Filte
       return HasTileOf(kernel, shape.group_outputs);
     case LaneUse::kGroups:
       return shape.group_inputs == layout.group && shape.group_outputs == layout.group &&
-             (shape.groups > 1 || layout.group == 1) && HasTileOf(kernel, layout.group);
+             (shape.groups > 1 || layout.group == 1) && strip.stride == 1 &&
+             HasTileOf(kernel, layout.group);
     case LaneUse::kSpread:
-      return shape.group_inputs == 1 && shape.groups > 1 && shape.group_outputs > 1 &&
-             shape.group_outputs < layout.lanes;
+      // Dot products take several 8-bit inputs at once, and are then the faster.
+      return shape.groups > 1 && Contains({1, layout.lanes}, shape.group_outputs) &&
+             Contains({1, IsExact(types.sum) ? 2 : layout.lanes}, shape.group_inputs);
   }
   return false;
 }
 
+// The share of a row's outputs whose windows reach its ends. Without a hint, rows are long.
+double ShareOfEdges(const ConvProblem& problem) {
+  const AxisSpec& axis = problem.spec.axes.back();
+  const auto width = AxisEntry<int64_t>(problem.size_hint, problem.spec.axes.size() - 1, 0);
+  if (width == 0 || axis.padding == PaddingKind::kValid) return 0;
+  return std::min(
+      0.9, static_cast<double>((axis.kernel - 1) * axis.dilation) / static_cast<double>(width));
+}
+
+}  // namespace
+
 // A depth does not count: what it saves in multiplies, it costs in staging so few inputs.
-double MultipliesPerTap(const DirectKernel& kernel, const FilterShape& shape) {
+double MultipliesPerTap(const DirectKernel& kernel, const FilterShape& shape, Strip strip) {
   const kernels::PanelLayout& layout = kernel.layout;
   const auto vectors = [&](int64_t channels) {
     return static_cast<double>(CeilDiv(channels, layout.lanes));
   };
-  if (layout.SpansGroups()) return vectors(shape.outputs()) * layout.group;
+  if (layout.use == LaneUse::kGroups) return vectors(shape.outputs()) * layout.group;
+  if (layout.use == LaneUse::kSpread) {
+    constexpr double kPermuteSlowdown = 1.5;
+    const int64_t panels = std::ssize(ListPanels(kernel, shape, strip, 1));
+    return kPermuteSlowdown * static_cast<double>(panels * shape.group_inputs);
+  }
   if (layout.use == LaneUse::kOutputs) {
     return vectors(shape.group_outputs) * static_cast<double>(shape.inputs());
   }
@@ -48,24 +70,49 @@ double MultipliesPerTap(const DirectKernel& kernel, const FilterShape& shape) {
           kMultipliesPerSumAcrossLanes / static_cast<double>(shape.taps()));
 }
 
-const DirectKernel& ChooseDirectKernel(const KernelSet& set, const ElementTypes& types,
-                                       const FilterShape& shape) {
-  const DirectKernel* best = nullptr;
+DirectChoice ChooseDirectKernel(const KernelSet& set, const ElementTypes& types,
+                                const FilterShape& shape, Strip strip) {
+  FilterShape repeated = shape;
+  repeated.groups *= strip.pixels;
+  DirectChoice best = {nullptr, strip, std::numeric_limits<double>::infinity()};
   for (const auto* rows : set.direct) {
     for (const DirectKernel& kernel : *rows) {
-      if (!Supports(kernel, types, shape)) continue;
-      if (best == nullptr || MultipliesPerTap(kernel, shape) < MultipliesPerTap(*best, shape)) {
-        best = &kernel;
-      }
+      if (!Supports(kernel, types, repeated, strip)) continue;
+      const double cost =
+          MultipliesPerTap(kernel, repeated, strip) / static_cast<double>(strip.pixels);
+      if (cost < best.cost) best = {&kernel, strip, cost};
     }
   }
-  PADLESS_CHECK(best != nullptr);
-  return *best;
+  PADLESS_CHECK(best.kernel != nullptr || strip.pixels > 1);
+  return best;
+}
+
+DirectChoice ChooseDirectKernelAndStrip(const ConvProblem& problem) {
+  const KernelSet& set = *problem.machine.kernels;
+  const ConvSpec& spec = problem.spec;
+  const DirectChoice plain = ChooseDirectKernel(set, spec.types, spec.filter);
+  const int lanes = plain.kernel->layout.lanes;
+  const AxisSpec& axis = spec.axes.back();
+  if (spec.transposed || axis.upsample > 1 || spec.filter.outputs() >= lanes) return plain;
+  DirectChoice best = plain;
+  for (int64_t pixels = 2; pixels <= lanes; ++pixels) {
+    const DirectChoice choice =
+        ChooseDirectKernel(set, spec.types, spec.filter, {pixels, axis.stride});
+    if (choice.cost < best.cost) best = choice;
+  }
+  // A pixel at the end of a row is a strip by itself, and pays for a loop around each step.
+  constexpr double kSlowdownByLoops = 3;
+  const auto steps = static_cast<double>(spec.filter.group_inputs);
+  const double edge_cost = std::max(plain.cost, steps > 1 ? kSlowdownByLoops * steps : 0);
+  const double edges = ShareOfEdges(problem);
+  constexpr double kLeastGain = 1.4;
+  const bool pays = (1 - edges) * best.cost * kLeastGain + edges * edge_cost <= plain.cost;
+  return pays ? best : plain;
 }
 
 const DirectKernel& GeneralDirectKernel(const KernelSet& set, const ElementTypes& types) {
   constexpr int64_t kMany = 1024;  // Too many channels for any special kernel.
-  return ChooseDirectKernel(set, types, {1, kMany, kMany, {1}});
+  return *ChooseDirectKernel(set, types, {1, kMany, kMany, {1}}).kernel;
 }
 
 }  // namespace padless::internal

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "src/base/check.h"
 #include "src/base/integers.h"
 
 namespace padless::internal {
@@ -33,22 +34,41 @@ std::vector<Panel> PanelsWithinGroups(const DirectKernel& kernel, const FilterSh
   return panels;
 }
 
-// One vector of output channels each.
+// The first input of an output channel's group, counted in elements from a tap of the strip.
+int64_t FirstInput(const FilterShape& shape, Strip strip, int64_t output) {
+  const int64_t pixel_groups = shape.groups / strip.pixels;
+  const int64_t group = output / shape.group_outputs;
+  return (group / pixel_groups * pixel_groups * strip.stride + group % pixel_groups) *
+         shape.group_inputs;
+}
+
+// One vector of channels each, which are the inputs' channels too.
 std::vector<Panel> PanelsAcrossGroups(const DirectKernel& kernel, const FilterShape& shape) {
-  const int lanes = kernel.layout.lanes;
-  const int64_t group_bytes = GroupBytes(kernel, shape);
+  const int64_t element = ElementSize(kernel.types.input);
   std::vector<Panel> panels;
-  for (int64_t channel = 0; channel < shape.outputs(); channel += lanes) {
-    const int64_t width = std::min<int64_t>(lanes, shape.outputs() - channel);
-    int64_t first_group = channel / shape.group_outputs;
-    int64_t groups = (channel + width - 1) / shape.group_outputs - first_group + 1;
-    if (kernel.layout.use == LaneUse::kSpread && shape.groups >= lanes) {
-      // A whole vector loads fastest.
-      first_group = std::min(first_group, shape.groups - lanes);
-      groups = lanes;
-    }
-    panels.push_back({nullptr, first_group * group_bytes, groups * group_bytes, channel,
+  for (int64_t channel = 0; channel < shape.outputs(); channel += kernel.layout.lanes) {
+    const int64_t width = std::min<int64_t>(kernel.layout.lanes, shape.outputs() - channel);
+    panels.push_back({nullptr, channel * element, width * element, channel,
                       static_cast<int32_t>(width), kernel.layout.group});
+  }
+  return panels;
+}
+
+// Each has as many outputs as fit a vector, and find their inputs within one.
+std::vector<Panel> SpreadPanels(const DirectKernel& kernel, const FilterShape& shape, Strip strip) {
+  const int64_t lanes = kernel.layout.lanes;
+  const int64_t element = ElementSize(kernel.types.input);
+  const auto input_of = [&](int64_t output) { return FirstInput(shape, strip, output); };
+  // A whole vector loads fastest, so the last panels start early if need be.
+  const int64_t loaded = std::min(lanes, input_of(shape.outputs() - 1) + 1);
+  const int64_t last_start = input_of(shape.outputs() - 1) + 1 - loaded;
+  std::vector<Panel> panels;
+  for (int64_t channel = 0, end = 0; channel < shape.outputs(); channel = end) {
+    const int64_t first = std::min(input_of(channel), last_start);
+    end = std::min(channel + lanes, shape.outputs());
+    while (input_of(end - 1) - first >= lanes) --end;
+    panels.push_back({nullptr, first * element, loaded * element, channel,
+                      static_cast<int32_t>(end - channel), 1});
   }
   return panels;
 }
@@ -81,10 +101,11 @@ std::vector<int> ChoosePanelWidths(const DirectKernel& kernel, int64_t vectors, 
   return best;
 }
 
-std::vector<Panel> ListPanels(const DirectKernel& kernel, const FilterShape& shape,
+std::vector<Panel> ListPanels(const DirectKernel& kernel, const FilterShape& shape, Strip strip,
                               int max_vectors) {
   const kernels::PanelLayout& layout = kernel.layout;
-  if (layout.SpansGroups()) return PanelsAcrossGroups(kernel, shape);
+  if (layout.use == LaneUse::kSpread) return SpreadPanels(kernel, shape, strip);
+  if (layout.use == LaneUse::kGroups) return PanelsAcrossGroups(kernel, shape);
   if (layout.use == LaneUse::kInputs) {
     return PanelsWithinGroups(kernel, shape, {static_cast<int>(shape.group_outputs)}, 1);
   }
@@ -93,15 +114,28 @@ std::vector<Panel> ListPanels(const DirectKernel& kernel, const FilterShape& sha
                             layout.lanes);
 }
 
+std::vector<Panel> ShortenPanels(const DirectKernel& kernel, const FilterShape& shape, Strip strip,
+                                 std::vector<Panel> panels, int64_t pixels) {
+  PADLESS_CHECK(kernel.layout.SpansGroups());
+  const int64_t outputs = shape.outputs() / strip.pixels * pixels;
+  const int64_t input_bytes = (FirstInput(shape, strip, outputs - 1) + kernel.layout.group) *
+                              ElementSize(kernel.types.input);
+  std::erase_if(panels, [&](const Panel& panel) { return panel.channel >= outputs; });
+  for (Panel& panel : panels) {
+    panel.width = static_cast<int32_t>(std::min<int64_t>(panel.width, outputs - panel.channel));
+    panel.tap_bytes = std::min(panel.tap_bytes, input_bytes - panel.input);
+  }
+  return panels;
+}
+
 std::vector<int32_t> ListSpreadLanes(const DirectKernel& kernel, const FilterShape& shape,
-                                     const std::vector<Panel>& panels) {
-  std::vector<int32_t> spread;
-  if (kernel.layout.use != LaneUse::kSpread) return spread;
+                                     Strip strip, const std::vector<Panel>& panels) {
+  if (kernel.layout.use != LaneUse::kSpread) return {};
+  std::vector<int32_t> spread(shape.outputs() + kernels::kMaxOverread);
   for (const Panel& panel : panels) {
-    const int64_t first_group = panel.input / GroupBytes(kernel, shape);
-    for (int lane = 0; lane < kernel.layout.lanes; ++lane) {
-      const int64_t output = panel.channel + std::min(lane, panel.width - 1);
-      spread.push_back(static_cast<int32_t>(output / shape.group_outputs - first_group));
+    const int64_t first = panel.input / ElementSize(kernel.types.input);
+    for (int64_t output = panel.channel; output < panel.channel + panel.width; ++output) {
+      spread[output] = static_cast<int32_t>(FirstInput(shape, strip, output) - first);
     }
   }
   return spread;

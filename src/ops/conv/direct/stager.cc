@@ -34,7 +34,7 @@ void Stager::Route(std::span<const kernels::TapRange> ranges, std::span<char> ro
   int64_t end_step = -1;
   for (const kernels::TapRange& range : ranges) {
     const int64_t step = range.first_tap * channels_ / depth_;
-    if (step > end_step) segments[count++] = {step * kernels::kLaneBytes, 0, step};
+    if (step > end_step) segments[count++] = {step * kernels::kLaneBytes, 0, step, nullptr};
     end_step = CeilDiv((range.first_tap + range.taps) * channels_, depth_);
     kernels::Segment& last = segments[count - 1];
     last.input_bytes = (end_step - last.first_step) * kernels::kLaneBytes;

@@ -228,7 +228,7 @@ class WinogradStage final : public ConvStage {
   // At each point, a 1x1 convolution whose pixels are the tiles.
   void Multiply(int64_t block, int64_t tiles, const Planes& inputs, const Planes& products) const {
     static constexpr std::array<float, WinogradFilter::kMaxBlockChannels> kNoBias = {};
-    const kernels::Segment all_channels = {0, spec().filter.inputs() * kFloatBytes, 0};
+    const kernels::Segment all_channels = {0, spec().filter.inputs() * kFloatBytes, 0, nullptr};
     kernels::DirectArgs args = {};
     args.pixels = {{},
                    {tiles, 1, 1, 1},
@@ -311,7 +311,7 @@ class WinogradConv final : public ConvOperator {
   }
 
  private:
-  StagePointer MakeStage(Geometry&& geometry) const override {
+  Result<StagePointer> MakeStage(Geometry&& geometry) const override {
     return Staged<WinogradStage>(*this, parts_, std::move(geometry));
   }
 
