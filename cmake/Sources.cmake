@@ -64,6 +64,7 @@ target_sources(padless PRIVATE
   src/ops/operator.cc
   src/ops/pad.cc
   src/ops/plan.cc
+  src/ops/pool/narrow_pixels.cc
   src/ops/pool/pool.cc
   src/ops/pool/pool_gradient.cc
   src/ops/pool/pool_options.cc

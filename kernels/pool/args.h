@@ -31,10 +31,14 @@ struct PoolArgs {
 // kArgMax writes positions, as int64_t. The others write the input's type.
 enum class Reduction : int32_t { kMax, kArgMax, kAverage, kL1, kL2, kLp };
 
+inline constexpr int64_t kMaxFewChannels = 8;
+
 struct PoolKernel {
   Reduction reduction;
   DataType input;
   void (*run)(const PoolArgs& args);
+  // For large windows over at most kMaxFewChannels; it sums in another order. May be null.
+  void (*run_along_rows)(const PoolArgs& args);
 };
 
 // sums[i] += scale * values[i]

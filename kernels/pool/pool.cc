@@ -1,6 +1,7 @@
 // Pooling: one loop over a pane's patches, for any of the reducers.
 #include "kernels/pixel_cursor.h"
 #include "kernels/pool/byte_reducers.h"
+#include "kernels/pool/long_rows.h"
 #include "kernels/pool/reducers.h"
 #include "kernels/pool/sums.h"
 #include "kernels/pool/windows.h"
@@ -9,16 +10,18 @@
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-// Adds every tap of one pixel's window to the states, each a vector of `count` channels.
+// Adds every tap of one pixel's window to the states, each a vector of `count` channels. They are
+// its next channels, or with `next`, the same channels of the next pixels.
 template <bool kPartial, class Window, class R, int kVectors>
 PADLESS_INLINE void AddWindow(const Window& window, const R& reducer,
                               typename R::State (&states)[kVectors], const Offsets& pixel,
-                              int64_t channel, int count) {
+                              const Offsets* next, int64_t channel, int count) {
   constexpr int64_t kStep = R::kChannels * R::kElementBytes;
+  const Offsets step = next != nullptr ? *next : Offsets{kStep, 0, 0, 0};
   const auto add = [&](const char* from, int64_t position) __attribute__((always_inline)) {
     PADLESS_UNROLL
     for (int v = 0; v < kVectors; ++v) {
-      reducer.template Add<kPartial>(states[v], from + v * kStep, count, position);
+      reducer.template Add<kPartial>(states[v], from + v * step.input, count, position);
     }
   };
   const auto end_row = [&]() __attribute__((always_inline)) {
@@ -31,24 +34,26 @@ PADLESS_INLINE void AddWindow(const Window& window, const R& reducer,
 
 template <int kVectors, bool kPartial, class Window, class R>
 PADLESS_INLINE void ReduceVectors(const Window& window, R& reducer, const Offsets& pixel,
-                                  int64_t channel, int count) {
+                                  const Offsets* next, int64_t channel, int count) {
   const int64_t position = window.empty() ? -1 : pixel.position;
   typename R::State states[kVectors];
   if constexpr (requires { reducer.survey; }) {
     typename decltype(reducer.survey)::State surveys[kVectors];
     PADLESS_UNROLL
     for (auto& survey : surveys) survey = reducer.survey.Start(position);
-    AddWindow<kPartial>(window, reducer.survey, surveys, pixel, channel, count);
+    AddWindow<kPartial>(window, reducer.survey, surveys, pixel, next, channel, count);
     PADLESS_UNROLL
     for (int v = 0; v < kVectors; ++v) states[v] = reducer.Start(surveys[v]);
   } else {
     PADLESS_UNROLL
     for (auto& state : states) state = reducer.Start(position);
   }
-  AddWindow<kPartial>(window, reducer, states, pixel, channel, count);
+  AddWindow<kPartial>(window, reducer, states, pixel, next, channel, count);
   PADLESS_UNROLL
   for (int64_t v = 0; v < kVectors; ++v) {
-    reducer.Finish(states[v], pixel, channel + v * R::kChannels, count);
+    Offsets at = pixel;
+    if (next != nullptr) Advance(at, *next, v);
+    reducer.Finish(states[v], at, channel + (next != nullptr ? 0 : v * R::kChannels), count);
   }
 }
 
@@ -85,17 +90,40 @@ template <class R, class Window, int kVectors, bool kPartial = false>
   for (int64_t left = stretch.pixels; left > 0; --left, Advance(pixel, step)) {
     int64_t at = channel;
     do {
-      ReduceVectors<kVectors, kPartial>(window, reducer, pixel, at,
+      ReduceVectors<kVectors, kPartial>(window, reducer, pixel, nullptr, at,
                                         kPartial ? count : R::kChannels);
     } while ((at += int64_t{kVectors} * R::kChannels) != end);
   }
   return !reducer.Failed();
 }
 
-// The same for `vectors` whole vectors, at most kVectors at a time.
+// The same for a single vector. Its one state would wait for each tap's result, so a few pixels go
+// at once. The last few overlap those before.
+template <class R, class Window, bool kPartial>
+[[gnu::noinline]] bool ReduceOneVector(const PoolArgs& args, const Stretch& stretch,
+                                       int64_t channel, int count = R::kChannels) {
+  constexpr int kPixels = 4;
+  if constexpr (R::kTakesPixelsAtOnce && __is_same(Window, AnyWindow)) {
+    if (stretch.pixels >= kPixels) {
+      R reducer(args);
+      const Window window(args);
+      const Offsets step = stretch.step;
+      for (int64_t done = 0; done < stretch.pixels; done += kPixels) {
+        Offsets pixel = stretch.first;
+        Advance(pixel, step, done + kPixels < stretch.pixels ? done : stretch.pixels - kPixels);
+        ReduceVectors<kPixels, kPartial>(window, reducer, pixel, &step, channel, count);
+      }
+      return !reducer.Failed();
+    }
+  }
+  return ReduceStretch<R, Window, 1, kPartial>(args, stretch, channel, 1, count);
+}
+
+// ReduceStretch for `vectors` whole vectors, at most kVectors at a time.
 template <class R, class Window, int kVectors = R::kMaxVectors>
 PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stretch,
                                        int64_t channel, int64_t vectors) {
+  if (vectors == 1) return ReduceOneVector<R, Window, false>(args, stretch, channel);
   const int64_t groups = vectors / kVectors;
   if (groups > 0 && !ReduceStretch<R, Window, kVectors>(args, stretch, channel, groups))
     return false;
@@ -123,7 +151,7 @@ bool TryToReduce(const PoolArgs& args) {
            ReduceWholeVectors<Narrow, Window>(args, stretch, wide_end,
                                               (channels - wide_end) / kLanes) &&
            (tail == 0 ||
-            ReduceStretch<Narrow, Window, 1, true>(args, stretch, channels - tail, 1, tail));
+            ReduceOneVector<Narrow, Window, true>(args, stretch, channels - tail, tail));
   });
 }
 
@@ -202,16 +230,19 @@ void AddToDoubles(char* sums, const float* values, float scale, int64_t count) {
 }
 
 constexpr PoolKernel kRows[] = {
-    {Reduction::kMax, DataType::kFloat32, ReduceToMaxima},
-    {Reduction::kMax, DataType::kInt8, ReduceToByteMaxima},
-    {Reduction::kMax, DataType::kUint8, ReduceToByteMaxima},
-    {Reduction::kArgMax, DataType::kFloat32, Reduce<ArgMaximum>},
-    {Reduction::kAverage, DataType::kFloat32, ReduceToSums<Mean>},
-    {Reduction::kAverage, DataType::kInt8, ReduceBytes<ByteAverage<int8_t>, AnyWindow>},
-    {Reduction::kAverage, DataType::kUint8, ReduceBytes<ByteAverage<uint8_t>, AnyWindow>},
-    {Reduction::kL1, DataType::kFloat32, ReduceToSums<L1Norm>},
-    {Reduction::kL2, DataType::kFloat32, ReduceToSums<L2Norm>},
-    {Reduction::kLp, DataType::kFloat32, Reduce<PowerSum>}};
+    {Reduction::kMax, DataType::kFloat32, ReduceToMaxima, ReduceAlongRows<RowMaximum<float>>},
+    {Reduction::kMax, DataType::kInt8, ReduceToByteMaxima, ReduceAlongRows<RowMaximum<int8_t>>},
+    {Reduction::kMax, DataType::kUint8, ReduceToByteMaxima, ReduceAlongRows<RowMaximum<uint8_t>>},
+    {Reduction::kArgMax, DataType::kFloat32, Reduce<ArgMaximum>, nullptr},
+    {Reduction::kAverage, DataType::kFloat32, ReduceToSums<Mean>,
+     ReduceAlongRows<RowAverage<float>>},
+    {Reduction::kAverage, DataType::kInt8, ReduceBytes<ByteAverage<int8_t>, AnyWindow>,
+     ReduceAlongRows<RowAverage<int8_t>>},
+    {Reduction::kAverage, DataType::kUint8, ReduceBytes<ByteAverage<uint8_t>, AnyWindow>,
+     ReduceAlongRows<RowAverage<uint8_t>>},
+    {Reduction::kL1, DataType::kFloat32, ReduceToSums<L1Norm>, nullptr},
+    {Reduction::kL2, DataType::kFloat32, ReduceToSums<L2Norm>, nullptr},
+    {Reduction::kLp, DataType::kFloat32, Reduce<PowerSum>, nullptr}};
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 //   State                     what it keeps for one vector of channels
 //   kChannels, kElementBytes  that vector's size
 //   kMaxVectors               how many states fit in the registers
+//   kTakesPixelsAtOnce        whether the states may be those of four pixels; not with positions
 //   Start(position)           the position is the first tap's, or -1 without taps
 //   survey                    optional: a reducer that walks the window first. Start then takes
 //                             its state in place of a position
@@ -22,6 +23,7 @@ struct Reducer {
   static constexpr int kChannels = kLanes;
   static constexpr int64_t kElementBytes = kBytes;
   static constexpr int kRowTaps = 0;
+  static constexpr bool kTakesPixelsAtOnce = false;
 
   explicit Reducer(const PoolArgs& args) : output(args.buffers.output) {}
 
@@ -67,6 +69,7 @@ struct WatchedMaximum : Reducer<4> {
   };
   static constexpr int kChannels = kCount * kLanes;
   static constexpr int kMaxVectors = kCount == 1 ? 3 : 4;
+  static constexpr bool kTakesPixelsAtOnce = true;
   using Reducer::Reducer;
 
   PADLESS_INLINE static State Start(int64_t /*position*/) {
@@ -77,10 +80,16 @@ struct WatchedMaximum : Reducer<4> {
   template <bool kPartial>
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
     if constexpr (kCount == 1) {
-      // Each operation loading for itself takes an instruction less.
-      state.best[0] = Max(state.best[0], LoadLanes<kPartial>(from, count));
-      if (!kPartial) ForgetLoads();
-      state.sum += LoadLanes<kPartial>(from, count);
+      // Each operation loading for itself takes an instruction less, but a vector as wide as a
+      // cache line would often straddle two of them twice.
+      Floats x = LoadLanes<kPartial>(from, count);
+      if (kVectorBytes >= kLineBytes) x = InRegister(x);
+      state.best[0] = Max(state.best[0], x);
+      if (!kPartial && kVectorBytes < kLineBytes) {
+        ForgetLoads();
+        x = Load(from);
+      }
+      state.sum += x;
     } else {
       const Floats x = InRegister(Load(from));
       const Floats y = InRegister(Load(from + kVectorBytes));

@@ -93,6 +93,7 @@ struct Sum : Reducer<4> {
   };
   static constexpr int kMaxVectors = Norm::kMaxVectors;
   static constexpr int kRowTaps = Total::kRowTaps;
+  static constexpr bool kTakesPixelsAtOnce = __is_same(Norm, Mean);
   static constexpr bool kMayUnderflow = Norm::kLeastSafeSum > 0;
 
   explicit Sum(const PoolArgs& args)

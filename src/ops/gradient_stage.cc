@@ -14,10 +14,10 @@ namespace {
 constexpr double kMaxFloatTerms = 160;
 constexpr int64_t kMaxBlockElements = 1 << 17;
 
-bool HasLongSums(const Geometry& geometry) {
+bool HasLongSums(const Geometry& geometry, int passes) {
   double terms = 1;
   for (const AxisPlan& axis : geometry.axes) terms *= static_cast<double>(MostReaders(axis));
-  return terms > kMaxFloatTerms;
+  return terms * passes > kMaxFloatTerms;
 }
 
 // Close to a cube, since a window that straddles blocks is visited for each. The last axis stays
@@ -50,9 +50,10 @@ void RoundToFloats(const Box& box, const Operand& doubles, const Operand& floats
 
 }  // namespace
 
-GradientStage::GradientStage(Geometry&& planned, Signature signature, ChannelBlocks blocks)
+GradientStage::GradientStage(Geometry&& planned, Signature signature, ChannelBlocks blocks,
+                             int passes)
     : OperatorStage(std::move(planned), signature, blocks) {
-  if (!HasLongSums(geometry())) return;
+  if (!HasLongSums(geometry(), passes)) return;
   block_shape_ = BlockShape(geometry().output_shape);
   doubles_ =
       mutable_scratch_layout().Add<double>(Box::Whole(block_shape_, block_shape_.size()).Volume());

@@ -14,7 +14,8 @@ struct Sums {
 
 class GradientStage : public OperatorStage {
  public:
-  GradientStage(Geometry&& planned, Signature signature, ChannelBlocks blocks);
+  // With several `passes`, each may use only its share of the error that a gradient is allowed.
+  GradientStage(Geometry&& planned, Signature signature, ChannelBlocks blocks, int passes = 1);
 
  private:
   // Adds all terms of the elements of `box`, which has every dimension of the output. An element

@@ -14,9 +14,6 @@ namespace {
 // The sum of this many bytes fits in 32 bits.
 constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
 
-// The longest line, in pixels, that the two passes hand over through scratch.
-constexpr int64_t kMaxSeparableWidth = 8192;
-
 bool IsByteAverage(const PoolOptions& options) {
   return options.kind == PoolKind::kAverage && IsByteType(options.type);
 }
@@ -38,6 +35,7 @@ class PoolStage : public OperatorStage {
 
  protected:
   const Pooler& pooler() const { return pooler_; }
+  std::span<kernels::Patch> Patches(Scratch scratch) const { return scratch[patches_]; }
 
   Cost CostOfTaps(const Box& pixels, int64_t taps) const {
     const auto outputs = static_cast<double>(pixels.Volume() * geometry().output_shape.back());
@@ -68,6 +66,18 @@ class PoolStage : public OperatorStage {
   ScratchArray<kernels::Patch> patches_;
 };
 
+// For few channels: a vector holds neighbouring taps.
+class RowPoolStage final : public PoolStage {
+ public:
+  using PoolStage::PoolStage;
+
+ private:
+  void Reduce(const Region& region, const Operands& operands, Scratch scratch) const override {
+    pooler().ReduceAlongRows(geometry().axes, region, operands.input, operands.output,
+                             Patches(scratch));
+  }
+};
+
 // Pools the outer axes first, for every input column, which costs the window's height per column.
 // The last axis then costs only its width.
 class SeparablePoolStage final : public PoolStage {
@@ -76,7 +86,7 @@ class SeparablePoolStage final : public PoolStage {
   static bool Pays(const PoolOptions& options, const Geometry& geometry) {
     const int last = geometry.input_shape.size() - 2;
     const int64_t width = geometry.input_shape[last];
-    if (last < 2 || IsByteAverage(options) || width > kMaxSeparableWidth) return false;
+    if (last < 2 || IsByteAverage(options)) return false;
     const auto height = static_cast<double>(LargestWindow(std::span(geometry.axes).first(last)));
     const double width_taps = TotalTaps(geometry.axes.back());
     constexpr double kTapsPerStore = 2;
@@ -92,10 +102,12 @@ class SeparablePoolStage final : public PoolStage {
       across_[axis] = PlanIdentityAxis(geometry().output_shape[axis]);
     }
     // Whole pixels go first, since memory is fastest read in order; then as many lines as fill L1.
-    const int64_t block_bytes = geometry().input_shape[last] * kCacheLine;
-    max_blocks_ = std::clamp<int64_t>(caches.l2 / block_bytes, 1, 64);
-    max_lines_ = std::max<int64_t>(1, caches.l1 / (block_bytes * max_blocks_));
-    lines_ = mutable_scratch_layout().Add<char>(max_lines_ * max_blocks_ * block_bytes);
+    const int64_t width = geometry().input_shape[last];
+    max_blocks_ = std::clamp<int64_t>(caches.l2 / (width * kCacheLine), 1,
+                                      std::clamp<int64_t>(blocks().size(), 1, 64));
+    const int64_t line_bytes = width * HalfwayPixelBytes(max_blocks_);
+    max_lines_ = std::max<int64_t>(1, caches.l1 / line_bytes);
+    lines_ = mutable_scratch_layout().Add<char>(max_lines_ * line_bytes);
     pass_patches_ = mutable_scratch_layout().Add<kernels::Patch>(
         std::max(MostPatches(down_), MostPatches(across_)));
   }
@@ -110,6 +122,13 @@ class SeparablePoolStage final : public PoolStage {
   }
 
  private:
+  // Few channels lie back to back, so that both passes can run along the row.
+  int64_t HalfwayPixelBytes(int64_t block_count) const {
+    const int64_t all =
+        std::max<int64_t>(geometry().input_shape.back(), 1) * ElementSize(signature().input);
+    return all < kCacheLine ? all : block_count * kCacheLine;
+  }
+
   void Reduce(const Region& region, const Operands& operands, Scratch scratch) const override {
     const int last = region.pixels.rank - 1;
     const Interval outputs = region.pixels.ranges[last];
@@ -123,7 +142,7 @@ class SeparablePoolStage final : public PoolStage {
         const Interval channels = blocks().ChannelsOf(some);
         const Operand halfway =
             Operand::Holding(lines.With(inputs).With(channels), scratch[lines_].data(),
-                             ElementSize(signature().input), Length(some) * kCacheLine);
+                             ElementSize(signature().input), HalfwayPixelBytes(Length(some)));
         pooler().Reduce(down_, {lines.With(inputs), channels}, operands.input, halfway,
                         scratch[pass_patches_]);
         pooler().Reduce(across_, {lines.With(outputs), channels}, halfway, operands.output,
@@ -163,6 +182,7 @@ class ForwardPool final : public OperatorImpl {
     if (SeparablePoolStage::Pays(options, geometry)) {
       return Staged<SeparablePoolStage>(pooler_, std::move(geometry), machine().caches);
     }
+    if (pooler_.PrefersRows(geometry)) return Staged<RowPoolStage>(pooler_, std::move(geometry));
     return Staged<PoolStage>(pooler_, std::move(geometry));
   }
 

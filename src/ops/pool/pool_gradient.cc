@@ -20,12 +20,13 @@ constexpr int64_t kBlockChannels = 64;
 
 class PoolGradientStage : public GradientStage {
  public:
-  PoolGradientStage(const Machine& machine, const Pooler& pooler, Geometry&& planned)
+  PoolGradientStage(const Machine& machine, const Pooler& pooler, Geometry&& planned,
+                    int passes = 1)
       : GradientStage(std::move(planned),
                       {.input = pooler.options().type,
                        .output = pooler.options().type,
                        .needs_forward_input = pooler.options().kind == PoolKind::kMax},
-                      {planned.output_shape.back(), kBlockChannels}),
+                      {planned.output_shape.back(), kBlockChannels}, passes),
         machine_(machine),
         pooler_(pooler) {}
 
@@ -57,6 +58,91 @@ class AverageGradientStage final : public PoolGradientStage {
     Scatter(*machine().kernels, geometry().axes, operands.input, sums, box,
             pooler().options().count_padding ? Divisor::kPaddedTaps : Divisor::kDataTaps);
   }
+};
+
+// For large overlapping windows: goes back along the outer axes, a few rows at a time, and from
+// there along the last.
+class SeparableGradientStage final : public OperatorStage {
+ public:
+  static bool Pays(const Geometry& geometry) {
+    double outer = 1;
+    double last = 1;
+    for (size_t axis = 1; axis < geometry.axes.size(); ++axis) {
+      outer *= last;
+      last =
+          TotalTaps(geometry.axes[axis]) /
+          static_cast<double>(std::max<int64_t>(geometry.output_shape[static_cast<int>(axis)], 1));
+    }
+    return outer * last > 2 * (outer + last + 2);
+  }
+
+  SeparableGradientStage(const Machine& machine, const Pooler& pooler, Geometry&& planned)
+      : OperatorStage(std::move(planned), {DataType::kFloat32, DataType::kFloat32},
+                      {planned.output_shape.back(), kBlockChannels}),
+        last_(geometry().input_shape.size() - 2),
+        down_(machine, pooler, PassDown(), 2),
+        across_(machine, pooler, PassAcross(), 2) {
+    const int64_t line_bytes = geometry().input_shape[last_] * kFloatBytes *
+                               std::min(geometry().input_shape.back(), kBlockChannels);
+    max_lines_ = std::max<int64_t>(1, machine.caches.l2 / 4 / std::max<int64_t>(line_bytes, 1));
+    lines_ = mutable_scratch_layout().Add<char>(max_lines_ * line_bytes);
+    pass_scratch_ = mutable_scratch_layout().Add<char>(
+        std::max(down_.scratch_layout().bytes(), across_.scratch_layout().bytes()));
+  }
+
+  const char* algorithm() const override { return down_.algorithm(); }
+  Cost CostOf(const Box& pixels) const override {
+    return {.cycles = down_.CostOf(pixels).cycles * 2,
+            .max_pixels = max_lines_,
+            .max_blocks = 1,
+            .whole_axes = 1};
+  }
+
+ private:
+  Geometry PassDown() const {
+    Geometry pass = geometry();
+    pass.output_shape[last_] = pass.input_shape[last_];
+    pass.axes[last_] = PlanIdentityAxis(pass.input_shape[last_]);
+    return pass;
+  }
+
+  Geometry PassAcross() const {
+    Geometry pass = geometry();
+    for (int axis = 1; axis < last_; ++axis) {
+      pass.input_shape[axis] = pass.output_shape[axis];
+      pass.axes[axis] = PlanIdentityAxis(pass.output_shape[axis]);
+    }
+    return pass;
+  }
+
+  void ComputeRegion(const Region& region, const Operands& operands,
+                     Scratch scratch) const override {
+    const Interval outputs = region.pixels.ranges[last_];
+    const Interval inputs = InputsOf(last_, outputs);
+    const Grid grid({last_, region.pixels.ranges}, max_lines_);
+    char* const pass_scratch = scratch[pass_scratch_].data();
+    for (int64_t first = region.channels.begin; first < region.channels.end;
+         first += kBlockChannels) {
+      const Interval channels = {first, std::min(first + kBlockChannels, region.channels.end)};
+      for (int64_t i = 0; i < grid.size(); ++i) {
+        const Box lines = grid[i];
+        const Operand halfway =
+            Operand::Holding(lines.With(inputs).With(channels), scratch[lines_].data(), kFloatBytes,
+                             Length(channels) * kFloatBytes);
+        if (Length(inputs) > 0) {
+          down_.Compute({lines.With(inputs), channels}, {operands.input, halfway}, pass_scratch);
+        }
+        across_.Compute({lines.With(outputs), channels}, {halfway, operands.output}, pass_scratch);
+      }
+    }
+  }
+
+  int last_;
+  AverageGradientStage down_;
+  AverageGradientStage across_;
+  int64_t max_lines_;
+  ScratchArray<char> lines_;
+  ScratchArray<char> pass_scratch_;
 };
 
 // Locates the maxima again, and routes each incoming gradient to its own.
@@ -172,6 +258,9 @@ class PoolGradient final : public OperatorImpl {
     std::swap(geometry.input_shape, geometry.output_shape);
     geometry.backward = true;
     if (pooler_.options().kind == PoolKind::kAverage) {
+      if (SeparableGradientStage::Pays(geometry)) {
+        return Staged<SeparableGradientStage>(machine(), pooler_, std::move(geometry));
+      }
       return Staged<AverageGradientStage>(machine(), pooler_, std::move(geometry));
     }
     if (ImagePixels(output_shape) > kMaxIndexedPixels) {

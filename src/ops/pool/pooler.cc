@@ -4,6 +4,7 @@
 
 #include "src/base/limits.h"
 #include "src/ops/element_types.h"
+#include "src/ops/pool/narrow_pixels.h"
 #include "src/ops/pool/pool_options.h"
 
 namespace padless::internal {
@@ -130,26 +131,9 @@ Result<Geometry> Pooler::PlanWindows(const Shape& shape) const {
   return geometry;
 }
 
-void Pooler::Reduce(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
-                    const Operand& output, std::span<kernels::Patch> patches) const {
-  Run(*reduce_, axes, region, {input, output}, patches);
-}
-
-void Pooler::Locate(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
-                    const Shape& input_shape, const Operand& indices,
-                    std::span<kernels::Patch> patches) const {
-  PADLESS_CHECK(can_locate() && ImagePixels(input_shape) <= kMaxIndexedPixels);
-  Addressing addressing(input, indices);
-  int64_t stride = 1;
-  for (int axis = input_shape.size() - 2; axis >= 1; stride *= input_shape[axis--]) {
-    addressing.strides[axis].position = stride;
-  }
-  Run(*locate_, axes, region, addressing, patches);
-}
-
-void Pooler::Run(const kernels::PoolKernel& kernel, std::span<const AxisPlan> axes,
-                 const Region& region, Addressing addressing,
-                 std::span<kernels::Patch> patches) const {
+template <class Run>
+void Pooler::RunPanes(std::span<const AxisPlan> axes, const Region& region, Addressing addressing,
+                      std::span<kernels::Patch> patches, const Run& run) const {
   const int64_t channel = region.channels.begin;
   Move(addressing.origin, addressing.strides[region.pixels.rank], channel, channel);
   kernels::PoolArgs args = {};
@@ -170,8 +154,51 @@ void Pooler::Run(const kernels::PoolKernel& kernel, std::span<const AxisPlan> ax
     args.sum_bias = static_cast<int32_t>((args.divisor - data_taps) * options_.zero_point);
     args.pixels = PanePixels(pane, addressing);
     args.patch_count = ListPatches(pane, addressing, patches);
-    kernel.run(args);
+    run(pane, addressing, args);
   });
+}
+
+void Pooler::Reduce(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
+                    const Operand& output, std::span<kernels::Patch> patches) const {
+  RunPanes(axes, region, {input, output}, patches,
+           [&](const Pane& pane, const Addressing& addressing, const kernels::PoolArgs& args) {
+             if (!PoolNarrowPixels(*reduce_, pane, addressing, args)) reduce_->run(args);
+           });
+}
+
+bool Pooler::PrefersRows(const Geometry& geometry) const {
+  constexpr int64_t kLeastRow = 16;
+  constexpr int64_t kLeastWindow = 128;
+  const Shape& shape = geometry.input_shape;
+  const int last = shape.size() - 2;
+  const int64_t step = shape[last] / std::max<int64_t>(geometry.output_shape[last], 1);
+  return reduce_->run_along_rows != nullptr && shape.back() <= kernels::kMaxFewChannels &&
+         step * shape.back() > kMaxSteppedElements &&
+         LargestWindow(std::span(geometry.axes).last(1)) >= kLeastRow &&
+         LargestWindow(geometry.axes) >= kLeastWindow;
+}
+
+void Pooler::ReduceAlongRows(std::span<const AxisPlan> axes, const Region& region,
+                             const Operand& input, const Operand& output,
+                             std::span<kernels::Patch> patches) const {
+  RunPanes(axes, region, {input, output}, patches,
+           [&](const Pane&, const Addressing&, const kernels::PoolArgs& args) {
+             reduce_->run_along_rows(args);
+           });
+}
+
+void Pooler::Locate(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
+                    const Shape& input_shape, const Operand& indices,
+                    std::span<kernels::Patch> patches) const {
+  PADLESS_CHECK(can_locate() && ImagePixels(input_shape) <= kMaxIndexedPixels);
+  Addressing addressing(input, indices);
+  int64_t stride = 1;
+  for (int axis = input_shape.size() - 2; axis >= 1; stride *= input_shape[axis--]) {
+    addressing.strides[axis].position = stride;
+  }
+  RunPanes(
+      axes, region, addressing, patches,
+      [&](const Pane&, const Addressing&, const kernels::PoolArgs& args) { locate_->run(args); });
 }
 
 }  // namespace padless::internal

@@ -38,14 +38,21 @@ class Pooler {
   void Reduce(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
               const Operand& output, std::span<kernels::Patch> patches) const;
 
+  // Whether channels are so few, and windows so large and far apart, that the next is the faster.
+  bool PrefersRows(const Geometry& geometry) const;
+  void ReduceAlongRows(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
+                       const Operand& output, std::span<kernels::Patch> patches) const;
+
   // Writes each maximum's position in its image, of which `input_shape` gives the size.
   void Locate(std::span<const AxisPlan> axes, const Region& region, const Operand& input,
               const Shape& input_shape, const Operand& indices,
               std::span<kernels::Patch> patches) const;
 
  private:
-  void Run(const kernels::PoolKernel& kernel, std::span<const AxisPlan> axes, const Region& region,
-           Addressing addressing, std::span<kernels::Patch> patches) const;
+  // Calls run(pane, addressing, args) for each pane, with all of `args` set.
+  template <class Run>
+  void RunPanes(std::span<const AxisPlan> axes, const Region& region, Addressing addressing,
+                std::span<kernels::Patch> patches, const Run& run) const;
 
   PoolOptions options_;
   std::vector<AxisSpec> axes_;
