@@ -10,7 +10,8 @@ foreach(table networks image_to_image blocks)
 endforeach()
 configure_file(builtin_tables.h.in builtin_tables.h @ONLY)
 
-add_library(padless_layer_table STATIC check.cc csv_text.cc layer.cc layer_table.cc misnamed_column.cc)
+add_library(padless_layer_table STATIC check.cc csv_text.cc layer.cc layer_table.cc misnamed_column.cc
+  sweep.cc)
 padless_configure_target(padless_layer_table)
 target_link_libraries(padless_layer_table PUBLIC padless_test_support PRIVATE padless_libcsv)
 

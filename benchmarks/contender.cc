@@ -12,6 +12,20 @@
 namespace padless::bench {
 namespace {
 
+// All that a plan needs to run.
+struct Buffers {
+  Buffers(const Plan& plan, const testing::Array& values, DataType type, int threads)
+      : input(ToTensor(values, type)),
+        output(OrThrow(Tensor::Allocate(plan.output_type(), plan.output_shape()))),
+        workspace(plan.WorkspaceBytes(threads)),
+        options{workspace.data(), workspace.size(), {threads}} {}
+
+  Tensor input;
+  Tensor output;
+  std::vector<char> workspace;
+  RunOptions options;
+};
+
 Peer EigenPeer(const Settings& settings) {
   return {
       "Eigen (patches and contraction)",
@@ -24,6 +38,44 @@ Peer EigenPeer(const Settings& settings) {
         return std::vector<Contender>{{[=] { call(input->data<float>(), output->data<float>()); },
                                        [=] { return ToArray(*output); }}};
       }};
+}
+
+// What a library without borders must do: Pad, and then the same layer without padding.
+std::vector<Contender> PadFirst(const testing::Problem& problem, const Plan& fused,
+                                const Settings& settings) {
+  const bool is_pool = problem.op == testing::Op::kPool;
+  const Window& window = is_pool ? problem.pool.window : problem.conv.window;
+  PadOptions options = {{{}, fused.pads()[0], fused.pads()[1], {}}, window.borders};
+  options.type = problem.InputType();
+  options.value = settings.kind == ElementKind::kInt8 ? -128 : 0;
+  options.max_isa = settings.isa;
+  const Plan pad = OrThrow(OrThrow(MakePad(options)).Prepare(problem.input.shape));
+
+  testing::Problem valid = problem;
+  valid.input = testing::Array(pad.output_shape());
+  (is_pool ? valid.pool.window : valid.conv.window).padding = Padding::Valid();
+  const Plan layer = OrThrow(MakePadlessOperator(valid, settings).Prepare(pad.output_shape()));
+
+  const auto first = std::make_shared<Buffers>(pad, problem.input, options.type, settings.threads);
+  const auto second = std::make_shared<Buffers>(layer, valid.input, options.type, settings.threads);
+  Contender contender = {[=] {
+                           OrThrow(pad.Run(first->input, first->output, first->options));
+                           OrThrow(layer.Run(first->output, second->output, second->options));
+                         },
+                         [second] { return ToArray(second->output); },
+                         first->output.size() * ElementSize(options.type)};
+  // A pool leaves a constant border out, where the copy's counts.
+  if (is_pool && window.borders[0] == Border::kConstant) contender.output = nullptr;
+  return {contender};
+}
+
+Peer PaddedCopyPeer(const Settings& settings) {
+  return {"padless after Pad",
+          [=](const Layer& layer, const testing::Problem& problem, const Plan& plan) {
+            const bool pads = plan.pads()[0] != Pads{} || plan.pads()[1] != Pads{};
+            const bool applies = pads && layer.op != LayerOp::kConvTranspose && layer.upsample == 1;
+            return applies ? PadFirst(problem, plan, settings) : std::vector<Contender>();
+          }};
 }
 
 // Comparing padless with itself needs the same alternation as comparing it with another library.
@@ -94,17 +146,8 @@ PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& s
     seconds = SecondsPerCall([&] { OrThrow(op.Prepare(problem.input.shape)); }, 1);
   }
 
-  struct State {
-    Tensor input;
-    Tensor output;
-    std::vector<char> workspace;
-    RunOptions options = {};
-  };
-  const auto state = std::make_shared<State>(
-      State{ToTensor(problem.input, problem.InputType()),
-            OrThrow(Tensor::Allocate(plan.output_type(), plan.output_shape())),
-            std::vector<char>(plan.WorkspaceBytes(settings.threads))});
-  state->options = {state->workspace.data(), state->workspace.size(), {settings.threads}};
+  const auto state =
+      std::make_shared<Buffers>(plan, problem.input, problem.InputType(), settings.threads);
   const auto run = [plan, state] {
     OrThrow(plan.Run(state->input, state->output, state->options));
   };
@@ -115,6 +158,7 @@ PadlessLayer MakePadlessLayer(const testing::Problem& problem, const Settings& s
 
 Peer FindPeer(const std::string& name, const Settings& settings) {
   if (name == "eigen") return EigenPeer(settings);
+  if (name == "padded-copy") return PaddedCopyPeer(settings);
   if (name != "onednn") return ChangedPadless(name, settings);
 #if defined(PADLESS_HAVE_ONEDNN)
   return OneDnnPeer(settings);

@@ -66,8 +66,8 @@ struct Peer {
   std::function<std::vector<Contender>(const Layer&, const testing::Problem&, const Plan&)> make;
 };
 
-// "onednn", "eigen", or padless itself with one thing changed; throws for a peer that is not built
-// in.
+// "onednn", "eigen", "padded-copy", or padless itself with one thing changed; throws for a peer
+// that is not built in.
 Peer FindPeer(const std::string& name, const Settings& settings);
 Peer OneDnnPeer(const Settings& settings);
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
@@ -84,6 +85,27 @@ std::vector<Measurement> Measure(const Options& options, const Peer* peer) {
   return results;
 }
 
+// One timing in a few hundred is spoiled by the machine, so a layer is slow only if it is so twice.
+void ListSlowLayers(std::span<const Measurement> results, const Options& options,
+                    const Peer& peer) {
+  constexpr double kSlowRatio = 0.8;
+  std::vector<std::pair<Measurement, Measurement>> slow;
+  for (const Measurement& first : results) {
+    if (!first.peer_us || first.Ratio() >= kSlowRatio) continue;
+    Trial trial({first.layer, 1}, /*in_order=*/false, options.settings, &peer);
+    for (int round = 0; round < options.rounds; ++round) trial.RunRound();
+    const Measurement second = trial.Results().front();
+    if (second.Ratio() < kSlowRatio) slow.emplace_back(first, second);
+  }
+  std::ranges::sort(slow, {}, [](const auto& pair) { return pair.second.Ratio(); });
+  std::printf("\n%zu of %zu layers are below %.1f twice running\n", slow.size(), results.size(),
+              kSlowRatio);
+  for (const auto& [first, second] : slow) {
+    std::printf("  %-46s %-17s %9.1f us %6.2f %6.2f\n", first.layer->Name().c_str(),
+                first.algorithm.c_str(), second.padless_us, first.Ratio(), second.Ratio());
+  }
+}
+
 void Main(int argc, char** argv) {
   std::optional<Options> options = ParseOptions(argc, argv);
   if (!options) return;
@@ -105,6 +127,7 @@ void Main(int argc, char** argv) {
 
   const std::vector<Measurement> results = Measure(*options, peer.make ? &peer : nullptr);
   PrintReport(results, options->settings, peer.description);
+  if (options->sweep > 0 && peer.make) ListSlowLayers(results, *options, peer);
   if (options->csv_path.empty()) return;
   std::ofstream csv(options->csv_path);
   WriteCsv(csv, options->table.header, results, !options->peer.empty());

@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "benchmarks/csv_text.h"
+#include "benchmarks/sweep.h"
 #include "builtin_tables.h"
 #include "src/ops/conv/algorithm.h"
 
@@ -118,6 +119,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   std::string rounding = "fp32";
   std::string algorithm = "auto";
   bool no_hint = false;
+  uint64_t seed = 1;
 
   CLI::App app("Checks and times convolution and pooling layers; by default those of networks.csv.",
                "padless_bench");
@@ -129,6 +131,13 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   CLI::Option* const file =
       app.add_option("--layers", path, "A CSV table of layers, in place of the built-in ones")
           ->type_name("FILE");
+  CLI::Option* const sweep =
+      app.add_option(
+             "--sweep", options.sweep,
+             "So many random layers; with --compare, the slowest are timed twice and listed")
+          ->check(CLI::Range(1, 100000))
+          ->excludes(file);
+  app.add_option("--seed", seed, "Chooses the sweep's layers")->capture_default_str()->needs(sweep);
   app.add_option("--network", networks,
                  "Only these networks: a,b. A name that has a comma needs a --network of its own")
       ->type_name("NAME");
@@ -145,16 +154,17 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--compare", options.peer,
                  "Time a peer in turns: a library, or padless with one thing changed")
-      ->check(CLI::IsMember(
-          {"onednn", "eigen", "one-thread", "direct", "no-hint", "float", "zero-border"}));
+      ->check(CLI::IsMember({"onednn", "eigen", "one-thread", "direct", "no-hint", "float",
+                             "zero-border", "padded-copy"}));
   app.add_option("--csv", options.csv_path, "Also write the layers and their times here")
       ->type_name("OUT");
   app.add_flag("--explain", options.explain, "Print each layer's pads, runs and kernel, untimed");
   app.add_flag("--in-order", options.in_order,
-               "Run each network's layers in order, so that weights come from memory");
+               "Run each network's layers in order, so that weights come from memory")
+      ->excludes(sweep);
   app.add_flag("--graph", options.graph,
                "Time each network as a graph, beside its layers; by default those of blocks.csv")
-      ->excludes("--compare", "--csv", "--in-order");
+      ->excludes("--compare", "--csv", "--in-order", "--sweep");
   app.add_option("--algorithm", algorithm, "Force this on the layers that can take it")
       ->check(CLI::IsMember(algorithms));
   app.add_flag("--no-hint", no_hint, "Make operators without a size hint");
@@ -166,7 +176,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
     app.add_option(flag.flag, flag.value, flag.help)
         ->capture_default_str()
         ->group("One layer, without a file")
-        ->excludes(file);
+        ->excludes(file, sweep);
   }
   try {
     app.parse(argc, argv);
@@ -184,6 +194,8 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   if (std::any_of(flags.begin(), flags.end(),
                   [&](const LayerFlag& flag) { return app.count(flag.flag) > 0; })) {
     options.table = TableOfFlags(flags);
+  } else if (options.sweep > 0) {
+    options.table = RandomLayers(options.sweep, seed);
   } else if (options.graph && file->count() == 0) {
     options.table = ParseLayerTable(kBlocksCsv, "blocks.csv");
   } else {

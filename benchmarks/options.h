@@ -19,6 +19,7 @@ struct Options {
   bool explain = false;
   bool in_order = false;
   bool graph = false;
+  int sweep = 0;
   int rounds = 21;
   std::vector<std::string> benchmark_flags;  // The --benchmark_* ones, for Google Benchmark.
 };

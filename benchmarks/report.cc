@@ -18,8 +18,8 @@ struct Summary {
     if (!m.peer_us) return;
     compared_us += count * m.padless_us;
     peer_us += count * *m.peer_us;
-    log_ratios += std::log(*m.peer_us / m.padless_us);
-    worst = std::min(worst, *m.peer_us / m.padless_us);
+    log_ratios += std::log(m.Ratio());
+    worst = std::min(worst, m.Ratio());
     ++compared;
   }
 
@@ -80,7 +80,7 @@ void PrintLayers(std::span<const Measurement> results, double fma_peak, int thre
                 static_cast<double>(m.padless_extra_bytes) / 1e3);
     if (m.peer_us) {
       std::printf(" %9.1f %8.1f %6.2f", *m.peer_us, static_cast<double>(m.peer_extra_bytes) / 1e3,
-                  *m.peer_us / m.padless_us);
+                  m.Ratio());
     }
     std::printf("\n");
   }

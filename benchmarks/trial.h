@@ -23,6 +23,9 @@ struct Measurement {
   int64_t padless_extra_bytes = 0;
   std::optional<double> peer_us;
   int64_t peer_extra_bytes = 0;
+
+  // Above 1, padless is the faster; 0 without a peer.
+  double Ratio() const { return peer_us.value_or(0) / padless_us; }
 };
 
 // One layer run over and over, so that its data stays in cache; or, `in_order`, a whole network's

@@ -3,12 +3,14 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <stdexcept>
 
 #include "benchmarks/check.h"
 #include "benchmarks/csv_text.h"
+#include "benchmarks/sweep.h"
 
 namespace padless::bench {
 namespace {
@@ -244,6 +246,24 @@ TEST_F(Check, GivesPadlessNoSuchAllowance) {
 TEST_F(Check, NoticesAPeerThatComputesSomethingElse) {
   EXPECT_EQ(Verdict(exact, {exact, MeanOfFirst((kSide - 1) * kSide)}), "the peer");
   EXPECT_EQ(Verdict(exact, {std::nan("")}), "the peer");
+}
+
+TEST(Sweep, ASeedGivesTheSameLayersOfEveryKind) {
+  const auto names = [](uint64_t seed) {
+    std::vector<std::string> list;
+    for (const Layer& layer : RandomLayers(500, seed).layers) list.push_back(layer.Name());
+    return list;
+  };
+  const std::vector<std::string> first = names(1);
+  EXPECT_EQ(first.size(), 500U);
+  EXPECT_EQ(first, names(1));
+  EXPECT_NE(first, names(2));
+  for (const char* word : {"dwconv", "deconv", "maxpool", "avgpool", " g", " 1x1000 ", "wrap"}) {
+    const auto has_word = [word](const std::string& name) {
+      return name.find(word) != std::string::npos;
+    };
+    EXPECT_TRUE(std::any_of(first.begin(), first.end(), has_word)) << word;
+  }
 }
 
 }  // namespace
