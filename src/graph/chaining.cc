@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "src/base/errors.h"
 #include "src/exec/chain_choice.h"
