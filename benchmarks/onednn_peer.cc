@@ -154,7 +154,7 @@ class OneDnnLayer {
       attributes_.set_post_ops(PostOpsFor(problem.conv.activation));
     }
 
-    const auto describe = [&]<class Primitive>(Primitive,
+    const auto describe = [&]<class Primitive>(const Primitive&,
                                                dnnl::algorithm algorithm) -> dnnl::primitive_desc {
       return typename Primitive::primitive_desc(
           engine_, dnnl::prop_kind::forward_inference, algorithm,

@@ -123,7 +123,7 @@ TEST_P(DeterminismTest, NoFloatingPointFlagIsRaisedOrCleared) {
   std::feraiseexcept(FE_DIVBYZERO);
 #if defined(__x86_64__)
   const unsigned plain = _mm_getcsr();
-  const unsigned unusual = (plain & ~unsigned{_MM_MASK_INEXACT}) | _MM_FLUSH_ZERO_ON;  // It traps.
+  const unsigned unusual = (plain & ~_MM_MASK_INEXACT) | _MM_FLUSH_ZERO_ON;  // It traps.
   _mm_setcsr(unusual);
 #endif
   const bool ok = Conv(input.view(), {weights.view(), WeightLayout::kOHWI}, {}, options).ok();

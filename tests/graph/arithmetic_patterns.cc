@@ -164,7 +164,7 @@ Id Broadcast(Draft& d, Id x) {
   const auto first_axis = static_cast<int>(dice.OneIn(2) ? 0 : dice.Between(-1, d.RankOf(x)));
   std::vector<Shape> shapes(d.trials());
   for (int axis = first_axis; axis < d.RankOf(x); ++axis) {
-    bool full = dice.OneIn(2) && !(constant && axis >= 0 && !d.IsFixed(x, axis));
+    bool full = dice.OneIn(2) && (!constant || axis < 0 || d.IsFixed(x, axis));
     const int64_t stretched = dice.Between(1, 3);
     for (int trial = 0; trial < d.trials(); ++trial) {
       if (varying) full = dice.OneIn(2);

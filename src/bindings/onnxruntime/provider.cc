@@ -147,6 +147,7 @@ class Provider : public OrtEp {
   void CompileAll(const OrtGraph** graphs, const OrtNode** fused_nodes, size_t count,
                   OrtNodeComputeInfo** infos) {
     std::vector<std::unique_ptr<ComputeInfo>> compiled;
+    compiled.reserve(count);
     for (size_t i = 0; i < count; ++i) {
       compiled.push_back(
           std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], forms_, threads_));

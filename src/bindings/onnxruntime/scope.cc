@@ -30,8 +30,8 @@ Form ConstantSizes(Value value) {
   const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
   Require(info.GetDimensionsCount() <= 1 && info.GetElementCount() <= kMaxSizes,
           "its integers are not a short list");
-  std::vector<Size> sizes;
-  for (size_t i = 0; i < info.GetElementCount(); ++i) sizes.push_back({IntegerAt(tensor, i)});
+  std::vector<Size> sizes(info.GetElementCount());
+  for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = {IntegerAt(tensor, i)};
   return {static_cast<int>(info.GetDimensionsCount()), sizes};
 }
 

@@ -14,7 +14,7 @@ Status CheckValues(const PoolOptions& options) {
   if (!IsKnown(options.kind, PoolKind::kLp)) {
     return Invalid("kind is ", static_cast<int>(options.kind), "; it must be a PoolKind");
   }
-  if (options.kind == PoolKind::kLp && !(options.p > 0 && std::isfinite(options.p))) {
+  if (options.kind == PoolKind::kLp && (!std::isfinite(options.p) || options.p <= 0)) {
     return Invalid("p is ", options.p, "; it must be positive and finite");
   }
   if (!IsByteType(options.type)) return {};
