@@ -87,3 +87,15 @@ target_sources(padless PRIVATE
   src/runtime/kernel_sets.cc
   src/runtime/machine.cc
   src/runtime/parallel.cc)
+
+# A program links each of these folders whole in any case. Compiled as one source, it takes a third
+# of the time.
+if(NOT CMAKE_UNITY_BUILD)
+  set_target_properties(padless PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources padless SOURCES)
+  foreach(source IN LISTS sources)
+    if(source MATCHES "^src/(ops/)?(conv|exec|graph|pool)/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
+    endif()
+  endforeach()
+endif()
