@@ -73,6 +73,10 @@ TEST_F(Limits, BelowThemPlanningStaysCheap) {
   expect_small(MakePool({.kind = PoolKind::kAverage, .global = true}), huge);
   expect_small(MakePool({.kind = PoolKind::kAverage, .global = true}),
                {1, 1 << 12, 1 << 12, 1 << 12, 1});
+  const Result<Plan> gradient = MakePoolGradient({PoolKind::kAverage, {7, 7}})
+                                    ->Prepare({1, 8, 1 << 22, 64}, {{14, (1 << 22) + 6}});
+  ASSERT_TRUE(IsOk(gradient.status()));
+  EXPECT_LT(gradient->WorkspaceBytes(1), 3000000);
   expect_small(MakeConvTranspose(Repeated({1, 3, 3, 1}), {}, {{.strides = {1000}}}),
                {1, 4000, 4000, 1});
 }

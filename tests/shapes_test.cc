@@ -157,9 +157,17 @@ TEST_P(ShapesTest, PoolsOfFewChannelsRunAlongTheRow) {
 }
 
 TEST_P(ShapesTest, APoolIsSeparableAtAnyWidth) {
-  const Problem problem = {
-      .op = Op::kPool, .pool = {PoolKind::kMax, {5, 5}}, .input = Gaussian({1, 6, 8200, 2}, 1)};
-  EXPECT_EQ(ExpectCorrect(problem, GetParam()), "pool_separable");
+  Dice dice(1);
+  for (const Border border : {Border::kConstant, Border::kWrap}) {
+    Problem problem = {
+        .op = Op::kPool,
+        .pool = {PoolKind::kAverage, {7, 7}, {.padding = Padding::Same(), .borders = {border}}},
+        .input = Gaussian({1, 7, 8200, 1}, 1)};
+    EXPECT_EQ(ExpectCorrectInAnyStyle(problem, GetParam(), dice), "pool_separable");
+    problem.op = Op::kPoolGradient;
+    problem.prepare = {{7, 8200}};
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+  }
 }
 
 TEST_P(ShapesTest, GradientsOfLargeAveragesGoOneAxisAtATime) {

@@ -5,6 +5,7 @@
 
 #include "src/ops/element_types.h"
 #include "src/ops/pool/pooler.h"
+#include "src/ops/pool/stretches.h"
 #include "src/runtime/memory.h"
 
 namespace padless {
@@ -43,16 +44,16 @@ class PoolStage : public OperatorStage {
             .split_channels = pixels.Volume() < 8};
   }
 
+  virtual void Reduce(const Region& region, const Operands& operands, Scratch scratch) const {
+    pooler_.Reduce(geometry().axes, region, operands.input, operands.output, scratch[patches_]);
+  }
+
  private:
   static Signature SignatureOf(const Pooler& pooler, const Geometry& geometry) {
     return {.input = pooler.options().type,
             .output = pooler.options().type,
             .takes_indices =
                 pooler.can_locate() && ImagePixels(geometry.input_shape) <= kMaxIndexedPixels};
-  }
-
-  virtual void Reduce(const Region& region, const Operands& operands, Scratch scratch) const {
-    pooler_.Reduce(geometry().axes, region, operands.input, operands.output, scratch[patches_]);
   }
 
   void ComputeRegion(const Region& region, const Operands& operands, Scratch scratch) const final {
@@ -102,7 +103,7 @@ class SeparablePoolStage final : public PoolStage {
       across_[axis] = PlanIdentityAxis(geometry().output_shape[axis]);
     }
     // Whole pixels go first, since memory is fastest read in order; then as many lines as fill L1.
-    const int64_t width = geometry().input_shape[last];
+    const int64_t width = std::min(geometry().input_shape[last], kMaxStretchInputs);
     max_blocks_ = std::clamp<int64_t>(caches.l2 / (width * kCacheLine), 1,
                                       std::clamp<int64_t>(blocks().size(), 1, 64));
     const int64_t line_bytes = width * HalfwayPixelBytes(max_blocks_);
@@ -131,8 +132,21 @@ class SeparablePoolStage final : public PoolStage {
 
   void Reduce(const Region& region, const Operands& operands, Scratch scratch) const override {
     const int last = region.pixels.rank - 1;
+    const Box lines = {last, region.pixels.ranges};
+    CutIntoStretches(
+        *this, last, region.pixels.ranges[last],
+        [&](Interval outputs, Interval inputs) {
+          ReduceTwice({lines.With(outputs), region.channels}, inputs, operands, scratch);
+        },
+        [&](Interval output) {
+          PoolStage::Reduce({lines.With(output), region.channels}, operands, scratch);
+        });
+  }
+
+  void ReduceTwice(const Region& region, Interval inputs, const Operands& operands,
+                   Scratch scratch) const {
+    const int last = region.pixels.rank - 1;
     const Interval outputs = region.pixels.ranges[last];
-    const Interval inputs = InputsOf(last, outputs);
     const Interval all = blocks().BlocksOf(region.channels);
     const Grid grid({last, region.pixels.ranges}, max_lines_);
     for (int64_t i = 0; i < grid.size(); ++i) {

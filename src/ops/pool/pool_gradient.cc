@@ -6,6 +6,7 @@
 
 #include "padless/pool.h"
 #include "src/ops/pool/pooler.h"
+#include "src/ops/pool/stretches.h"
 #include "src/ops/scatter.h"
 #include "src/planner/geometry.h"
 #include "src/runtime/memory.h"
@@ -81,13 +82,16 @@ class SeparableGradientStage final : public OperatorStage {
                       {planned.output_shape.back(), kBlockChannels}),
         last_(geometry().input_shape.size() - 2),
         down_(machine, pooler, PassDown(), 2),
-        across_(machine, pooler, PassAcross(), 2) {
-    const int64_t line_bytes = geometry().input_shape[last_] * kFloatBytes *
+        across_(machine, pooler, PassAcross(), 2),
+        at_once_(machine, pooler, Geometry(geometry())) {
+    const int64_t line_bytes = std::min(geometry().input_shape[last_], kMaxStretchInputs) *
+                               kFloatBytes *
                                std::min(geometry().input_shape.back(), kBlockChannels);
     max_lines_ = std::max<int64_t>(1, machine.caches.l2 / 4 / std::max<int64_t>(line_bytes, 1));
     lines_ = mutable_scratch_layout().Add<char>(max_lines_ * line_bytes);
     pass_scratch_ = mutable_scratch_layout().Add<char>(
-        std::max(down_.scratch_layout().bytes(), across_.scratch_layout().bytes()));
+        std::max({down_.scratch_layout().bytes(), across_.scratch_layout().bytes(),
+                  at_once_.scratch_layout().bytes()}));
   }
 
   const char* algorithm() const override { return down_.algorithm(); }
@@ -117,8 +121,21 @@ class SeparableGradientStage final : public OperatorStage {
 
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
+    const Box lines = {last_, region.pixels.ranges};
+    CutIntoStretches(
+        *this, last_, region.pixels.ranges[last_],
+        [&](Interval outputs, Interval inputs) {
+          ComputeTwice({lines.With(outputs), region.channels}, inputs, operands, scratch);
+        },
+        [&](Interval output) {
+          at_once_.Compute({lines.With(output), region.channels}, operands,
+                           scratch[pass_scratch_].data());
+        });
+  }
+
+  void ComputeTwice(const Region& region, Interval inputs, const Operands& operands,
+                    Scratch scratch) const {
     const Interval outputs = region.pixels.ranges[last_];
-    const Interval inputs = InputsOf(last_, outputs);
     const Grid grid({last_, region.pixels.ranges}, max_lines_);
     char* const pass_scratch = scratch[pass_scratch_].data();
     for (int64_t first = region.channels.begin; first < region.channels.end;
@@ -140,6 +157,7 @@ class SeparableGradientStage final : public OperatorStage {
   int last_;
   AverageGradientStage down_;
   AverageGradientStage across_;
+  AverageGradientStage at_once_;
   int64_t max_lines_;
   ScratchArray<char> lines_;
   ScratchArray<char> pass_scratch_;
