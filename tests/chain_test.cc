@@ -1,4 +1,6 @@
 // Chains: where a graph makes them, and that they give the bits of the layers run whole.
+#include <chrono>
+
 #include "src/runtime/caches.h"
 #include "tests/graph/dense_buffer.h"
 #include "tests/harness.h"
@@ -171,11 +173,41 @@ TEST(Chains, AFrameNeedsWorkspaceForRowsOnly) {
 TEST(Chains, RunWholeOnMoreThreadsThanTheirRowsCanFeed) {
   constexpr int64_t kTensorBytes = int64_t{56} * 56 * 96 * sizeof(float);
   const GraphPlan plan = PlanOf(Block, {1, 56, 56, 16}, kMegabyte);
-  const auto beyond_scratch = [&](int threads) {
-    return static_cast<int64_t>(plan.WorkspaceBytes(threads) - threads * plan.WorkspaceBytes(1));
+  EXPECT_LE(plan.WorkspaceBytes(2), 2 * plan.WorkspaceBytes(1));
+  EXPECT_LT(plan.WorkspaceBytes(1), kTensorBytes);
+  EXPECT_GT(plan.WorkspaceBytes(64), 2 * kTensorBytes);
+  // The threads that the chain cannot use get no rows.
+  EXPECT_LT(plan.WorkspaceBytes(256) - plan.WorkspaceBytes(64), kTensorBytes);
+}
+
+TEST(Chains, AreLeftOutWhereABandWouldBeTheWholeTensor) {
+  const AddLayers pooled = [](Network& network) {
+    return network.builder.Pool(network.Conv(network.input, 3, 64), {.global = true});
   };
-  EXPECT_LE(beyond_scratch(2), 0);
-  EXPECT_GT(beyond_scratch(64), kTensorBytes);
+  const AddLayers wrapped = [](Network& network) {
+    return network.Conv(network.Conv(network.input, 3, 32), 32, 3, 3,
+                        {.window = {.borders = {Border::kWrap}}});
+  };
+  for (const AddLayers& add : {pooled, wrapped}) {
+    EXPECT_FALSE(Says(PlanOf(add, {1, 1080, 1920, 3}, kMegabyte), "chain"));
+  }
+}
+
+TEST(Chains, ArePlannedWithoutWalkingTheImage) {
+  const auto start = std::chrono::steady_clock::now();
+  PlanOf(Block, {1, int64_t{1} << 32, 128, 16}, kMegabyte);
+  EXPECT_LT(std::chrono::steady_clock::now() - start, std::chrono::seconds(10));
+}
+
+// The view has the strides of the tensor, wherever that has more than one element.
+TEST(Chains, DoNotTakeRowsForChannels) {
+  const Shape shape = {32, 4096, 1, 4};
+  const AddLayers add = [](Network& network) {
+    const GraphValue column = network.Conv(network.input, 4, 1);
+    return network.Conv(network.builder.Transpose(column, {0, 3, 2, 1}), 4096, 2);
+  };
+  const Array expected = OutputOf(PlanOf(add, shape, kHoldsEverything), shape, {1});
+  EXPECT_TRUE(SameBits(OutputOf(PlanOf(add, shape, 64 << 10), shape, {1}), expected));
 }
 
 }  // namespace

@@ -87,7 +87,7 @@ enum class BlockOrder : int32_t {
   kChannelMajor = 1,  // channel = output * places + place     PyTorch; ONNX's CRD
 };
 
-// A list that the caller owns, for the length of a call.
+// For parameters only: it points at the caller's list, and one in braces lasts only for the call.
 template <class T>
 class ListView {
  public:

@@ -15,6 +15,8 @@ constexpr double kBytesPerCycle = 32;
 constexpr double kLinkStartShare = 1.0 / 32;
 // Threads share out parts of a band.
 constexpr int64_t kUnitsPerBand = 4;
+// Planning looks at every unit of an image.
+constexpr int64_t kMaxUnits = 1 << 16;
 
 double Real(int64_t count) { return static_cast<double>(count); }
 double RowBytes(const Link& link) {
@@ -72,9 +74,32 @@ BandSize LargestCachedBand(const Totals& totals, int64_t rows, const CacheSizes&
   const double room = 0.6 * Real(caches.l2);
   const double spare = room - totals.halo_bytes - std::min(totals.weight_bytes, room / 2);
   const auto fitting = static_cast<int64_t>(std::clamp(spare / totals.row_bytes, 1.0, Real(rows)));
-  const int64_t unit =
-      totals.row_multiple * std::max<int64_t>(fitting / totals.row_multiple / kUnitsPerBand, 1);
+  const int64_t unit = std::max(fitting / totals.row_multiple / kUnitsPerBand * totals.row_multiple,
+                                RoundUp(CeilDiv(rows, kMaxUnits), totals.row_multiple));
   return {unit, fitting == rows ? CeilDiv(rows, unit) : std::max<int64_t>(fitting / unit, 1)};
+}
+
+double NeededBytes(std::span<const Link> links, Interval rows) {
+  const Band band(links, rows);
+  double bytes = 0;
+  for (size_t i = 0; i < links.size(); ++i)
+    bytes += Real(Length(band.needed[i])) * RowBytes(links[i]);
+  return bytes;
+}
+
+double TrafficSaved(std::span<const Link> links, const Totals& totals, int64_t band_rows,
+                    const CacheSizes& caches) {
+  const double band_bytes = totals.halo_bytes + totals.row_bytes * Real(band_rows);
+  // Across a wrap border, the first or the last row needs all the rows before it.
+  const int64_t rows = links.back().rows();
+  for (const int64_t row : {int64_t{0}, rows - 1}) {
+    if (NeededBytes(links, {row, row + 1}) > 2 * band_bytes) return 0;
+  }
+  const double traffic = TrafficBetween(links, caches);
+  if (band_bytes <= 0.75 * Real(caches.l2)) return traffic;
+  // A band that outgrows L2 still saves the way to memory, if it is a small part of tensors that
+  // would outgrow L3.
+  return traffic > std::max(32 * Real(caches.l2), 16 * band_bytes) ? traffic / 2 : 0;
 }
 
 }  // namespace
@@ -85,13 +110,7 @@ ChainChoice ChooseBands(std::span<const Link> links, const CacheSizes& caches) {
   const BandSize band = LargestCachedBand(totals, last.rows(), caches);
   const double units = Real(last.images() * CeilDiv(last.rows(), band.unit_rows));
 
-  // Where even the thinnest band outgrows L2, it still saves the way to memory, if the whole
-  // tensors would outgrow L3.
-  const double band_bytes =
-      totals.halo_bytes + totals.row_bytes * Real(band.unit_rows * band.units);
-  double saved = TrafficBetween(links, caches);
-  if (band_bytes > 0.75 * Real(caches.l2)) saved = saved > 32 * Real(caches.l2) ? saved / 2 : 0;
-
+  const double saved = TrafficSaved(links, totals, band.unit_rows * band.units, caches);
   const double spent_per_band = totals.weight_bytes * Evicted(totals.weight_bytes, caches) +
                                 totals.halo_bytes / 4 +
                                 Real(std::ssize(links)) * kLinkStartShare * Real(caches.l2);

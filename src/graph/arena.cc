@@ -38,12 +38,26 @@ void LayOutInsides(GraphPlanImpl& plan, Step& chain) {
 
 }  // namespace
 
+// A chain's rows still count on more slots than it runs on, so that a workspace also serves fewer.
+int64_t GraphPlanImpl::ScratchBytes(int slots) const {
+  int64_t bytes = 0;
+  const auto make_room = [&](const Step& step) {
+    bytes =
+        std::max(bytes, std::min(slots, step.most_slots) * step.stage->scratch_layout().bytes());
+  };
+  for (const Step& step : steps) {
+    make_room(step);
+    std::ranges::for_each(step.links, make_room);
+  }
+  return bytes;
+}
+
 int64_t GraphPlanImpl::WorkspaceBytes(int slots) const {
   int64_t inner_bytes = 0;
   for (const Step& step : steps) {
     if (slots > step.most_slots) inner_bytes = std::max(inner_bytes, step.inner_bytes);
   }
-  return Workspace::BytesToHold(arena_bytes + slots * slot_bytes + inner_bytes);
+  return Workspace::BytesToHold(arena_bytes + ScratchBytes(slots) + inner_bytes);
 }
 
 // Each buffer takes the lowest gap that holds it, which is also the likeliest to be in cache.
@@ -64,10 +78,7 @@ Status LayOutWorkspace(GraphPlanImpl& plan) {
                          " bytes; that is the limit");
     }
   }
-  for (Step& step : plan.steps) {
-    LayOutInsides(plan, step);
-    plan.slot_bytes = std::max(plan.slot_bytes, step.stage->scratch_layout().bytes());
-  }
+  for (Step& step : plan.steps) LayOutInsides(plan, step);
   return {};
 }
 

@@ -19,11 +19,14 @@ struct Draft {
   ChainChoice choice = {};
 };
 
-bool Covers(const Box& whole, const Box& part, int axes) {
-  for (int axis = 0; axis < axes; ++axis) {
-    if (part.ranges[axis].end > whole.ranges[axis].end) return false;
+// Whether what is read through `view` lies within `whole`. Strides cannot tell that for an axis of
+// size 1.
+bool Covers(const Box& whole, const Placement& view, const Region& read) {
+  for (int axis = 0; axis < read.pixels.rank; ++axis) {
+    if (read.pixels.ranges[axis].end > whole.ranges[axis].end) return false;
   }
-  return true;
+  const int last = whole.rank - 1;
+  return view.strides[last] == 0 || read.channels.end <= whole.ranges[last].end;
 }
 
 class Chainer {
@@ -136,15 +139,19 @@ class Chainer {
         link.element_size != first.element_size || !PlaceOutput(members, index, draft)) {
       return false;
     }
-    const auto find = [&](const Placement& operand, bool is_input, Source& source) {
+    const auto find = [&](const Placement& operand, const Box& pixels, int64_t channels,
+                          Source& source) {
       return operand.buffer == kNoBuffer ||
-             FindSource(members, index, operand, is_input, draft, source);
+             FindSource(members, index, operand, {pixels, {0, channels}}, draft, source);
     };
     link.arguments.resize(step.arguments.size());
     for (size_t i = 0; i < step.arguments.size(); ++i) {
-      if (!find(step.arguments[i], false, link.arguments[i])) return false;
+      const int64_t channels = i < step.prologue_arguments ? step.input_channels : link.channels();
+      if (!find(step.arguments[i], step.pixels, channels, link.arguments[i])) return false;
     }
-    return find(step.input, true, link.input) && find(step.residual, false, link.residual);
+    return find(step.residual, step.pixels, link.channels(), link.residual) &&
+           (step.input.buffer == kNoBuffer ||
+            find(step.input, InputPixels(step), step.input_channels, link.input));
   }
 
   // An output stays inside if it is a whole buffer that only the chain reads.
@@ -180,7 +187,7 @@ class Chainer {
   }
 
   // Fails if a link's output is read through a view that counts its elements differently.
-  bool FindSource(Interval members, int64_t reader, const Placement& operand, bool is_input,
+  bool FindSource(Interval members, int64_t reader, const Placement& operand, const Region& read,
                   Draft& draft, Source& source) const {
     const Step& step = steps_[reader];
     for (int64_t writer = members.begin; writer <= reader; ++writer) {
@@ -190,8 +197,7 @@ class Chainer {
                            SamePlace(ShapeOf(written.elements), operand, written.output);
       if (writer == reader && !is_same) break;  // Another part of a concatenation.
       source.link = static_cast<int>(writer - members.begin);
-      return is_same &&
-             Covers(written.elements, is_input ? InputPixels(step) : step.pixels, step.pixels.rank);
+      return is_same && Covers(written.elements, operand, read);
     }
     source.argument = AddArgument(operand, draft);
     return true;

@@ -49,7 +49,7 @@ Result<std::string> GraphPlan::Describe() const {
     std::string text =
         Concat(plan.steps.size(), " steps and ", plan.views, " views on ",
                IsaName(plan.graph->machine.kernels->isa), "\nworkspace: ", plan.arena_bytes,
-               " bytes, and ", plan.slot_bytes, " a thread\n");
+               " bytes, and ", plan.ScratchBytes(1), " a thread\n");
     const auto add_line = [&](const internal::Step& step) {
       text += Concat("  ", step.shape, " ", step.text, "\n");
     };

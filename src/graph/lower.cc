@@ -177,6 +177,8 @@ class Lowerer {
     } else {
       step.input = ChannelsLast(node.inputs[0]);
     }
+    step.input_channels = ShapeOf(node.inputs[0]).back();
+    step.prologue_arguments = step.arguments.size();
     if (node.inputs.size() > 1) step.forward_input = ChannelsLast(node.inputs[1]);
 
     std::vector<NodeId> run = fusions_[result].run;

@@ -43,6 +43,10 @@ struct Step {
   // For chaining: the output as the stage counts it, with the channels last. Its rank is 0 if the
   // input and the output do not have their axes in common.
   Box elements = {};
+  // An operator reads so many channels of its input, and of the arguments of its prologue, which
+  // come first.
+  int64_t input_channels = 0;
+  size_t prologue_arguments = 0;
   bool reduces = false;  // Each input goes into one output.
 
   // Of a chain: the steps that it stands for. They run by themselves on more than `most_slots`, and
@@ -70,14 +74,14 @@ struct GraphPlanImpl {
   std::vector<Step> steps;
   int views = 0;  // Transpositions, reshapes, slices and parts of concatenations that need no step.
   int64_t arena_bytes = 0;
-  int64_t slot_bytes = 0;
 
   size_t edges() const { return input_shapes.size() + output_shapes.size(); }
+  int64_t ScratchBytes(int slots) const;
   int64_t WorkspaceBytes(int slots) const;
 };
 
 // Prepare's last step: sets the buffers' offsets, so that those in use together lie apart, and the
-// sizes of the arena and of the scratch.
+// size of the arena.
 Status LayOutWorkspace(GraphPlanImpl& plan);
 
 }  // namespace padless::internal

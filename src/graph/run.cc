@@ -99,7 +99,8 @@ void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edge
     char* data = static_cast<char*>(const_cast<void*>(buffer.constant));
     if (data == nullptr) {
       const bool is_edge = static_cast<size_t>(placement.buffer) < plan.edges();
-      char* const memory = buffer.is_in_chain ? team.scratch + team.slots * plan.slot_bytes : arena;
+      char* const memory =
+          buffer.is_in_chain ? team.scratch + plan.ScratchBytes(team.slots) : arena;
       data = is_edge ? edges.Data(placement.buffer) : memory + buffer.offset;
     }
     return {data + placement.offset, 0, placement.strides};
