@@ -61,7 +61,7 @@ struct BandSize {
   int64_t units;
 };
 
-// Its pixels are the images, it has one channel, and all its operands are arguments.
+// Its pixels are the images, it has one channel, and it finds all its operands among the arguments.
 class ChainStage final : public Stage {
  public:
   // The links' stages must outlive it.

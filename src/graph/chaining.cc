@@ -47,8 +47,8 @@ class Chainer {
     for (int64_t index = 0; index + 1 < std::ssize(steps_); ++index) {
       if (links_[index] && links_[index + 1]) joints.push_back(index);
     }
-    std::ranges::stable_sort(joints, std::greater(), [&](int64_t index) {
-      return plan_.buffers[steps_[index].output.buffer].bytes;
+    std::ranges::sort(joints, {}, [&](int64_t index) {
+      return std::pair(-plan_.buffers[steps_[index].output.buffer].bytes, index);
     });
     for (const int64_t joint : joints) Join(joint);
   }
@@ -218,6 +218,7 @@ class Chainer {
     auto stage = std::make_unique<ChainStage>(std::move(draft.links), draft.choice.band);
     Step step = {.stage = {},
                  .pixels = stage->pixels(),
+                 .output = steps_[members.end - 1].output,
                  .arguments = std::move(draft.arguments),
                  .node = steps_[members.end - 1].node,
                  .text = Concat("in bands of ", stage->band_rows(), " rows, on up to ",
