@@ -104,7 +104,7 @@ TEST_P(DepthwiseTest, ChannelsThatCrowdTheCacheAreReadThroughScratch) {
     Problem problem = SquareDepthwise(dice, shape);
     problem.conv.window.padding = Padding::Same();
     problem.conv.window.borders = {seed % 3 == 0 ? Border::kReflect : Border::kConstant};
-    if (seed > 3) problem.conv.window.strides = {2};
+    if (seed > 3) problem.conv.window.strides = {problem.weights.shape[1] > 3 ? seed - 2 : 2};
     ExpectSlidesCorrectly(problem, GetParam(), dice);
     const Plan plan = *MakeOperator(problem, GetParam())->Prepare(shape);
     EXPECT_GT(plan.WorkspaceBytes(1), 20000) << *plan.Describe();
@@ -144,6 +144,30 @@ TEST(Depthwise, RowsThatAStrideStepsOverAreNotCopiedToScratch) {
   };
   EXPECT_LT(workspace(1), 20000);
   EXPECT_GT(workspace(2), 20000);
+}
+
+TEST_P(DepthwiseTest, FloatsSlideAtStridesUpToFour) {
+  ForEachSeed([](Dice& dice) {
+    const auto channels = dice.Pick<int64_t>({3, 13, 16, 37});
+    const int64_t side = dice.Between(5, 9);
+    const Window window = {.strides = {dice.Between(3, 4)},
+                           .padding = Padding::Same(),
+                           .borders = {static_cast<Border>(dice.Between(0, 4))}};
+    const Problem problem = GaussianConv({1, dice.Between(1, 7), dice.Between(1, 70), channels},
+                                         {channels, side, side, 1}, {.window = window});
+    ExpectSlidesCorrectly(problem, GetParam(), dice);
+  });
+}
+
+// The last channels of a pixel are loaded together with the first of the next.
+TEST_P(DepthwiseTest, ANanStaysInItsChannel) {
+  for (const int64_t channels : {3, 9, 19}) {
+    Problem problem = GaussianConv({1, 3, 70, channels}, {channels, 2, 4, 1},
+                                   {.window = {.strides = {2}, .padding = Padding::Same()}});
+    for (size_t i = 0; i < problem.input.values.size(); i += channels)
+      problem.input.values[i] = NAN;
+    ExpectCorrect(problem, GetParam());
+  }
 }
 
 TEST_P(DepthwiseTest, LongLinesSlideInSeveralPieces) {

@@ -51,6 +51,10 @@ struct SlidingArgs {
   // apart.
   int64_t regular_begin;
   int64_t regular_end;
+  // These outputs may load a whole vector where channels are left over: its other lanes lie in the
+  // next pixels.
+  int64_t dense_begin;
+  int64_t dense_end;
 
   int64_t channel;  // The first of a block.
   int64_t channels;

@@ -119,15 +119,16 @@ PADLESS_INLINE void StartWithBias(const Epilogue& epilogue, int64_t channel,
 }
 
 // Takes a tile down some rows before the next channels, to find most of its inputs and all its
-// weights in L1. With kPartial, the part has only the channels after the whole blocks.
+// weights in L1. An irregular tile may be given only the channels after the whole blocks, and with
+// kPartial it then loads no others.
 template <Tile kTile, bool kPartial, class ColumnList>
 PADLESS_INLINE void SlideDown(const SlidingArgs& args, const Part& part, const Buffers& top,
                               int64_t rows, ColumnList columns, const Offsets* pixels, int count) {
-  const int channels = kPartial ? static_cast<int>(part.channel_end - part.channel) : kLanes;
+  const int channels = kTile.regular ? kLanes : LanesFor(part.channel_end - part.channel);
   const KernelRow* const first_row = args.kernel_rows;
   const KernelRow* const rows_end = first_row + args.kernel_row_count;
-  const char* packed =
-      kPartial ? args.partial_weights : args.weights + part.channel / kLanes * args.block_bytes;
+  const char* packed = channels < kLanes ? args.partial_weights
+                                         : args.weights + part.channel / kLanes * args.block_bytes;
   for (int64_t channel = part.channel; channel < part.channel_end;
        channel += StepFrom<kTile.regular>(channel, kLanes, part.channel_end),
                packed += args.block_bytes) {
@@ -175,12 +176,30 @@ void SlideAnyKernel(const SlidingArgs& args, const Part& part) {
   }
 }
 
+// For the channels after the whole blocks. A masked load can take ten times as long as a whole one.
+template <Tile kTile>
+void SlideTail(const SlidingArgs& args, const Part& part) {
+  const auto slide = [&](TileKernel* kernel, int64_t begin, int64_t end) {
+    Part some = part;
+    if (begin > some.output) some.output = begin;
+    if (end < some.output_end) some.output_end = end;
+    RunUnlessEmpty(kernel, args, some);
+  };
+  // A tile loads the columns of all its outputs, also of those that it does not store.
+  const int64_t begin = args.dense_begin > part.output ? args.dense_begin : part.output;
+  const int64_t end =
+      args.dense_end - (kTile.outputs - 1) > begin ? args.dense_end - (kTile.outputs - 1) : begin;
+  slide(SlideAnyKernel<kTile, true>, 0, begin);
+  slide(SlideAnyKernel<kTile>, begin, end);
+  slide(SlideAnyKernel<kTile, true>, end, args.outputs);
+}
+
 template <int kStride>
 void SlideIrregular(const SlidingArgs& args, const Part& part) {
   Part whole = part;
   Part tail = part;
   whole.channel_end = tail.channel = part.channel_end - (part.channel_end - part.channel) % kLanes;
-  RunUnlessEmpty(SlideAnyKernel<AnyLine(kStride), true>, args, tail);
+  RunUnlessEmpty(SlideTail<AnyLine(kStride)>, args, tail);
   if constexpr (kRegisters >= 32 && kStride == 1) {
     // Twice the outputs halve what a wide kernel reads from L2.
     constexpr Tile kLong = AnyLine(kStride, kMaxTileOutputs);
@@ -329,9 +348,10 @@ constexpr SlidingKernel kKernel = {.types = {},
                                    .run = SlideFloats<kWidth, kStride>};
 
 // The first that fits is chosen.
-constexpr SlidingKernel kRows[] = {kKernel<3, 1>,         kKernel<3, 2>,        kKernel<5, 1>,
-                                   kKernel<5, 2>,         kKernel<7, 1>,        kKernel<7, 2>,
-                                   kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>};
+constexpr SlidingKernel kRows[] = {
+    kKernel<3, 1>,         kKernel<3, 2>,        kKernel<5, 1>,         kKernel<5, 2>,
+    kKernel<7, 1>,         kKernel<7, 2>,        kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>,
+    kKernel<kAnyWidth, 3>, kKernel<kAnyWidth, 4>};
 
 }  // namespace
 

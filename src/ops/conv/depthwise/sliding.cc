@@ -25,8 +25,10 @@ int64_t LeastChannels(const SlidingKernel& kernel) {
 
 bool Supports(const SlidingKernel& kernel, const ConvSpec& spec) {
   const AxisSpec& axis = spec.axes[LastWideAxis(spec.filter.kernel)];
+  // At a long stride, the direct tile is faster unless windows overlap.
+  const int64_t least_width = axis.stride > 2 ? axis.stride + 1 : 2;
   const bool has_width =
-      kernel.width == kernels::kAnyWidth ? axis.kernel > 1 : axis.kernel == kernel.width;
+      kernel.width == kernels::kAnyWidth ? axis.kernel >= least_width : axis.kernel == kernel.width;
   if (!Serves(kernel.types, spec.types) || kernel.types.input != spec.types.input || !has_width ||
       axis.stride != kernel.stride || axis.dilation > kernel.max_dilation ||
       spec.filter.outputs() < LeastChannels(kernel)) {
@@ -155,6 +157,17 @@ class SlidingStage final : public ConvStage {
         axis.stride * axis.dilation, count);
   }
 
+  // Of `count` neighbours from `first` on, those whose columns are each followed by a vector's
+  // worth of input that the others read. Pixels must lie back to back.
+  Interval DenseOutputs(int64_t first, int64_t count) const {
+    const AxisSpec& axis = sliding();
+    const Interval inside = ColumnsInside(first * axis.stride - geometry().pads[axis_].lo,
+                                          axis.dilation, (count - 1) * axis.stride + axis.kernel);
+    const int64_t overhang = CeilDiv(kernel_.layout.lanes, spec().filter.inputs());
+    const int64_t end = std::max(inside.begin, inside.end - (axis.kernel - 1) - overhang);
+    return IndicesWithin(0, axis.stride, count, {inside.begin, end});
+  }
+
   // Lists the columns of `count` neighbours from `first` on, counted from input column `origin`.
   void ListColumns(int64_t first, int64_t count, int64_t origin, int64_t stride,
                    std::span<int64_t> columns) const {
@@ -202,14 +215,21 @@ class SlidingStage final : public ConvStage {
     args.columns = scratch[columns_].data();
     const int64_t dilation = sliding().dilation;
     Move(args.column_step, column_stride, dilation, dilation);
-    // Down a column, one tile at a time keeps the walk in the order of memory.
-    const int64_t most = axis_ + 2 == rows.rank ? kMaxOutputsAtOnce : kernels::kMaxTileOutputs;
+    const bool is_dense =
+        column_stride.input == spec().filter.inputs() * ElementSize(signature().input);
+    // Down a column, one tile at a time keeps the walk in the order of memory. Each of its rows is
+    // a stream for the prefetcher, and only a tall kernel gains by the longest tile.
+    const int64_t tile = kernels::kMaxTileOutputs / (sliding().kernel > 7 ? 1 : 2);
+    const int64_t most = axis_ + 2 == rows.rank ? kMaxOutputsAtOnce : tile;
     ForEachStretch(line, dilation, most, [&](int64_t first, int64_t outputs) {
       args.outputs = outputs;
       ListColumns(first, outputs, origin, column_stride.input, scratch[columns_]);
       const Interval regular = RegularOutputs(first, outputs);
       args.regular_begin = regular.begin;
       args.regular_end = regular.end;
+      const Interval dense = is_dense ? DenseOutputs(first, outputs) : Interval{};
+      args.dense_begin = dense.begin;
+      args.dense_end = dense.end;
       ForEachPane(row_axes_, rows, [&](const Pane& pane) {
         SetKernelRows(pane, addressing, scratch, args);
         Loops loops = PaneLoops(pane, addressing);
