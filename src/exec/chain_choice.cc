@@ -10,9 +10,6 @@ namespace {
 
 // What computing cannot hide of that traffic.
 constexpr double kBytesPerCycle = 32;
-// Finding a band's panes, and the short tiles at their ends, cost each link as much as moving this
-// share of L2.
-constexpr double kLinkStartShare = 1.0 / 32;
 // Threads share out parts of a band.
 constexpr int64_t kUnitsPerBand = 4;
 // Planning looks at every unit of an image.
@@ -27,6 +24,12 @@ double RowBytes(const Link& link) {
 // an input, an output and weights.
 double Evicted(double bytes, const CacheSizes& caches) {
   return std::clamp(4 * bytes / Real(caches.l2) - 1.25, 0.0, 1.0);
+}
+
+// Finding a band's panes, and the short tiles at their ends, cost each link as much as moving this
+// many bytes. The cap by L2 lets tests make chains of small tensors.
+double LinkStartBytes(const CacheSizes& caches) {
+  return Real(std::min<int64_t>(64 << 10, caches.l2 / 8));
 }
 
 // What the links' outputs cost when they are written and read whole.
@@ -113,7 +116,7 @@ ChainChoice ChooseBands(std::span<const Link> links, const CacheSizes& caches) {
   const double saved = TrafficSaved(links, totals, band.unit_rows * band.units, caches);
   const double spent_per_band = totals.weight_bytes * Evicted(totals.weight_bytes, caches) +
                                 totals.halo_bytes / 4 +
-                                Real(std::ssize(links)) * kLinkStartShare * Real(caches.l2);
+                                Real(std::ssize(links)) * LinkStartBytes(caches);
   const double gain = (saved - units / Real(band.units) * spent_per_band) / kBytesPerCycle;
   const double loss_per_slot = totals.halo_cycles + totals.cycles / units / 2;
   const double slots = std::min(1 + gain / std::max(loss_per_slot, 1.0), units);
