@@ -1,5 +1,6 @@
 #include "src/bindings/onnxruntime/node.h"
 
+#include <set>
 #include <unordered_map>
 
 namespace padless::onnx {
@@ -66,7 +67,8 @@ void Node::RequireAllAttributesUnderstood() const {
   }
 }
 
-// ONNX Runtime promises only a stable order.
+// ONNX Runtime promises only a stable order. This one is as near to the file's as it can be:
+// exporters write one branch after the other, which keeps tensors in cache and lets layers chain.
 std::vector<Node> SortedNodes(const Ort::ConstGraph& graph) {
   const std::vector<Ort::ConstNode> handles = graph.GetNodes();
   std::unordered_map<std::string, size_t> producers;
@@ -77,7 +79,7 @@ std::vector<Node> SortedNodes(const Ort::ConstGraph& graph) {
   }
   std::vector<std::vector<size_t>> readers(handles.size());
   std::vector<int> waiting_for(handles.size());
-  std::vector<size_t> order;
+  std::set<std::pair<size_t, size_t>> ready;  // By id.
   for (size_t i = 0; i < handles.size(); ++i) {
     for (const auto& inputs : {handles[i].GetInputs(), handles[i].GetImplicitInputs()}) {
       for (const Value& input : inputs) {
@@ -87,13 +89,14 @@ std::vector<Node> SortedNodes(const Ort::ConstGraph& graph) {
         ++waiting_for[i];
       }
     }
-    if (waiting_for[i] == 0) order.push_back(i);
+    if (waiting_for[i] == 0) ready.emplace(handles[i].GetId(), i);
   }
   std::vector<Node> nodes;
-  for (size_t next = 0; next < order.size(); ++next) {
-    nodes.emplace_back(handles[order[next]]);
-    for (const size_t reader : readers[order[next]]) {
-      if (--waiting_for[reader] == 0) order.push_back(reader);
+  while (!ready.empty()) {
+    const size_t next = ready.extract(ready.begin()).value().second;
+    nodes.emplace_back(handles[next]);
+    for (const size_t reader : readers[next]) {
+      if (--waiting_for[reader] == 0) ready.emplace(handles[reader].GetId(), reader);
     }
   }
   return nodes;
