@@ -88,6 +88,9 @@ target_sources(padless PRIVATE
   src/runtime/machine.cc
   src/runtime/parallel.cc)
 
+# The time goes into the kernels. Elsewhere -O3 only adds size and build time.
+target_compile_options(padless PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+
 # A program links each of these folders whole in any case. Compiled as one source, it takes a third
 # of the time.
 if(NOT CMAKE_UNITY_BUILD)
