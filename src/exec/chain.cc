@@ -32,7 +32,9 @@ Band::Band(std::span<const Link> links, Interval rows, const RowsByLink& held) {
     const Link& link = links[i];
     if (Length(needed[i]) == 0) continue;
     if (link.output == kNone) {
-      needed[i].end = std::min(RoundUp(needed[i].end, link.cost.row_multiple), link.rows());
+      const int64_t shift = link.cost.row_shift;
+      needed[i].end =
+          std::min(RoundUp(needed[i].end + shift, link.cost.row_multiple) - shift, link.rows());
     }
     missing[i] = needed[i];
     if (Contains(held[i], needed[i].begin)) missing[i].begin = std::min(held[i].end, needed[i].end);
@@ -58,8 +60,9 @@ ChainStage::ChainStage(std::vector<Link> links, BandSize band)
 }
 
 Interval ChainStage::RowsOf(Interval units) const {
-  return {units.begin * band_.unit_rows,
-          std::min(units.end * band_.unit_rows, links_.back().rows())};
+  return Intersection(
+      {units.begin * band_.unit_rows - row_shift(), units.end * band_.unit_rows - row_shift()},
+      {0, links_.back().rows()});
 }
 
 // A band may start at any unit, and needs the most when nothing is held.

@@ -4,6 +4,7 @@
 #ifndef PADLESS_SRC_EXEC_CHAIN_H_
 #define PADLESS_SRC_EXEC_CHAIN_H_
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -68,7 +69,9 @@ class ChainStage final : public Stage {
   ChainStage(std::vector<Link> links, BandSize band);
 
   Box pixels() const { return {1, links_.back().elements.ranges}; }
-  int64_t band_rows() const { return Length(RowsOf({0, band_.units})); }
+  int64_t band_rows() const {
+    return std::min(band_.units * band_.unit_rows, links_.back().rows());
+  }
 
   void VisitInputs(int /*axis*/, Interval images, FunctionRef<Interval> visit) const override {
     visit(images);
@@ -82,7 +85,8 @@ class ChainStage final : public Stage {
     int64_t pixel_bytes = 0;
   };
 
-  int64_t units() const { return CeilDiv(links_.back().rows(), band_.unit_rows); }
+  int64_t row_shift() const { return links_.back().cost.row_shift; }
+  int64_t units() const { return CeilDiv(links_.back().rows() + row_shift(), band_.unit_rows); }
   Interval RowsOf(Interval units) const;
   void AddStores();
 

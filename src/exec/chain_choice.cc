@@ -49,7 +49,7 @@ struct Totals {
     for (const Link& link : links) {
       row_multiple = std::max(row_multiple, CeilDiv(link.cost.row_multiple * rows, link.rows()));
     }
-    row_multiple = std::min(row_multiple, rows);
+    row_multiple = std::min(RoundUp(row_multiple, links.back().cost.row_multiple), rows);
     const int64_t middle = rows / 2 / row_multiple * row_multiple;
     const Band above(links, {std::max<int64_t>(middle - row_multiple, 0), middle});
     const Band below(links, {middle, std::min(middle + row_multiple, rows)});

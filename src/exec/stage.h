@@ -43,8 +43,9 @@ struct Cost {
 
   // For a chain, which computes the stage in many small parts.
   double weight_bytes = 0;  // What each part reads anew.
-  // Rows are best computed so many at a time, from row 0 on.
+  // Rows are best computed so many at a time, from row -row_shift on.
   int64_t row_multiple = 1;
+  int64_t row_shift = 0;
 };
 
 // Immutable, and so usable from any number of threads. No function allocates or fails.
