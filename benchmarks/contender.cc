@@ -109,8 +109,10 @@ std::string DescribeSettings(const Settings& settings) {
 }
 
 Operator MakePadlessOperator(testing::Problem problem, const Settings& settings) {
-  if (settings.size_hint)
+  if (settings.size_hint) {
+    problem.conv.batch_hint = problem.input.shape[0];
     problem.conv.input_size_hint = {problem.input.shape[1], problem.input.shape[2]};
+  }
   problem.conv.algorithm = settings.algorithm;
   const Result<Operator> op = testing::MakeOperator(problem, settings.isa);
   if (op.status().code() != StatusCode::kUnsupported) return OrThrow(op);

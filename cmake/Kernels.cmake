@@ -6,7 +6,7 @@ function(padless_add_kernels name isa header)
   set(sources depthwise/bytes.cc direct/byte_dot.cc epilogue/store.cc)
   if(NOT arg_DOT_ONLY)
     list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
-         layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc winograd/transforms.cc)
+         layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc winograd/winograd.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 

@@ -52,8 +52,12 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/stager.cc
   src/ops/conv/filter.cc
   src/ops/conv/requantizer.cc
+  src/ops/conv/winograd/tile_block.cc
+  src/ops/conv/winograd/tiling.cc
+  src/ops/conv/winograd/transform.cc
   src/ops/conv/winograd/winograd.cc
   src/ops/conv/winograd/winograd_choice.cc
+  src/ops/conv/winograd/winograd_cost.cc
   src/ops/conv/winograd/winograd_filter.cc
   src/ops/copy.cc
   src/ops/copy_blocks.cc

@@ -17,7 +17,7 @@
   extern const Rows<DirectKernel> kByteDotKernels;          \
   extern const Rows<SlidingKernel> kSlidingKernels;         \
   extern const Rows<SlidingKernel> kByteSlidingKernels;     \
-  extern const Rows<WinogradKernel> kWinogradKernels;       \
+  extern const WinogradKernels kWinogradKernels;            \
   extern const Rows<PoolKernel> kPoolKernels;               \
   extern const ScatterKernels kScatterKernels;              \
   extern const Rows<ElementwiseKernel> kElementwiseKernels; \

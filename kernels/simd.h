@@ -64,10 +64,12 @@ inline constexpr float kInfinity = __builtin_huge_valf();
 
 inline constexpr int64_t kLineBytes = 64;
 
-// Any address will do, so the sum is formed as an integer.
+// Into cache level 1 or 2. Any address will do, so the sum is formed as an integer.
+template <int kLevel = 1>
 PADLESS_INLINE void Prefetch(const char* base, int64_t offset) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset), 0,
+                     4 - kLevel);
 }
 
 // The lanes in use when `remaining` channels are left.

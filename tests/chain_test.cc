@@ -80,6 +80,9 @@ GraphValue RandomLayers(Network& network, int64_t seed, int64_t channels) {
                                Border::kEdge, Border::kWrap})}};
     const int64_t kernel = dice.Pick<int64_t>({1, 2, 3, 3, 5});
     const int64_t outputs = dice.Pick<int64_t>({1, 3, 16, 20, 40});
+    const ConvAlgorithm algorithm = kernel > window.strides[0] && dice.OneIn(2)
+                                        ? ConvAlgorithm::kWinograd
+                                        : ConvAlgorithm::kAuto;
     switch (dice.Between(0, 7)) {
       case 0:
         x = network.InvertedResidual(x, channels, outputs);
@@ -98,13 +101,15 @@ GraphValue RandomLayers(Network& network, int64_t seed, int64_t channels) {
         break;
       case 4:
         x = network.Conv(x, std::exchange(channels, outputs), outputs, kernel,
-                         {.window = {.strides = window.strides}}, /*transposed=*/true);
+                         {.window = {.strides = window.strides}, .algorithm = algorithm},
+                         /*transposed=*/true);
         break;
       case 5:
         x = builder.Multiply(x, builder.Unary(UnaryOp::kTanh, network.Conv(x, channels, 1)));
         break;
       default:
-        x = network.Conv(x, std::exchange(channels, outputs), outputs, kernel, {.window = window});
+        x = network.Conv(x, std::exchange(channels, outputs), outputs, kernel,
+                         {.window = window, .algorithm = algorithm});
     }
   }
   return x;

@@ -87,17 +87,59 @@ TEST_P(ConvTest, EmptyTensorsSucceed) {
                 GetParam());
 }
 
-TEST_P(ConvTest, WinogradStaysWithinItsStatedError) {
-  for (const ConvAlgorithm algorithm : {ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4}) {
-    for (const int64_t channels : {32, 1024}) {
-      const Problem problem =
-          GaussianConv({1, 10, 10, channels}, {32, 3, 3, channels}, Same(algorithm));
-      const Array expected = Reference(problem).output;
-      EXPECT_EQ(
-          Difference(Solve(problem, GetParam())->output, expected, 1e-5 * LargestFinite(expected)),
-          "");
+std::string KernelOf(const Problem& problem, Isa isa = Isa::kAuto) {
+  const std::string text = *MakeOperator(problem, isa)->Prepare(problem.input.shape)->Describe();
+  const size_t start = text.find("kernel: ") + 8;
+  return text.substr(start, text.find('\n', start) - start);
+}
+
+// On Gaussian inputs, and on the same after a ReLU.
+void ExpectStatedError(Problem problem) {
+  for (const bool rectified : {false, true}) {
+    for (double& value : problem.input.values) value = rectified ? std::max(value, 0.0) : value;
+    const Array expected = Reference(problem).output;
+    for (const Isa isa : AvailableIsas()) {
+      EXPECT_TRUE(KernelOf(problem, isa).starts_with("winograd")) << KernelOf(problem, isa);
+      EXPECT_EQ(Difference(Solve(problem, isa)->output, expected, 1e-5 * LargestFinite(expected)),
+                "")
+          << KernelOf(problem, isa);
     }
   }
+}
+
+TEST(Conv, WinogradFor3x3StaysWithinItsStatedError) {
+  for (const ConvAlgorithm algorithm : {ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4}) {
+    for (const int64_t channels : {32, 1024, 4096}) {
+      ExpectStatedError(GaussianConv({1, 8, 8, channels}, {8, 3, 3, channels}, Same(algorithm)));
+    }
+  }
+}
+
+// A large hint asks for the largest transforms that the error allows.
+TEST(Conv, WinogradOnAnyAxisStaysWithinItsStatedError) {
+  ConvOptions options = Same(ConvAlgorithm::kWinograd);
+  options.input_size_hint = {5040};
+  for (const int64_t channels : {8, 32, 64, 512}) {
+    for (const int64_t taps : {2, 3, 4, 5, 6, 7, 9, 11, 31}) {
+      ExpectStatedError(GaussianConv({1, 60, channels}, {16, taps, channels}, options));
+    }
+    for (const int64_t taps : {2, 3, 5, 7}) {
+      ExpectStatedError(GaussianConv({1, 8, 9, channels}, {8, taps, taps, channels}, options));
+    }
+    ExpectStatedError(GaussianConv({1, 4, 5, 6, channels}, {8, 3, 3, 3, channels}, options));
+  }
+}
+
+// So many channels leave room for too few tiles, unless they are transformed a slab at a time.
+TEST_P(ConvTest, WinogradTakesMoreChannelsThanItsWorkspaceHolds) {
+  const Problem problem =
+      GaussianConv({1, 20, 20, 600}, {70, 3, 3, 600}, Same(ConvAlgorithm::kWinograd4x4));
+  const Operator op = *MakeOperator(problem, GetParam());
+  EXPECT_LT(op.Prepare(problem.input.shape)->WorkspaceBytes(1), 25 * 36 * 600 * sizeof(float) / 2);
+  Problem direct = problem;
+  direct.conv.algorithm = ConvAlgorithm::kDirect;
+  const Array expected = Solve(direct, GetParam())->output;
+  EXPECT_EQ(Difference(Solve(op, problem)->output, expected, 1e-5 * LargestFinite(expected)), "");
 }
 
 TEST_P(ConvTest, WinogradSurvivesValuesThatOverflowItsTransforms) {
@@ -114,15 +156,77 @@ TEST_P(ConvTest, TheAlgorithmFollowsTheWeightsAndTheHint) {
     return std::string(
         MakeOperator(problem, GetParam())->Prepare(problem.input.shape)->algorithm());
   };
-  Problem problem = GaussianConv({1, 4, 4, 64}, {64, 3, 3, 64}, Same());
+  Problem problem = GaussianConv({1, 16, 16, 64}, {64, 3, 3, 64}, Same());
   EXPECT_EQ(algorithm_for(problem), "winograd4x4");
   problem.conv.input_size_hint = {1};
   EXPECT_EQ(algorithm_for(problem), "direct");
   problem.conv.input_size_hint = {56};
-  EXPECT_EQ(algorithm_for(problem), "winograd4x4");
+  EXPECT_TRUE(algorithm_for(problem).starts_with("winograd"));
   problem.weights.values[0] = INFINITY;
   EXPECT_EQ(algorithm_for(problem), "direct");
   EXPECT_EQ(algorithm_for(GaussianConv({1, 9, 9, 8}, {8, 5, 5, 1})), "depthwise_sliding");
+  // Without a hint, an input that is too small to gain runs directly.
+  EXPECT_EQ(algorithm_for(GaussianConv({1, 1, 1, 64}, {64, 3, 3, 64}, Same())), "direct");
+  EXPECT_EQ(algorithm_for(GaussianConv({1, 2, 64}, {64, 7, 64}, Same())), "direct");
+  EXPECT_EQ(algorithm_for(GaussianConv({1, 500, 64}, {64, 7, 64}, Same())), "winograd");
+}
+
+TEST_P(ConvTest, ABatchRepaysLargerWeights) {
+  Problem problem = GaussianConv({1, 4, 4, 256}, {256, 3, 3, 256}, Same());
+  problem.conv.input_size_hint = {4};
+  const int64_t for_one = MakeOperator(problem, GetParam())->packed_bytes();
+  problem.conv.batch_hint = 64;
+  EXPECT_TRUE(KernelOf(problem, GetParam()).starts_with("winograd4x4"));
+  EXPECT_GT(MakeOperator(problem, GetParam())->packed_bytes(), for_one);
+}
+
+TEST_P(ConvTest, WinogradIsChosenForEveryKindOfLongKernel) {
+  const auto is_chosen = [&](const Shape& input, const Shape& weights, int64_t dilation = 1,
+                             Op op = Op::kConv) {
+    Problem problem = GaussianConv(input, weights, Same());
+    problem.op = op;
+    problem.conv.window.dilations = {dilation};
+    problem.conv.window.strides = {op == Op::kConv ? 1 : 2};
+    problem.conv.input_size_hint = {input.begin() + 1, input.end() - 1};
+    return KernelOf(problem, GetParam()).starts_with("winograd");
+  };
+  EXPECT_TRUE(is_chosen({1, 500, 128}, {128, 3, 128}));
+  EXPECT_TRUE(is_chosen({1, 500, 32}, {32, 41, 32}, 3));
+  EXPECT_TRUE(is_chosen({1, 17, 17, 64}, {64, 7, 1, 64}));
+  EXPECT_TRUE(is_chosen({1, 32, 32, 32}, {32, 5, 5, 32}, 2));
+  EXPECT_TRUE(is_chosen({1, 12, 12, 12, 32}, {32, 3, 3, 3, 32}));
+  EXPECT_TRUE(is_chosen({1, 28, 28, 128}, {128, 3, 3, 32}));
+  EXPECT_TRUE(is_chosen({1, 32, 32, 64}, {64, 4, 4, 64}, 1, Op::kConvTranspose));
+  EXPECT_FALSE(is_chosen({1, 28, 28, 128}, {128, 3, 3, 4}));
+  EXPECT_FALSE(is_chosen({1, 20, 20, 64}, {64, 3, 3, 64}, 24));
+}
+
+TEST_P(ConvTest, ACausalAxisNeverReadsALaterRow) {
+  const auto last_row_read = [&](const Shape& input, const Shape& weights, std::vector<Pads> pads,
+                                 ConvAlgorithm algorithm = ConvAlgorithm::kAuto) {
+    const Problem problem = GaussianConv(
+        input, weights,
+        {.window = {.padding = Padding::Explicit(std::move(pads))}, .algorithm = algorithm});
+    return MakeOperator(problem, GetParam())->Prepare(input)->InputRows({0, 1})->back().end - 1;
+  };
+  EXPECT_EQ(last_row_read({1, 500, 64}, {64, 7, 64}, {{6, 0}}), 0);
+  EXPECT_EQ(last_row_read({1, 40, 40, 64}, {64, 3, 3, 64}, {{2, 0}, {2, 0}}), 0);
+  EXPECT_EQ(last_row_read({1, 40, 40, 64}, {64, 3, 3, 64}, {{2, 0}, {1, 1}}), 0);
+  EXPECT_GT(last_row_read({1, 500, 64}, {64, 7, 64}, {{6, 0}}, ConvAlgorithm::kWinograd), 0);
+}
+
+TEST(Conv, WinogradPacksAsManyWeightsAsItsTransformsHavePoints) {
+  ConvOptions options = Same(ConvAlgorithm::kWinograd4x4);
+  EXPECT_EQ(MakeOperator(GaussianConv({1, 1, 1, 16}, {16, 3, 3, 16}, options), Isa::kAuto)
+                ->packed_bytes(),
+            (36 + 9) * 16 * 16 * sizeof(float));
+  options.algorithm = ConvAlgorithm::kWinograd;
+  options.input_size_hint = {5040};
+  for (const int64_t taps : {2, 3, 7, 11}) {
+    const Problem problem = GaussianConv({1, 1, 1, 16}, {16, taps, taps, 16}, options);
+    EXPECT_LE(MakeOperator(problem, Isa::kAuto)->packed_bytes(),
+              9 * problem.weights.values.size() * sizeof(float));
+  }
 }
 
 TEST(Conv, UpsampledTapsMergeIntoFourFiltersOfTwoByTwo) {

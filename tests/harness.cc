@@ -23,6 +23,14 @@ std::vector<Problem> ThreadedProblems() {
   };
   problems.back().op = Op::kConvTranspose;
   problems[2].input.values[7777] = NAN;
+  const ConvAlgorithm winograd = ConvAlgorithm::kWinograd;
+  problems.push_back(GaussianConv(
+      {2, 3, 300, 24}, {80, 1, 11, 24},
+      {.window = {.dilations = {3}, .padding = Padding::Same()}, .algorithm = winograd}));
+  problems.back().input.values[7777] = NAN;
+  problems.push_back(
+      GaussianConv({2, 12, 13, 16}, {20, 4, 4, 16}, {.window = halving, .algorithm = winograd}));
+  problems.back().op = Op::kConvTranspose;
 
   Problem& quantized = problems.emplace_back(Problem{.conv = {.window = same}});
   quantized.conv.quantization = {{DataType::kInt8, 1, 5}, {DataType::kUint8, 1, 128}, {0.001F}};

@@ -28,6 +28,10 @@ TEST(Refusal, ConvolutionOptions) {
   EXPECT_TRUE(
       Refuses(ConvRefusal({.window = {.strides = {2}}, .algorithm = ConvAlgorithm::kWinograd4x4}),
               "Winograd", kUnsupported));
+  EXPECT_TRUE(
+      Refuses(ConvRefusal({.window = {.strides = {3}}, .algorithm = ConvAlgorithm::kWinograd}),
+              "longer than its stride", kUnsupported));
+  EXPECT_TRUE(Refuses(ConvRefusal({.batch_hint = -1}), "batch_hint is -1"));
   EXPECT_TRUE(Refuses(Refusal({.input = Array({1, 6, 4}), .weights = Array({6, 3, 3, 4})}),
                       "2 spatial sizes"));
   EXPECT_TRUE(

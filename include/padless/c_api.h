@@ -228,7 +228,8 @@ enum {
   PADLESS_ALGORITHM_AUTO = 0,
   PADLESS_ALGORITHM_DIRECT = 1,
   PADLESS_ALGORITHM_WINOGRAD_2X2 = 2,
-  PADLESS_ALGORITHM_WINOGRAD_4X4 = 3
+  PADLESS_ALGORITHM_WINOGRAD_4X4 = 3,
+  PADLESS_ALGORITHM_WINOGRAD = 4
 };
 enum { PADLESS_ROUNDING_FP32 = 0, PADLESS_ROUNDING_TFLITE_DOUBLE = 1 };
 enum { PADLESS_POOL_MAX = 0, PADLESS_POOL_AVERAGE = 1, PADLESS_POOL_LP = 2 };
@@ -281,6 +282,7 @@ typedef struct padless_conv_options {
   int32_t algorithm;
   int32_t max_isa;
   padless_sizes input_size_hint;
+  int64_t batch_hint;
 } padless_conv_options;
 
 typedef struct padless_pool_options {

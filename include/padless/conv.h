@@ -77,6 +77,9 @@ enum class ConvAlgorithm : int32_t {
   // kernel, one group, and strides and dilations of 1.
   kWinograd2x2 = 2,
   kWinograd4x4 = 3,
+  // The best of Winograd's transforms for each axis, also where kAuto would not take any, as in a
+  // causal layer. It needs finite float weights, and a kernel that is longer than its stride.
+  kWinograd = 4,
 };
 
 // An 8-bit tensor stands for scale * (q - zero_point).
@@ -118,6 +121,8 @@ struct ConvOptions {
   // The input's likely spatial size, which guides kAuto. Any other size still works.
   std::vector<int64_t> input_size_hint = {};
   Isa max_isa = Isa::kAuto;
+  // The likely number of images in a call, which guides kAuto too; 0 if it is not known.
+  int64_t batch_hint = 0;
 };
 
 // The bias has the shape [out], or is `{}`. Weights and bias are copied.

@@ -1,4 +1,4 @@
-// The direct tile, which computes any convolution's pane, and Winograd's matrix products.
+// The direct tile, which computes any convolution's pane.
 #ifndef PADLESS_KERNELS_DIRECT_ARGS_H_
 #define PADLESS_KERNELS_DIRECT_ARGS_H_
 

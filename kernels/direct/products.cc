@@ -1,42 +1,8 @@
 // The products that tile.h is instantiated with, but for the 8-bit dense one.
-#include "kernels/direct/tile.h"
+#include "kernels/direct/float_product.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
-
-// Float weights times a vector of neighbouring input channels.
-struct FloatProduct {
-  using Sum = Floats;
-  using Output = Floats;
-  using Input = Floats;
-  using Weights = Floats;
-  static constexpr ElementTypes kTypes = {};
-  static constexpr int64_t kStepBytes = kVectorBytes;
-
-  FloatProduct(const DirectArgs& /*args*/, const Panel& /*panel*/) {}
-
-  template <bool kPartial>
-  PADLESS_INLINE Input LoadInput(const char* from, int bytes) const {
-    return LoadLanes<kPartial>(from, bytes / 4);
-  }
-  PADLESS_INLINE static Weights LoadWeights(const char* from) { return InRegister(Load(from)); }
-  PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return Fma(x, w, sum); }
-};
-
-struct Broadcast : FloatProduct {
-  static constexpr const char* kName = "broadcast";
-  static constexpr PanelLayout kLayout = {LaneUse::kOutputs, kLanes};
-  static constexpr int kTilePixels[kMaxVectors + 1] = {
-      0, kTallestTile, TallestTile(2), TallestTile(3), kRegisters > 16 ? TallestTile(4) : 0};
-  static constexpr int64_t kStepBytes = kFloatBytes;
-
-  using FloatProduct::FloatProduct;
-
-  template <bool kPartial>
-  PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
-    return Splat(*reinterpret_cast<const float*>(from));
-  }
-};
 
 struct Dot : FloatProduct {
   static constexpr const char* kName = "dot";

@@ -1,4 +1,7 @@
-// Winograd's input and output transforms. The products between them are the direct tile's.
+// Winograd's kernels: the transforms along one axis, the products at one point, and the store.
+//
+// Transformed tiles lie in scratch as planes, one for each point, with the points of all axes in
+// row-major order. A plane holds whole vectors of channels for each tile.
 #ifndef PADLESS_KERNELS_WINOGRAD_ARGS_H_
 #define PADLESS_KERNELS_WINOGRAD_ARGS_H_
 
@@ -6,40 +9,69 @@
 
 namespace padless::kernels {
 
-// The interpolation points of F(4,3) are 0, ±kNear, ±kFar and infinity. They give half the error of
-// the textbook 1 and 2. Those of F(2,3) are 0, ±1 and infinity.
-inline constexpr float kWinogradNear = 0.625F;
-inline constexpr float kWinogradFar = 1.5F;
-
-struct WinogradInputArgs {
-  const char* const* pixels;  // The tile's inputs, row-major.
-  int64_t lookahead;  // If not 0, the next tile's are this many bytes on, and are prefetched.
+// Transforms some tiles' inputs into the planes, along the outermost axis that has a transform.
+struct WinogradGatherArgs {
+  const char* const* pixels;  // [tile][point of this axis][line]
+  int64_t tiles;
+  int64_t lines;    // The points of the other axes.
+  int64_t channel;  // The first of each pixel's, which goes to the start of a tile in the planes.
   int64_t channels;
-  float* points;  // Point p of channel c goes to points[p * point_stride + c], in whole vectors.
-  int64_t point_stride;
+  int64_t lookahead;  // If not 0, inputs are prefetched this many bytes ahead.
+  char* planes;       // At the first tile.
+  int64_t plane_bytes;
+  int64_t tile_bytes;
 };
 
-struct WinogradOutputArgs {
-  const float* points;  // As above, with c counted from `channel`.
-  int64_t point_stride;
-  int64_t channel;
-  int64_t channels;  // At most 64 vectors.
+// Transforms a part of each plane in place. The planes are [outer][point of this axis][line], and
+// become [outer][result][line].
+struct WinogradPassArgs {
+  char* planes;
+  int64_t plane_bytes;
+  int64_t outer;
+  int64_t lines;
+  int64_t bytes;  // Of the part, which goes on to the end of a vector.
+};
+
+// The transforms F(m, r) that have this many points.
+struct WinogradKernel {
+  int points;
+  void (*gather)(const WinogradGatherArgs& args);
+  void (*transform_inputs)(const WinogradPassArgs& args);
+  // Returns false if a result is not finite, and maybe if one is huge.
+  bool (*transform_outputs)(const WinogradPassArgs& args, int outputs);
+};
+
+// A matrix product: each row's `steps` floats, times weights that are [step][vector][lane].
+struct WinogradProductArgs {
+  const char* const* rows;
+  int64_t row_count;
+  int64_t offset;  // Bytes from a row's address to its first float.
+  int64_t steps;
+  const char* weights;
+  int vectors;  // One of the widths of the direct tile that broadcasts floats.
+  bool adds;    // Whether the finished sums are added to the output, or replace it.
+  char* output;
+  int64_t output_bytes;  // From row to row.
+};
+
+// Finishes and stores the pixels that lie at the sum of any row's offsets and any column's. Their
+// sums are the input, in whole vectors and from `channel` on.
+struct WinogradStoreArgs {
   Buffers buffers;
-  // The part of the tile that is stored. Row r of it has its outputs from pixels[r * tile] on.
-  const Offsets* pixels;
-  int first_row;
-  int rows;
-  int first_column;
-  int columns;
-  int64_t pixel_bytes;  // The output's step along a row, for prefetching.
+  const Offsets* rows;
+  int64_t row_count;
+  const Offsets* columns;
+  int64_t column_count;
+  int64_t channel;
+  int64_t channels;
+  int64_t lookahead;  // If not 0, outputs are prefetched this many bytes ahead.
   Epilogue epilogue;
 };
 
-struct WinogradKernel {
-  int tile;  // Outputs along each side.
-  void (*transform_input)(const WinogradInputArgs& args);
-  // Returns a bit for each vector of channels that it left unstored because a sum was not finite.
-  uint64_t (*transform_output)(const WinogradOutputArgs& args);
+struct WinogradKernels {
+  Rows<WinogradKernel> transforms;
+  void (*multiply)(const WinogradProductArgs& args);
+  void (*store)(const WinogradStoreArgs& args);
 };
 
 }  // namespace padless::kernels

@@ -22,7 +22,7 @@ static_assert(Same(PADLESS_BORDER_WRAP, Border::kWrap));
 static_assert(Same(PADLESS_ISA_NEON_DOT, Isa::kNeonDot));
 static_assert(Same(PADLESS_WEIGHTS_HWOI, WeightLayout::kHWOI));
 static_assert(Same(PADLESS_ACTIVATION_GELU, ActivationKind::kGelu));
-static_assert(Same(PADLESS_ALGORITHM_WINOGRAD_4X4, ConvAlgorithm::kWinograd4x4));
+static_assert(Same(PADLESS_ALGORITHM_WINOGRAD, ConvAlgorithm::kWinograd));
 static_assert(Same(PADLESS_ROUNDING_TFLITE_DOUBLE, Rounding::kTfliteDouble));
 static_assert(Same(PADLESS_POOL_LP, PoolKind::kLp));
 static_assert(Same(PADLESS_RESIZE_LINEAR, ResizeMode::kLinear));
@@ -102,7 +102,7 @@ AxisSpec CArguments::Convert(const padless_axis_spec* axis) {
 }
 
 ConvOptions CArguments::Convert(const padless_conv_options* options) {
-  if (!IsPresent("options", options)) return {};
+  if (!IsPresent("options", options, offsetof(padless_conv_options, batch_hint))) return {};
   const padless_activation& activation = options->activation;
   ConvOptions converted = {.window = Convert(&options->window),
                            .groups = options->groups,
@@ -114,6 +114,7 @@ ConvOptions CArguments::Convert(const padless_conv_options* options) {
                            .algorithm = static_cast<ConvAlgorithm>(options->algorithm),
                            .input_size_hint = Sizes("input_size_hint", options->input_size_hint),
                            .max_isa = static_cast<Isa>(options->max_isa)};
+  if (options->struct_size == sizeof(*options)) converted.batch_hint = options->batch_hint;
   if (const padless_conv_quantization* q = options->quantization; IsPresent("quantization", q)) {
     converted.quantization = {ToQuantization(q->input), ToQuantization(q->output),
                               List<float>("weight_scales", q->weight_scales, q->weight_scale_count),

@@ -23,7 +23,7 @@ class CArguments {
   bool Require(const char* name, const void* pointer);
   // Whether the options are there, and of a size that this release reads.
   template <class Struct>
-  bool IsPresent(const char* name, const Struct* options);
+  bool IsPresent(const char* name, const Struct* options, size_t earlier_size = sizeof(Struct));
 
   template <class T, class C>
   std::vector<T> List(const char* name, const C* values, size_t count);
@@ -53,9 +53,9 @@ class CArguments {
 // When a struct grows, it must end on a field of eight bytes so that its size changes, and its
 // earlier sizes must be accepted here with defaults for the new fields.
 template <class Struct>
-bool CArguments::IsPresent(const char* name, const Struct* options) {
+bool CArguments::IsPresent(const char* name, const Struct* options, size_t earlier_size) {
   if (options == nullptr) return false;
-  if (options->struct_size == sizeof(Struct)) return true;
+  if (options->struct_size == sizeof(Struct) || options->struct_size == earlier_size) return true;
   const bool newer = options->struct_size > sizeof(Struct);
   Fail({newer ? StatusCode::kUnsupported : StatusCode::kInvalidArgument,
         Concat(name, ".struct_size is ", options->struct_size, "; this release has ",

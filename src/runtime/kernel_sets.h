@@ -17,7 +17,7 @@ struct KernelSet {
   bool CpuFeatures::*feature;  // Null if every CPU of the family has the set.
   std::array<const kernels::Rows<kernels::DirectKernel>*, 2> direct;
   std::array<const kernels::Rows<kernels::SlidingKernel>*, 2> sliding;
-  const kernels::Rows<kernels::WinogradKernel>& winograd;
+  const kernels::WinogradKernels& winograd;
   const kernels::Rows<kernels::PoolKernel>& pool;
   const kernels::ScatterKernels& scatter;
   const kernels::Rows<kernels::ElementwiseKernel>& elementwise;

@@ -81,6 +81,7 @@ void SpoilOnce(Dice& dice, Problem& problem) {
       [&] { Spoil(dice, problem.prepare.output_size, Wild(dice)); },
       [&] { window.padding.kind = WildEnum<PaddingKind>(dice); },
       [&] { conv.groups = Wild(dice); },
+      [&] { conv.batch_hint = Wild(dice); },
       [&] { conv.algorithm = WildEnum<ConvAlgorithm>(dice); },
       [&] {
         conv.activation = {WildEnum<ActivationKind>(dice), WildFloat(dice), WildFloat(dice), 0.5F};

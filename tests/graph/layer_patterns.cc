@@ -80,9 +80,9 @@ Problem DrawConv(Draft& d, Id x, int64_t outputs, bool keep_size) {
   shape.push_back(inputs / options.groups);
   Insist(Volume(shape) / outputs < 1000);
   // Winograd is seldom chosen for layers this small, so it is also asked for.
-  if (keep_size && shape == Shape{outputs, 3, 3, inputs} && options.window.dilations.empty() &&
-      d.TypeOf(x) == DataType::kFloat32 && dice.OneIn(2)) {
-    options.algorithm = dice.Pick({ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4});
+  if (keep_size && Volume(shape) > outputs * shape.back() && d.TypeOf(x) == DataType::kFloat32 &&
+      dice.OneIn(3)) {
+    options.algorithm = ConvAlgorithm::kWinograd;
   } else if (!dice.OneIn(4)) {
     options.algorithm = ConvAlgorithm::kDirect;
   }

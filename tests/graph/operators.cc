@@ -16,8 +16,11 @@ void MakePositive(Array& array) {
 
 bool MayUseWinograd(const Problem& problem) {
   const Shape& weights = problem.weights.shape;
-  return problem.op == Op::kConv && problem.conv.algorithm != ConvAlgorithm::kDirect &&
-         problem.conv.groups == 1 && weights.size() == 4 && weights[1] == 3 && weights[2] == 3;
+  if (!problem.IsConv() || Volume({weights.begin() + 1, weights.end() - 1}) == 1) return false;
+  if (problem.conv.algorithm != ConvAlgorithm::kAuto) {
+    return problem.conv.algorithm != ConvAlgorithm::kDirect;
+  }
+  return std::min(weights.back(), weights[0] / problem.conv.groups) >= 8;
 }
 
 double TermsOfAConv(const Problem& problem) {

@@ -160,6 +160,34 @@ std::optional<Shape> OutputSizes(const Window& window, const std::vector<int64_t
   return outputs;
 }
 
+// Returns false if the window does not suit the algorithm that it draws.
+bool AskForWinograd(Dice& dice, std::vector<int64_t>& kernel, Problem& problem) {
+  ConvOptions& options = problem.conv;
+  Window& window = options.window;
+  // The hints decide which transforms are taken.
+  if (!dice.OneIn(4)) options.input_size_hint = {dice.Pick<int64_t>({3, 7, 12, 50, 1000})};
+  options.batch_hint = dice.Pick<int64_t>({0, 1, 30});
+  if (kernel.size() == 2 && dice.OneIn(4)) {
+    kernel = {3, 3};
+    window.strides = window.dilations = {};
+    options.algorithm = dice.Pick({ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4});
+    return true;
+  }
+  options.algorithm = dice.OneIn(5) ? ConvAlgorithm::kAuto : ConvAlgorithm::kWinograd;
+  if (dice.OneIn(4)) problem.op = Op::kConvTranspose;
+  if (kernel.size() < 3 && dice.OneIn(3)) kernel.back() = dice.Between(6, 19);
+  bool overlaps = false;
+  for (size_t i = 0; i < kernel.size(); ++i) {
+    if (dice.OneIn(2)) window.strides[i] = 1;
+    if (problem.op == Op::kConvTranspose && window.strides[i] > 1) {
+      window.strides[i] = std::min(window.strides[i], kernel[i]);
+      window.dilations[i] = 1;
+    }
+    overlaps |= kernel[i] > window.strides[i];
+  }
+  return overlaps;
+}
+
 std::optional<Problem> DrawConv(Family family, Dice& dice) {
   const bool quantized = family == Family::kQuantized;
   if (quantized)
@@ -171,18 +199,20 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
   const std::vector<int64_t> sizes = DrawWindow(dice, kernel, options.window);
   options.algorithm = ConvAlgorithm::kDirect;
   if (family == Family::kWinograd) {
-    if (sizes.size() != 2) return std::nullopt;
-    kernel = {3, 3};
-    options.window.strides = options.window.dilations = {};
-    options.algorithm =
-        dice.Pick({ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4, ConvAlgorithm::kAuto});
+    if (!AskForWinograd(dice, kernel, problem)) return std::nullopt;
+    family = dice.Pick({Family::kDense, Family::kDense, Family::kDense, Family::kGrouped});
+    if (problem.op == Op::kConv && dice.OneIn(6)) family = Family::kUpsampled;
+    if (options.algorithm < ConvAlgorithm::kWinograd && family == Family::kGrouped) {
+      return std::nullopt;
+    }
   }
-  if (family == Family::kUpsampled || (family == Family::kWinograd && dice.OneIn(6))) {
+  if (family == Family::kUpsampled) {
     for (size_t i = 0; i < sizes.size(); ++i)
       options.upsample.push_back(dice.Pick<int64_t>({2, 2, 1, 3, 4}));
   }
   if (dice.OneIn(5)) options.border_value = static_cast<float>(dice.Between(-4, 4));
-  if (family == Family::kUpsampled || family == Family::kTransposed) {
+  if (options.algorithm == ConvAlgorithm::kDirect &&
+      (family == Family::kUpsampled || family == Family::kTransposed)) {
     family = dice.Pick({Family::kDense, Family::kDense, Family::kGrouped, Family::kDepthwise});
   }
   const auto [inputs, outputs] = DrawGroups(family, dice, options.groups);

@@ -216,11 +216,14 @@ std::string DifferenceFromReference(const Problem& problem, const Answer& answer
 
   constexpr double kEpsilon = std::numeric_limits<float>::epsilon();
   const Array magnitudes = Reference(Magnitudes(problem)).output;
+  const double terms = problem.IsConv()
+                           ? static_cast<double>(Volume(
+                                 {problem.weights.shape.begin() + 1, problem.weights.shape.end()}))
+                           : static_cast<double>(problem.input.values.size());
   if (winograd) {
     // A tile mixes all its inputs, so the bound is by the largest sum that they could make.
     const double input =
         std::max<double>(LargestFinite(problem.input), std::abs(problem.conv.border_value));
-    const double terms = 9.0 * static_cast<double>(problem.weights.shape.back());
     const double mixed = std::sqrt(terms) * input * LargestFinite(problem.weights);
     return Difference(answer.output, expected.output, [&](size_t i) {
       return kEpsilon * (64 * mixed + 8 * (magnitudes.values[i] + 1));
@@ -233,10 +236,6 @@ std::string DifferenceFromReference(const Problem& problem, const Answer& answer
   }
   // Each of n additions is off by at most half an epsilon of the magnitudes; in practice they add
   // up like a random walk. The constant covers an activation's slope and its own error.
-  const double terms = problem.IsConv()
-                           ? static_cast<double>(Volume(
-                                 {problem.weights.shape.begin() + 1, problem.weights.shape.end()}))
-                           : static_cast<double>(problem.input.values.size());
   const double roundings =
       (problem.op == Op::kPool && problem.pool.kind == PoolKind::kLp ? 32 : 4) + std::sqrt(terms);
   const double floor = problem.conv.activation.kind > ActivationKind::kClamp ? 1 : 0;

@@ -67,9 +67,8 @@ double ConvolutionSaving(const Node& node) {
     return direct + gathered * kGatherSaving;
   }
   if (groups > 1) return DeclaredSize(weights, 1) == 1 ? multiplies * kDepthwiseSaving : direct;
-  const bool winograd = kernel == Ints{3, 3} && AllAre<int64_t>(node.IntList("strides"), 1) &&
-                        AllAre<int64_t>(node.IntList("dilations"), 1) &&
-                        DeclaredSize(weights, 1) >= kVectorOfChannels;
+  const bool winograd =
+      AllAre<int64_t>(node.IntList("strides"), 1) && DeclaredSize(weights, 1) >= kVectorOfChannels;
   return winograd ? multiplies * kWinogradSaving : direct;
 }
 

@@ -87,6 +87,7 @@ struct ConvParts {
             "its bias does not match its weights");
     options.groups = groups;
     options.input_size_hint = geometry.declared_size;
+    options.batch_hint = std::max<int64_t>(DeclaredSize(node.input(0), 0), 0);
     if (scope.is_trial()) {  // One channel of the weights shows what padless makes of the window.
       shape[0] = shape[1] = options.groups = 1;
       weights = {weights.data(), weights.type(), shape};

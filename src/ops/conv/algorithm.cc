@@ -9,39 +9,44 @@
 namespace padless::internal {
 namespace {
 
-constexpr std::array kAlgorithms = {&kDirectAlgorithm,      &kMergedAlgorithm,
-                                    &kPhasesAlgorithm,      &kSlidingAlgorithm,
-                                    &kWinograd2x2Algorithm, &kWinograd4x4Algorithm};
+constexpr std::array kAlgorithms = {
+    &kDirectAlgorithm,      &kMergedAlgorithm,      &kPhasesAlgorithm,  &kSlidingAlgorithm,
+    &kWinograd2x2Algorithm, &kWinograd4x4Algorithm, &kWinogradAlgorithm};
 
-// Without a hint, the algorithm is chosen for maps of this size, the middle of a typical network.
-constexpr int64_t kDefaultSizeHint = 20;
-constexpr int64_t kMaxSizeHint = 4096;
-constexpr int64_t kLeastTransposedSize = 256;
+// Without a hint, the algorithm is chosen for the middle of a typical network: a map of this size,
+// or a signal of this length.
+constexpr int64_t kDefaultMapSize = 20;
+constexpr int64_t kDefaultLength = 1024;
+// Larger hints would change no choice.
+constexpr int64_t kMaxHint = 1 << 16;
 
-// Plans the hinted size, to count the taps that a border leaves.
-Result<Workload> WorkloadOf(const ConvSpec& spec, const std::vector<int64_t>& size_hint) {
-  Workload workload = {{}, 1};
-  for (size_t i = 0; i < spec.axes.size(); ++i) {
-    AxisSpec axis = spec.axes[i];
-    axis.input_size =
-        std::clamp<int64_t>(AxisEntry(size_hint, i, kDefaultSizeHint), 1, kMaxSizeHint);
-    if (spec.transposed) {  // Every input meets every tap. Few such layers are small.
-      const int64_t inputs = std::max(axis.input_size, kLeastTransposedSize);
-      workload.outputs.push_back(inputs * axis.stride);
-      workload.taps *= static_cast<double>(inputs * axis.kernel);
-      continue;
-    }
-    const Result<AxisPlan> plan = PlanAxis(axis);
-    if (plan.status().code() == StatusCode::kOutOfMemory) return plan.status();
-    // A hint that the window does not fit stands for one whole window.
-    const bool fits = plan.ok() && TotalTaps(*plan) > 0;
-    workload.outputs.push_back(fits ? plan->geometry.output_size : 1);
-    workload.taps *= fits ? TotalTaps(*plan) : static_cast<double>(axis.kernel);
-  }
-  return workload;
+Result<AxisPlan> PlanHintedAxis(const AxisSpec& axis, bool transposed) {
+  if (!transposed) return PlanAxis(axis);
+  PADLESS_ASSIGN_OR_RETURN(const AxisGeometry geometry, MeasureTransposedAxis(axis, 0, {}));
+  return PlanTransposedAxis(axis, geometry);
 }
 
 }  // namespace
+
+// Plans the hinted size, to count the taps that a border leaves.
+Result<Workload> WorkloadOf(const ConvProblem& problem) {
+  const ConvSpec& spec = problem.spec;
+  const int64_t default_size = spec.axes.size() == 1 ? kDefaultLength : kDefaultMapSize;
+  Workload workload = {static_cast<double>(std::min(problem.batch_hint, kMaxHint))};
+  for (size_t i = 0; i < spec.axes.size(); ++i) {
+    AxisSpec axis = spec.axes[i];
+    axis.input_size =
+        std::clamp<int64_t>(AxisEntry(problem.size_hint, i, default_size), 1, kMaxHint);
+    const Result<AxisPlan> plan = PlanHintedAxis(axis, spec.transposed);
+    if (plan.status().code() == StatusCode::kOutOfMemory) return plan.status();
+    if (plan.ok() && TotalTaps(*plan) > 0) {
+      workload.AddAxis(plan->geometry, TotalTaps(*plan));
+    } else {  // A hint that the window does not fit stands for one whole window.
+      workload.AddAxis({1}, static_cast<double>(axis.kernel));
+    }
+  }
+  return workload;
+}
 
 std::span<const Algorithm* const> Algorithms() { return kAlgorithms; }
 
@@ -65,7 +70,7 @@ Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem) {
   if (candidates.empty())
     return Unsupported("algorithm is ", refused->name, "; ", refused->refusal);
   if (candidates.size() == 1) return candidates.front();
-  PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem.spec, problem.size_hint));
+  PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem));
   return std::ranges::min(candidates, {},
                           [&](const Algorithm* row) { return row->cost(problem, workload); });
 }
@@ -77,5 +82,11 @@ double CyclesToMultiply(double multiplies, double weight_bytes) {
   const double memory = weight_bytes / kWeightBytesPerCycle;
   return std::max(compute, memory) + std::min(compute, memory) / 2;  // They overlap in part.
 }
+
+double CyclesToMultiplyByPanes(double multiplies, double weight_bytes) {
+  return CyclesToMultiply(multiplies, weight_bytes * (1 + 0.8 * Uncached(weight_bytes)));
+}
+
+double Uncached(double bytes) { return std::clamp(bytes / 1e6 - 0.5, 0.0, 1.0); }
 
 }  // namespace padless::internal

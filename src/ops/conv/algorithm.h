@@ -3,6 +3,7 @@
 #define PADLESS_SRC_OPS_CONV_ALGORITHM_H_
 
 #include <span>
+#include <vector>
 
 #include "padless/conv.h"
 #include "src/ops/conv/spec.h"
@@ -10,11 +11,20 @@
 
 namespace padless::internal {
 
-// One image of the hinted size.
+// The images that an algorithm is chosen for.
 struct Workload {
-  Dims outputs;  // By spatial axis.
-  double taps;   // Those that meet data, over all outputs.
+  void AddAxis(const AxisGeometry& geometry, double axis_taps) {
+    axes.push_back(geometry);
+    taps *= axis_taps;
+  }
+
+  double images;
+  double taps = images;                 // Those that meet data, over all outputs.
+  std::vector<AxisGeometry> axes = {};  // The spatial ones.
 };
+
+// As many and as large as the problem's hints say.
+Result<Workload> WorkloadOf(const ConvProblem& problem);
 
 struct Algorithm {
   const char* name;  // For Plan::algorithm.
@@ -37,17 +47,22 @@ extern const Algorithm kPhasesAlgorithm;
 extern const Algorithm kSlidingAlgorithm;
 extern const Algorithm kWinograd2x2Algorithm;
 extern const Algorithm kWinograd4x4Algorithm;
+extern const Algorithm kWinogradAlgorithm;
 
 // Of those that share an option, the first bears its name.
 std::span<const Algorithm* const> Algorithms();
 
 Status CheckAlgorithm(ConvAlgorithm option);
 
-// The cheapest that the problem allows, for its size hint.
+// The cheapest that the problem allows, for its hints; of equals, the first.
 Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem);
 
 // What costs are made of: the cycles for so many vector multiplies, with weights from memory.
 double CyclesToMultiply(double multiplies, double weight_bytes);
+// The same in the direct tile, whose panes come back to the weights.
+double CyclesToMultiplyByPanes(double multiplies, double weight_bytes);
+// The share of an array that a typical L2, of 1 MB, does not keep.
+double Uncached(double bytes);
 
 }  // namespace padless::internal
 

@@ -90,11 +90,15 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
   PADLESS_ASSIGN_OR_RETURN(spec.filter, MeasureFilter(weights, options.groups));
   PADLESS_RETURN_IF_ERROR(ReadAxes(options, spec));
   PADLESS_RETURN_IF_ERROR(CheckAlgorithm(options.algorithm));
+  if (options.batch_hint < 0) {
+    return Invalid("batch_hint is ", options.batch_hint, "; it must not be negative");
+  }
   PADLESS_ASSIGN_OR_RETURN(
       problem.filter, ReadFilter(machine.kernels->layout, spec.filter, weights, bias, spec.types));
   PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
   problem.allowed = options.algorithm;
   problem.size_hint = options.input_size_hint;
+  problem.batch_hint = std::max<int64_t>(options.batch_hint, 1);
   return problem;
 }
 

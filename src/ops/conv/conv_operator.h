@@ -30,7 +30,7 @@ class ConvStage : public OperatorStage {
  public:
   ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks blocks);
 
-  const char* algorithm() const final { return spec().algorithm; }
+  const char* algorithm() const override { return spec().algorithm; }
   bool IsPointwise() const final;
   kernels::Curve* FreeCurve() final;
 
@@ -41,16 +41,17 @@ class ConvStage : public OperatorStage {
   const ConvSpec& spec() const { return op_.spec(); }
   const CacheSizes& caches() const { return op_.machine().caches; }
 
-  // A spatial axis of a forward convolution, by coordinate.
-  PaddedAxis Padded(int axis) const {
+  AxisSpec SizedAxis(int axis) const {
     AxisSpec sized = spec().axes[axis];
     sized.input_size = geometry().input_shape[axis + 1];
-    return {sized, geometry().pads[axis]};
+    return sized;
   }
+  // A spatial axis of a forward convolution, by coordinate.
+  PaddedAxis Padded(int axis) const { return {SizedAxis(axis), geometry().pads[axis]}; }
 
- private:
   Interval InputChannels(Interval outputs) const final;
 
+ private:
   const ConvOperator& op_;
   kernels::Curve curve_;
 };

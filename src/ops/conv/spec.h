@@ -35,6 +35,7 @@ struct ConvProblem {
   Filter filter;
   ConvAlgorithm allowed = ConvAlgorithm::kAuto;
   std::vector<int64_t> size_hint = {};
+  int64_t batch_hint = 1;
 };
 
 }  // namespace padless::internal

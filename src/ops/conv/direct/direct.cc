@@ -1,10 +1,10 @@
 // The direct algorithm, which takes any convolution: the direct tile over each pane.
+#include "src/ops/conv/direct/direct.h"
+
 #include <algorithm>
 #include <utility>
 
 #include "src/ops/conv/algorithm.h"
-#include "src/ops/conv/conv_operator.h"
-#include "src/ops/conv/direct/direct_filter.h"
 #include "src/ops/conv/direct/kernel_choice.h"
 
 namespace padless::internal {
@@ -17,6 +17,10 @@ class DirectStage final : public ConvStage {
         filter_(filter),
         merged_(merged),
         arrays_(filter.AddArrays(mutable_scratch_layout())) {}
+
+  const char* algorithm() const override {
+    return (merged_ ? kMergedAlgorithm : kDirectAlgorithm).name;
+  }
 
   Cost CostOf(const Box& outputs) const override {
     const FilterShape& shape = spec().filter;
@@ -45,7 +49,11 @@ class DirectStage final : public ConvStage {
     cost.cycles = std::max(pixels, 4.0) * multiplies / 2 + pixels * pixel_bytes / 32;
     // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
     const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
-    cost.max_blocks = static_cast<int64_t>(std::max(1.0, 0.4 * l2 / panel_bytes));
+    // If all the inputs stay there too, smaller tasks wait less for their first weights.
+    constexpr double kSmallTaskBytes = 64 << 10;
+    const bool inputs_stay = pixels * inputs * ElementSize(spec().types.input) <= 0.4 * l2;
+    const double task_bytes = std::min(0.4 * l2, inputs_stay ? kSmallTaskBytes : l2);
+    cost.max_blocks = static_cast<int64_t>(std::max(1.0, task_bytes / panel_bytes));
     // Border panes and further panels come back to a task's pixels, which should still be in L3.
     cost.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));
     cost.split_channels = weight_bytes > pixels * pixel_bytes / 2;
@@ -76,8 +84,7 @@ class DirectConv final : public ConvOperator {
              std::vector<MergedTaps> merged_taps = {})
       : ConvOperator(problem.machine, std::move(problem.spec)),
         merged_taps_(std::move(merged_taps)),
-        filter_(*choice.kernel, spec(), problem.filter, machine(), kernels::kMaxVectors,
-                choice.strip) {}
+        filter_(*choice.kernel, spec(), problem.filter, machine(), {}, choice.strip) {}
 
   int64_t PackedBytes() const override { return filter_.bytes(); }
   std::string DescribeKernel() const override { return filter_.Describe(); }
@@ -99,7 +106,7 @@ double DirectCost(const ConvProblem& problem, const Workload& workload) {
   const kernels::PanelLayout& layout = choice.kernel->layout;
   // The other tiles load an input for each multiply, and loop for each tap.
   const double slowdown = layout.use == kernels::LaneUse::kOutputs ? 1 : 2.5;
-  return CyclesToMultiply(
+  return CyclesToMultiplyByPanes(
       workload.taps * choice.cost * slowdown,
       choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()));
 }
@@ -179,6 +186,11 @@ MadeOperator MakeMerged(ConvProblem&& problem) {
 }
 
 }  // namespace
+
+StagePointer MakeDirectStage(const ConvOperator& op, const DirectFilter& filter,
+                             Geometry&& geometry) {
+  return Staged<DirectStage>(op, filter, /*merged=*/false, std::move(geometry));
+}
 
 constinit const Algorithm kDirectAlgorithm = {
     .name = "direct",

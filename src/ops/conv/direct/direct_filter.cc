@@ -17,8 +17,8 @@ int VectorsInCache(const kernels::PanelLayout& layout, const FilterShape& shape,
 }  // namespace
 
 DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec,
-                           const Filter& filter, const Machine& machine, int max_vectors,
-                           Strip strip)
+                           const Filter& filter, const Machine& machine,
+                           std::optional<int> max_vectors, Strip strip)
     : kernel_(kernel),
       input_bytes_(ElementSize(spec.types.input)),
       output_bytes_(ElementSize(spec.types.output)),
@@ -32,7 +32,7 @@ DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& 
           (kernel.layout.JoinsTaps() || filter.group_inputs % kernel.layout.StepInputs() == 0)),
       flip_(FlipBetween(spec.types.input, kernel.types.input)),
       panels_(ListPanels(kernel, filter, strip,
-                         std::min(max_vectors, VectorsInCache(kernel.layout, filter, caches_)))),
+                         max_vectors.value_or(VectorsInCache(kernel.layout, filter, caches_)))),
       spread_(ListSpreadLanes(kernel, filter, strip, panels_)),
       packed_(PackWeights(machine.kernels->layout, kernel, filter, panels_)),
       bias_(spec, filter,

@@ -29,12 +29,13 @@ class DirectFilter {
     ScratchArray<const char*> addresses;
   };
 
-  // `max_vectors` limits a panel's width where there is a choice. With a strip, the filter and the
-  // spec's requantizer are repeated for its pixels.
+  // `max_vectors` limits a panel's width where there is a choice; without it, L2's size does. With
+  // a strip, the filter and the spec's requantizer are repeated for its pixels.
   DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec, const Filter& filter,
-               const Machine& machine, int max_vectors = kernels::kMaxVectors, Strip strip = {});
+               const Machine& machine, std::optional<int> max_vectors = {}, Strip strip = {});
 
   const kernels::DirectKernel& kernel() const { return kernel_; }
+  std::span<const kernels::Panel> panels() const { return panels_; }
   Strip strip() const { return strip_; }
   int64_t bytes() const { return packed_.bytes; }
   // For a pixel whose taps all hit data.

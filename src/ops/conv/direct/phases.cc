@@ -141,9 +141,10 @@ double PhasesCost(const ConvProblem& problem, const Workload& workload) {
   const int64_t vectors = CeilDiv(stride * problem.filter.outputs(), layout.lanes);
   const double per_tap =
       static_cast<double>(vectors * problem.filter.inputs()) / static_cast<double>(stride);
-  return kSlowdownByCopying * CyclesToMultiply(workload.taps * per_tap,
-                                               per_tap * static_cast<double>(problem.filter.taps() *
-                                                                             layout.VectorBytes()));
+  return kSlowdownByCopying *
+         CyclesToMultiplyByPanes(
+             workload.taps * per_tap,
+             per_tap * static_cast<double>(problem.filter.taps() * layout.VectorBytes()));
 }
 
 MadeOperator MakePhases(ConvProblem&& problem) {

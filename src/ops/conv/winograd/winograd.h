@@ -3,12 +3,13 @@
 #define PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_H_
 
 #include "src/ops/conv/spec.h"
+#include "src/ops/conv/winograd/tiling.h"
 #include "src/ops/operator_impl.h"
 
 namespace padless::internal {
 
-// `tile` is the side of the output tile, 2 or 4.
-MadeOperator MakeWinogradConv(ConvProblem&& problem, int tile);
+// At least one axis has a transform.
+MadeOperator MakeWinogradConv(ConvProblem&& problem, Tiling tiling);
 
 }  // namespace padless::internal
 

@@ -1,70 +1,234 @@
-// Winograd's rows in the algorithm table: where it applies, and what it costs.
+// Winograd's rows in the algorithm table: where it applies, and which transforms it takes.
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "src/ops/conv/algorithm.h"
 #include "src/ops/conv/direct/kernel_choice.h"
 #include "src/ops/conv/winograd/winograd.h"
+#include "src/ops/conv/winograd/winograd_cost.h"
+#include "src/ops/conv/winograd/winograd_filter.h"
+#include "src/planner/geometry.h"
 
 namespace padless::internal {
 namespace {
 
-bool CanTransform(const ConvProblem& problem) {
-  const ConvSpec& spec = problem.spec;
-  const Filter& filter = problem.filter;
-  const auto is_plain = [](const AxisSpec& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  return !spec.transposed && spec.types.sum == DataType::kFloat32 && filter.groups == 1 &&
-         filter.kernel == Dims{3, 3} && std::ranges::all_of(spec.axes, is_plain) &&
-         !filter.weights.empty() && filter.finite;
+constexpr double kNever = std::numeric_limits<double>::infinity();
+// For ExpectedError. The largest error over the largest output is typically 1.3 times that, and
+// in thousands of trials stayed below 3 times, which is the promised 1e-5.
+constexpr double kMaxError = 3.3e-6;
+// The most times that the transformed weights may outnumber the plain ones.
+constexpr int64_t kMaxGrowth = 8;
+
+// Programs stream such an axis, and cannot supply the later samples that a tile would need.
+bool IsCausal(const AxisSpec& axis, bool transposed) {
+  if (axis.padding == PaddingKind::kSameLower) return !transposed && axis.kernel == 2;
+  if (axis.padding != PaddingKind::kExplicit) return false;
+  return transposed ? axis.pads.lo == 0 && axis.pads.hi > 0 : axis.pads.lo > 0 && axis.pads.hi <= 0;
 }
 
-template <int kTile>
+bool MayTransform(const ConvProblem& problem, const AxisSpec& axis) {
+  return problem.allowed != ConvAlgorithm::kAuto || !IsCausal(axis, problem.spec.transposed);
+}
+
+bool IsCausalLayer(const ConvSpec& spec) {
+  bool causal = false;
+  for (const AxisSpec& axis : spec.axes) {
+    if (IsCausal(axis, spec.transposed)) {
+      causal = true;
+    } else if (IsSame(axis.padding) ? axis.kernel > 1 : axis.pads != Pads{}) {
+      return false;
+    }
+  }
+  return causal;
+}
+
+bool CanTile(const ConvProblem& problem) {
+  constexpr int64_t kMaxStep = 4096;  // Of strides and dilations; it keeps coordinates small.
+  const ConvSpec& spec = problem.spec;
+  const auto fits = [&](const AxisSpec& axis) {
+    if (std::max(axis.stride, axis.dilation) > kMaxStep) return false;
+    return !spec.transposed || axis.stride == 1 ||
+           (axis.dilation == 1 && axis.stride <= axis.kernel);
+  };
+  return spec.types.sum == DataType::kFloat32 && !problem.filter.weights.empty() &&
+         problem.filter.finite && std::ranges::all_of(spec.axes, fits);
+}
+
+struct AxisOption {
+  AxisTiling tiling;
+  double error_gain;
+};
+
+// The identity, and each transform that is the smallest for its number of pieces.
+std::vector<AxisOption> OptionsFor(const ConvProblem& problem, const AxisSpec& axis) {
+  const bool transposed = problem.spec.transposed;
+  std::vector<AxisOption> options = {{{axis, transposed, {}}, 1}};
+  if (!MayTransform(problem, axis)) return options;
+  int64_t pieces = options.front().tiling.pieces;
+  for (int taps = 2; taps < kernels::kMostPoints; ++taps) {
+    const int64_t before = std::exchange(pieces, AxisTiling(axis, transposed, {2, taps}).pieces);
+    if (pieces == before) continue;
+    for (int points = std::max(kernels::kLeastPoints, taps + 1); points <= kernels::kMostPoints;
+         ++points) {
+      const Transform transform = {points + 1 - taps, taps};
+      options.push_back({{axis, transposed, transform}, transform.ErrorGain()});
+    }
+  }
+  return options;
+}
+
+// Finds the fastest tiling within the limits on error and size. If there is none, a caller who
+// insists gets the first, which is the smallest.
+class TilingSearch {
+ public:
+  TilingSearch(const ConvProblem& problem, const Workload& workload)
+      : problem_(problem),
+        workload_(workload),
+        kernel_(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types)) {}
+
+  void TryAll() {
+    std::vector<std::vector<AxisOption>> options;
+    for (const AxisSpec& axis : problem_.spec.axes) options.push_back(OptionsFor(problem_, axis));
+    Tiling tiling;
+    Extend(options, tiling, 1);
+  }
+
+  void TryOnEachAxis(Transform transform) {
+    Tiling tiling;
+    double gain = 1;
+    for (const AxisSpec& axis : problem_.spec.axes) {
+      if (!MayTransform(problem_, axis)) return;
+      tiling.axes.emplace_back(axis, false, transform);
+      gain *= transform.ErrorGain();
+    }
+    Try(tiling, gain);
+  }
+
+  double cycles() const { return cycles_; }
+  const Tiling& best() const { return best_; }
+
+ private:
+  // For even slabs of whole vectors.
+  int64_t SlabChannels(int64_t most) const {
+    const FilterShape& shape = problem_.filter;
+    const int64_t inputs =
+        WinogradFilter::GroupsPerBlock(shape, most, kernel_.layout.lanes) * shape.group_inputs;
+    return RoundUp(CeilDiv(inputs, CeilDiv(inputs, most)), kernels::kMaxLanes);
+  }
+
+  void Extend(std::span<const std::vector<AxisOption>> options, Tiling& tiling, double gain) {
+    if (options.empty()) return Try(tiling, gain);
+    for (const AxisOption& option : options.front()) {
+      tiling.axes.push_back(option.tiling);
+      if (tiling.points() <= kMaxTilePoints) {
+        Extend(options.subspan(1), tiling, gain * option.error_gain);
+      }
+      tiling.axes.pop_back();
+    }
+  }
+
+  void Try(Tiling& tiling, double gain) {
+    if (tiling.points() == 1) return;
+    const FilterShape& shape = problem_.filter;
+    tiling.slab_channels = SlabChannels(64);
+    if (ExpectedError(tiling, shape, gain) > kMaxError) {
+      tiling.slab_channels = SlabChannels(32);
+    }
+    const int64_t terms = tiling.points() * tiling.pieces() * tiling.phases();
+    const bool within_limits = ExpectedError(tiling, shape, gain) <= kMaxError &&
+                               terms <= kMaxGrowth * shape.taps() &&
+                               MostTilesInScratch(tiling, 1) > 0;
+    // More weights take memory and time to pack, which a small gain does not repay.
+    constexpr double kSurchargeByGrowth = 0.03;
+    const double surcharge =
+        1 +
+        kSurchargeByGrowth * (static_cast<double>(terms) / static_cast<double>(shape.taps()) - 2);
+    const double cycles =
+        within_limits ? surcharge * WinogradCycles(tiling, shape, kernel_, workload_) : kNever;
+    if (cycles < cycles_ || best_.axes.empty()) {
+      cycles_ = cycles;
+      best_ = tiling;
+    }
+  }
+
+  const ConvProblem& problem_;
+  const Workload& workload_;
+  const kernels::DirectKernel& kernel_;
+  double cycles_ = kNever;
+  Tiling best_;
+};
+
+// A row takes F(kOutputs, 3) on both axes, or with kOutputs = 0, whatever is best.
+template <int kOutputs>
+TilingSearch SearchTilings(const ConvProblem& problem, const Workload& workload) {
+  TilingSearch search(problem, workload);
+  if (kOutputs == 0) {
+    search.TryAll();
+  } else {
+    search.TryOnEachAxis({kOutputs, 3});
+  }
+  return search;
+}
+
+bool CanTilePlain3x3(const ConvProblem& problem) {
+  const auto is_plain = [](const AxisSpec& axis) { return axis.stride == 1 && axis.dilation == 1; };
+  return CanTile(problem) && !problem.spec.transposed && problem.filter.groups == 1 &&
+         problem.filter.kernel == Dims{3, 3} && std::ranges::all_of(problem.spec.axes, is_plain);
+}
+
+bool CanTileAnyAxis(const ConvProblem& problem) {
+  const auto overlaps = [](const AxisSpec& axis) { return axis.kernel > axis.stride; };
+  return CanTile(problem) && std::ranges::any_of(problem.spec.axes, overlaps);
+}
+
+template <int kOutputs>
 double WinogradCost(const ConvProblem& problem, const Workload& workload) {
-  // Rounding errors grow with the root of the input channels; past this they could exceed 1e-5 of
-  // the largest output.
-  constexpr int64_t kMaxInputs = kTile == 4 ? 1024 : 4096;
   constexpr int64_t kLeastChannels = 8;
   const Filter& filter = problem.filter;
-  if (filter.inputs() > kMaxInputs ||
-      std::min(filter.inputs(), filter.outputs()) < kLeastChannels) {
-    return std::numeric_limits<double>::infinity();
+  if (std::min(filter.group_inputs, filter.group_outputs) < kLeastChannels ||
+      IsCausalLayer(problem.spec)) {
+    return kNever;
   }
-  const kernels::DirectKernel& kernel =
-      GeneralDirectKernel(*problem.machine.kernels, problem.spec.types);
-  const int lanes = kernel.layout.lanes;
-  constexpr double kPoints = (kTile + 2) * (kTile + 2);
-  const auto tiles = static_cast<double>(CeilDiv(workload.outputs[0], kTile) *
-                                         CeilDiv(workload.outputs[1], kTile));
-  const auto vectors =
-      static_cast<double>(CeilDiv(filter.inputs(), lanes) + CeilDiv(filter.outputs(), lanes));
-  const double transforms = tiles * kPoints * (6 * vectors + 10);
-  const double multiplies = kPoints * MultipliesPerTap(kernel, filter);
-  // Fewer than four tiles cannot hide a multiply's latency.
-  return transforms +
-         CyclesToMultiply(std::max(tiles, 4.0) * multiplies,
-                          multiplies * static_cast<double>(kernel.layout.VectorBytes()));
+  // Other transforms would only be fitted to a size that is a guess.
+  if (kOutputs == 0 && problem.size_hint.empty() && CanTilePlain3x3(problem)) return kNever;
+  return SearchTilings<kOutputs>(problem, workload).cycles();
 }
 
-template <int kTile>
-constexpr Algorithm RowOf(const char* name, ConvAlgorithm option) {
-  return {
-      .name = name,
-      .option = option,
-      .refusal =
-          "Winograd needs a forward convolution with finite float weights, a 3x3 kernel, one "
-          "group, and "
-          "strides and dilations of 1",
-      .supports = CanTransform,
-      .cost = WinogradCost<kTile>,
-      .make = [](ConvProblem&& problem) { return MakeWinogradConv(std::move(problem), kTile); }};
+template <int kOutputs>
+MadeOperator MakeWinograd(ConvProblem&& problem) {
+  PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem));
+  Tiling tiling = SearchTilings<kOutputs>(problem, workload).best();
+  return MakeWinogradConv(std::move(problem), std::move(tiling));
+}
+
+template <int kOutputs>
+constexpr Algorithm RowFor3x3(const char* name, ConvAlgorithm option) {
+  return {.name = name,
+          .option = option,
+          .refusal =
+              "Winograd needs a forward convolution with finite float weights, a 3x3 kernel, one "
+              "group, and strides and dilations of 1",
+          .supports = CanTilePlain3x3,
+          .cost = WinogradCost<kOutputs>,
+          .make = MakeWinograd<kOutputs>};
 }
 
 }  // namespace
 
 constinit const Algorithm kWinograd2x2Algorithm =
-    RowOf<2>("winograd2x2", ConvAlgorithm::kWinograd2x2);
+    RowFor3x3<2>("winograd2x2", ConvAlgorithm::kWinograd2x2);
 constinit const Algorithm kWinograd4x4Algorithm =
-    RowOf<4>("winograd4x4", ConvAlgorithm::kWinograd4x4);
+    RowFor3x3<4>("winograd4x4", ConvAlgorithm::kWinograd4x4);
+constinit const Algorithm kWinogradAlgorithm = {
+    .name = "winograd",
+    .option = ConvAlgorithm::kWinograd,
+    .refusal =
+        "Winograd needs finite float weights, a kernel that is longer than its stride on some "
+        "axis, "
+        "and strides and dilations of at most 4096. A transposed axis with a stride needs a kernel "
+        "at least as long, and no dilation",
+    .supports = CanTileAnyAxis,
+    .cost = WinogradCost<0>,
+    .make = MakeWinograd<0>};
 
 }  // namespace padless::internal

@@ -1,121 +1,181 @@
 #include "src/ops/conv/winograd/winograd_filter.h"
 
 #include <algorithm>
-#include <array>
-
-#include "kernels/winograd/args.h"
-#include "src/ops/conv/direct/panels.h"
+#include <utility>
 
 namespace padless::internal {
 namespace {
 
-using FilterMatrix = std::array<std::array<double, 3>, kMaxSide>;
+constexpr int64_t kNoTap = -1;
 
-// Row p evaluates the filter's polynomial at point p, over the scale that the input transform of
-// kernels/winograd/transforms.cc gives that point.
-FilterMatrix MatrixFor(int tile) {
-  if (tile == 2) return {{{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
-  constexpr double kA = kernels::kWinogradNear;
-  constexpr double kB = kernels::kWinogradFar;
-  constexpr std::array kPoints = {0.0, kA, -kA, kB, -kB};
-  FilterMatrix matrix = {};
-  for (size_t p = 0; p < kPoints.size(); ++p) {
-    double scale = 1;
-    for (size_t q = 0; q < kPoints.size(); ++q) scale *= p == q ? 1 : kPoints[p] - kPoints[q];
-    matrix[p] = {1 / scale, kPoints[p] / scale, kPoints[p] * kPoints[p] / scale};
+// The filter's transform over all axes, as [point][tap of a piece].
+std::vector<std::vector<float>> FilterMatrix(const Tiling& tiling) {
+  std::vector<std::vector<float>> matrix;
+  for (int64_t point = 0; point < tiling.points(); ++point) {
+    std::vector<double> row = {1};
+    int64_t inner_points = tiling.points();
+    for (const AxisTiling& axis : tiling.axes) {
+      const Transform transform = axis.transform;
+      inner_points /= transform.points();
+      const kernels::Coefficients factors =
+          transform.FilterRow(static_cast<int>(point / inner_points % transform.points()));
+      for (const double outer : std::exchange(row, {})) {
+        for (int k = 0; k < transform.taps; ++k) row.push_back(outer * factors.of[k]);
+      }
+    }
+    matrix.emplace_back(row.begin(), row.end());
   }
-  matrix.back() = {0, 0, 1};
   return matrix;
 }
 
-// A few rows of a panel, which is [input][output]. All nine taps' pieces fit in L1.
-constexpr int64_t kPieceSize = 512;
-using Piece = std::array<float, kPieceSize>;
-
-// Transforms the first `size` weights of each tap into side * side points, `point_stride` apart.
-// It works in double, so that each point is rounded once.
-void TransformPieces(const FilterMatrix& matrix, int side, const std::array<Piece, 9>& taps,
-                     int64_t size, float* points, int64_t point_stride) {
-  std::array<std::array<double, kPieceSize>, 3> line;
-  for (int row = 0; row < side; ++row) {
-    const auto [top, middle, bottom] = matrix[row];
-    for (int x = 0; x < 3; ++x) {
-      for (int64_t i = 0; i < size; ++i) {
-        line[x][i] = top * taps[x][i] + middle * taps[3 + x][i] + bottom * taps[6 + x][i];
-      }
-    }
-    for (int column = 0; column < side; ++column) {
-      const auto [left, centre, right] = matrix[column];
-      float* const to = points + (row * side + column) * point_stride;
-      for (int64_t i = 0; i < size; ++i) {
-        to[i] = static_cast<float>(left * line[0][i] + centre * line[1][i] + right * line[2][i]);
+// The kernel's tap for each of a piece's, or kNoTap.
+std::vector<int64_t> TapsOfPiece(const Tiling& tiling, int64_t phase, int64_t piece) {
+  std::vector<int64_t> taps = {0};
+  int64_t inner_phases = tiling.phases();
+  int64_t inner_pieces = tiling.pieces();
+  for (const AxisTiling& axis : tiling.axes) {
+    inner_phases /= axis.phases;
+    inner_pieces /= axis.pieces;
+    for (const int64_t outer : std::exchange(taps, {})) {
+      for (int k = 0; k < axis.transform.taps; ++k) {
+        const std::optional<int64_t> tap = axis.KernelTap(phase / inner_phases % axis.phases,
+                                                          piece / inner_pieces % axis.pieces, k);
+        taps.push_back(tap && outer != kNoTap ? outer * axis.kernel + *tap : kNoTap);
       }
     }
   }
+  return taps;
 }
 
-// Fills one panel of every point, for `width` outputs from `channel` on. Those past the filter's
-// last become 0.
-void TransformPanel(const kernels::LayoutKernels& kernels, const Filter& filter, int tile,
-                    int64_t channel, int64_t width, float* points, int64_t point_stride) {
-  PADLESS_CHECK(width <= kPieceSize);
-  const FilterMatrix matrix = MatrixFor(tile);
-  const int64_t inputs = filter.inputs();
-  const int64_t outputs = std::min(width, filter.outputs() - channel);
-  std::array<Piece, 9> taps = {};
-  for (int64_t first = 0; first < inputs; first += kPieceSize / width) {
-    const int64_t count = std::min(kPieceSize / width, inputs - first);
-    for (int tap = 0; tap < 9; ++tap) {
-      kernels.transpose({reinterpret_cast<const char*>(&filter.Row(channel)[tap * inputs + first]),
-                         9 * inputs * kFloatBytes, reinterpret_cast<char*>(taps[tap].data()),
-                         width * kFloatBytes, outputs, count, kFloatBytes});
-    }
-    TransformPieces(matrix, tile + 2, taps, count * width, points + first * width, point_stride);
+bool TakesNoTap(std::span<const float> row, std::span<const int64_t> taps) {
+  for (size_t k = 0; k < taps.size(); ++k) {
+    if (row[k] != 0 && taps[k] != kNoTap) return false;
   }
+  return true;
 }
 
 }  // namespace
 
-WinogradFilter::WinogradFilter(const kernels::LayoutKernels& kernels,
-                               const kernels::DirectKernel& kernel, const Filter& filter, int tile)
-    : channels_(filter.outputs()) {
-  // So a panel is [input][output].
-  PADLESS_CHECK(kernel.layout.use == kernels::LaneUse::kOutputs && kernel.layout.depth == 1);
-  const int64_t lanes = kernel.layout.lanes;
-  const int side = tile + 2;
-  const int points = side * side;
-  const int64_t inputs = filter.inputs();
-  const std::vector<int> widths =
-      ChoosePanelWidths(kernel, CeilDiv(filter.outputs(), lanes), kernels::kMaxVectors);
-  tile_pixels_ = kernel.tile_pixels[widths.front()];
-  bytes_ = RoundUp(filter.outputs(), lanes) * inputs * points * int64_t{sizeof(float)};
+WinogradFilter::WinogradFilter(const KernelSet& kernels, const Filter& filter, const Tiling& tiling,
+                               const DirectFilter& direct)
+    : kernels_(kernels),
+      vector_bytes_(direct.kernel().layout.VectorBytes()),
+      outputs_(filter.outputs()),
+      group_inputs_(filter.group_inputs),
+      points_(tiling.points()),
+      pieces_(tiling.pieces()),
+      slab_channels_(tiling.slab_channels),
+      is_zero_(tiling.phases() * points_ * pieces_) {
+  ListBlocks(filter, direct.panels());
   memory_ = AllocateAligned(bytes_);
-  auto* to = reinterpret_cast<float*>(memory_.get());
-
-  const int64_t block_count =
-      CeilDiv(std::ssize(widths), kMaxBlockChannels / (widths.front() * lanes));
-  int64_t channel = 0;
-  for (int64_t block = 0; block < block_count; ++block) {
-    const Interval members = EvenPart({0, std::ssize(widths)}, block_count, block);
-    const int64_t first_panel = std::ssize(panels_);
-    int64_t block_width = 0;
-    for (int point = 0; point < points; ++point) {
-      block_width = 0;
-      for (int64_t i = members.begin; i < members.end; ++i) {
-        const int64_t width = widths[i] * lanes;
-        panels_.push_back({reinterpret_cast<const char*>(to), 0, inputs * int64_t{sizeof(float)},
-                           block_width, static_cast<int32_t>(width), widths[i]});
-        block_width += width;
-        to += inputs * width;
+  const std::vector<std::vector<float>> matrix = FilterMatrix(tiling);
+  std::vector<const char*> rows;
+  rows.reserve(matrix.size());
+  for (const std::vector<float>& row : matrix) {
+    rows.push_back(reinterpret_cast<const char*>(row.data()));
+  }
+  for (int64_t phase = 0; phase < tiling.phases(); ++phase) {
+    for (int64_t piece = 0; piece < pieces_; ++piece) {
+      const std::vector<int64_t> taps = TapsOfPiece(tiling, phase, piece);
+      TransformPiece(filter, rows, taps, phase, piece);
+      for (int64_t point = 0; point < points_; ++point) {
+        is_zero_[(phase * points_ + point) * pieces_ + piece] = TakesNoTap(matrix[point], taps);
       }
     }
-    block_starts_.push_back(channel);
-    blocks_.push_back({first_panel, Length(members)});
+  }
+}
 
-    for (const kernels::Panel& panel : Panels(block, 0)) {
-      auto* const first = reinterpret_cast<float*>(memory_.get() + (panel.weights - memory_.get()));
-      TransformPanel(kernels, filter, tile, channel, panel.width, first, inputs * block_width);
-      channel += panel.width;
+int64_t WinogradFilter::GroupsPerBlock(const FilterShape& shape, int64_t slab_channels,
+                                       int64_t lanes) {
+  if (shape.group_outputs % lanes != 0) return 1;
+  return std::clamp<int64_t>(
+      std::min(kMaxBlockChannels / shape.group_outputs, slab_channels / shape.group_inputs), 1,
+      shape.groups);
+}
+
+void WinogradFilter::ListBlocks(const FilterShape& shape, std::span<const kernels::Panel> panels) {
+  const auto joins = [&](const Block& block, const kernels::Panel& panel) {
+    const kernels::Panel& first = block.panels.front();
+    if (panel.input == first.input) {
+      return panel.channel + panel.width - first.channel <= kMaxBlockChannels;
+    }
+    const int64_t groups =
+        panel.channel / shape.group_outputs - first.channel / shape.group_outputs;
+    return groups < GroupsPerBlock(shape, slab_channels_, vector_bytes_ / kFloatBytes);
+  };
+  for (const kernels::Panel& panel : panels) {
+    if (blocks_.empty() || !joins(blocks_.back(), panel)) {
+      blocks_.push_back({{&panel, 0}, 0, bytes_});
+      block_starts_.push_back(panel.channel);
+    }
+    Block& block = blocks_.back();
+    block.panels = {block.panels.data(), block.panels.size() + 1};
+    block.sum_bytes += panel.vectors * vector_bytes_;
+    bytes_ = block.offset + std::ssize(is_zero_) * group_inputs_ * block.sum_bytes;
+  }
+}
+
+// The transform is itself a product: of the matrix, and each input's weights as [tap][output].
+void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* const> matrix,
+                                    std::span<const int64_t> taps, int64_t phase, int64_t piece) {
+  const int64_t row_bytes = filter.taps() * group_inputs_ * kFloatBytes;
+  const AlignedBytes staged =
+      AllocateAligned(slab_channels_ * std::ssize(taps) * kMaxBlockChannels * kFloatBytes);
+  for (const Block& block : blocks_) {
+    for (int64_t first = 0; first < group_inputs_; first += slab_channels_) {
+      const int64_t inputs = SlabInputs(first);
+      char* to = SlabWeights(block, phase, first) + piece * inputs * block.sum_bytes;
+      for (const kernels::Panel& panel : block.panels) {
+        const int64_t panel_bytes = panel.vectors * vector_bytes_;
+        const int64_t input_bytes = std::ssize(taps) * panel_bytes;
+        std::fill_n(staged.get(), inputs * input_bytes, 0);
+        for (int64_t k = 0; k < std::ssize(taps); ++k) {
+          if (taps[k] == kNoTap) continue;
+          const float* const from = &filter.Row(panel.channel)[taps[k] * group_inputs_ + first];
+          kernels_.layout.transpose({reinterpret_cast<const char*>(from), row_bytes,
+                                     staged.get() + k * panel_bytes, input_bytes, panel.width,
+                                     inputs, kFloatBytes});
+        }
+        for (int64_t input = 0; input < inputs; ++input, to += panel_bytes) {
+          kernels_.winograd.multiply({.rows = matrix.data(),
+                                      .row_count = points_,
+                                      .offset = 0,
+                                      .steps = std::ssize(taps),
+                                      .weights = staged.get() + input * input_bytes,
+                                      .vectors = panel.vectors,
+                                      .adds = false,
+                                      .output = to,
+                                      .output_bytes = pieces_ * inputs * block.sum_bytes});
+        }
+      }
+    }
+  }
+}
+
+void WinogradFilter::Multiply(int64_t block_index, int64_t phase, int64_t first,
+                              const TransformedSlab& slab, const Planes& sums) const {
+  const Block& block = blocks_[block_index];
+  kernels::WinogradProductArgs args = {};
+  args.row_count = std::ssize(slab.rows) / pieces_;
+  args.steps = SlabInputs(first);
+  args.weights = SlabWeights(block, phase, first);
+  args.output_bytes = sums.tile_bytes;
+  for (int64_t point = 0; point < points_; ++point) {
+    for (int64_t piece = 0; piece < pieces_; ++piece) {
+      if (piece > 0 && is_zero_[(phase * points_ + point) * pieces_ + piece]) {
+        args.weights += args.steps * block.sum_bytes;
+        continue;
+      }
+      args.rows = &slab.rows[piece * args.row_count];
+      args.adds = piece > 0 || first > 0;
+      args.output = sums.data + point * sums.plane_bytes;
+      for (const kernels::Panel& panel : block.panels) {
+        args.offset = slab.offset + point * slab.plane_bytes + panel.input - block.panels[0].input;
+        args.vectors = panel.vectors;
+        kernels_.winograd.multiply(args);
+        args.weights += args.steps * panel.vectors * vector_bytes_;
+        args.output += panel.vectors * vector_bytes_;
+      }
     }
   }
 }

@@ -1,55 +1,87 @@
-// A 3x3 filter transformed for Winograd's algorithm: one matrix product per interpolation point.
+// A filter transformed for Winograd's algorithm: one matrix product for each point.
 #ifndef PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_FILTER_H_
 #define PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_FILTER_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
 
-#include "kernels/direct/args.h"
 #include "src/exec/channel_blocks.h"
-#include "src/ops/conv/filter.h"
-#include "src/runtime/memory.h"
+#include "src/ops/conv/direct/direct_filter.h"
+#include "src/ops/conv/winograd/tiling.h"
 
 namespace padless::internal {
 
-inline constexpr int kMaxTile = 4;
-inline constexpr int kMaxSide = kMaxTile + 2;
+// Transformed tiles in scratch, as [point][tile][channel].
+struct Planes {
+  char* data;
+  int64_t tile_bytes;
+  int64_t plane_bytes;
+};
+
+// The left side of the products: some tiles' transformed inputs, for one slab of channels.
+struct TransformedSlab {
+  std::span<const char* const> rows;  // [piece][tile]
+  int64_t offset;                     // From those to the slab's first plane.
+  int64_t plane_bytes;
+};
 
 // Output channels come in blocks, each multiplied at every point and then transformed back. The
-// weights are stored in that order, so that they stream from memory front to back.
+// weights are stored in the order of their use, so that they stream from memory:
+// [block][phase][slab][point][piece][panel][input][output].
 class WinogradFilter {
  public:
   static constexpr int64_t kMaxBlockChannels = 64;
 
-  // `kernel` makes the products.
-  WinogradFilter(const kernels::LayoutKernels& kernels, const kernels::DirectKernel& kernel,
-                 const Filter& filter, int tile);
+  // The panels are those of `direct`, so that it can redo any block.
+  WinogradFilter(const KernelSet& kernels, const Filter& filter, const Tiling& tiling,
+                 const DirectFilter& direct);
+
+  // Narrow groups share a block and a slab, if their outputs fill their vectors.
+  static int64_t GroupsPerBlock(const FilterShape& shape, int64_t slab_channels, int64_t lanes);
 
   int64_t bytes() const { return bytes_; }
-  ChannelBlocks blocks() const { return {channels_, block_starts_}; }
-  // The height of the direct tile for these panels.
-  int tile_pixels() const { return tile_pixels_; }
+  ChannelBlocks blocks() const { return {outputs_, block_starts_}; }
+  // A block's sums for one tile and point: whole vectors.
+  int64_t SumBytes(int64_t block) const { return blocks_[block].sum_bytes; }
 
-  // Their channels count from the block's first, and their widths are whole vectors.
-  std::span<const kernels::Panel> Panels(int64_t block, int point) const {
-    const Block& b = blocks_[block];
-    return std::span(panels_).subspan(b.first_panel + point * b.panel_count, b.panel_count);
-  }
+  // A block reads one group, whose slab starts at input `first` of it; or whole groups that share
+  // one slab. The first slab sets the sums, and the others add to them.
+  void Multiply(int64_t block, int64_t phase, int64_t first, const TransformedSlab& slab,
+                const Planes& sums) const;
 
  private:
   struct Block {
-    int64_t first_panel;
-    int64_t panel_count;
+    std::span<const kernels::Panel> panels;
+    int64_t sum_bytes;
+    int64_t offset;  // Of its weights.
   };
 
-  int64_t channels_;
+  void ListBlocks(const FilterShape& shape, std::span<const kernels::Panel> panels);
+  int64_t SlabInputs(int64_t first) const {
+    return std::min(slab_channels_, group_inputs_ - first);
+  }
+  char* SlabWeights(const Block& block, int64_t phase, int64_t first) const {
+    return memory_.get() + block.offset +
+           (phase * group_inputs_ + first) * points_ * pieces_ * block.sum_bytes;
+  }
+  void TransformPiece(const Filter& filter, std::span<const char* const> matrix,
+                      std::span<const int64_t> taps, int64_t phase, int64_t piece);
+
+  const KernelSet& kernels_;
+  int64_t vector_bytes_;
+  int64_t outputs_;
+  int64_t group_inputs_;
+  int64_t points_;
+  int64_t pieces_;
+  int64_t slab_channels_;
+  // By phase, point and piece. A piece that lacks its last tap is 0 at infinity.
+  std::vector<bool> is_zero_;
   std::vector<int64_t> block_starts_;
   std::vector<Block> blocks_;
-  std::vector<kernels::Panel> panels_;  // [block][point][panel]
+  int64_t bytes_ = 0;
   AlignedBytes memory_;
-  int64_t bytes_;
-  int tile_pixels_;
 };
 
 }  // namespace padless::internal

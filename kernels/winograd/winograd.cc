@@ -1,0 +1,65 @@
+// Winograd's store, and the table of its kernels.
+#include "kernels/winograd/products.h"
+#include "kernels/winograd/transforms.h"
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+namespace {
+
+template <class Activate>
+[[gnu::flatten, gnu::noinline]] void StorePixels(const Activate activate,
+                                                 const WinogradStoreArgs& shared_args) {
+  const WinogradStoreArgs args = shared_args;  // A copy, which the stores cannot alias.
+  const char* const bias = BiasAt(args.epilogue, args.channel);
+  const bool has_residual = args.buffers.residual != nullptr;
+  const int64_t first = args.channel * kFloatBytes;
+  const int64_t whole_bytes = args.channels / kLanes * kVectorBytes;
+  const auto rest = static_cast<int>(args.channels % kLanes);
+  for (const Offsets* row = args.rows; row != args.rows + args.row_count; ++row) {
+    for (const Offsets* column = args.columns; column != args.columns + args.column_count;
+         ++column) {
+      const char* const sums = args.buffers.input + (row->input + column->input);
+      char* const output = args.buffers.output + (row->output + column->output + first);
+      const int64_t residual = row->residual + column->residual + first;
+      int64_t at = 0;
+      const auto finish = [&]<int kCount>(Bundle<kCount> x) {
+        x = x + Bundle<kCount>::From(bias + at);
+        if (has_residual) x = x + Bundle<kCount>::From(args.buffers.residual + (residual + at));
+        x = activate(x);
+        PADLESS_UNROLL
+        for (int i = 0; i < kCount; ++i, at += kVectorBytes) {
+          if (args.lookahead != 0 && i * kVectorBytes % kLineBytes == 0) {
+            Prefetch(output, at + args.lookahead);
+          }
+          Store(output + at, x.at[i]);
+        }
+      };
+      while (at <= whole_bytes - kBundled * kVectorBytes) finish(Bundle<kBundled>::From(sums + at));
+      while (at < whole_bytes) finish(Bundle<1>::From(sums + at));
+      if (rest == 0) continue;
+      Floats last = Load(sums + at) + Load(bias + at);
+      if (has_residual) last += LoadFirst(args.buffers.residual + (residual + at), rest);
+      StoreFirst(output + at, activate(Bundle<1>::Of(last)).at[0], rest);
+    }
+  }
+}
+
+void StoreOutputs(const WinogradStoreArgs& args) {
+  curves::WithCurve(args.epilogue.curve, [&](auto curve) { StorePixels(curve, args); });
+}
+
+template <class Indices = std::make_integer_sequence<int, kMostPoints - kLeastPoints + 1>>
+struct TransformTable;
+
+template <int... kIndices>
+struct TransformTable<std::integer_sequence<int, kIndices...>> {
+  static constexpr WinogradKernel kRows[] = {
+      {kLeastPoints + kIndices, Gather<kLeastPoints + kIndices>,
+       TransformInputs<kLeastPoints + kIndices>, TransformOutputs<kLeastPoints + kIndices>}...};
+};
+
+}  // namespace
+
+constinit const WinogradKernels kWinogradKernels = {Rows(TransformTable<>::kRows), Multiply<>,
+                                                    StoreOutputs};
+
+}  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -1,0 +1,136 @@
+// How Winograd's algorithm cuts up each axis: the kernel into pieces, and the outputs into tiles.
+//
+// A piece has as many taps as the transform takes. They lie a stride apart, so that each piece is a
+// convolution of stride 1, and the pieces' products are summed before the output transform. On an
+// axis that is left alone, each tap is a piece.
+//
+// A transposed convolution's outputs come in strips of one stride. Each place in a strip is a
+// phase, with taps of its own over the same inputs. Otherwise a strip is one output.
+//
+// A tile's strips lie a dilation apart, so a cell of `dilation` tiles is interleaved. Tiles are
+// anchored at output 0, so a result does not depend on which outputs a call asks for.
+#ifndef PADLESS_SRC_OPS_CONV_WINOGRAD_TILING_H_
+#define PADLESS_SRC_OPS_CONV_WINOGRAD_TILING_H_
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "src/base/function_ref.h"
+#include "src/ops/conv/winograd/transform.h"
+#include "src/planner/border.h"
+
+namespace padless::internal {
+
+// Of a tile, over all axes.
+inline constexpr int64_t kMaxTilePoints = 256;
+
+// What does not depend on the input's size.
+struct AxisTiling {
+  // If `is_transposed`, the stride or the dilation must be 1.
+  AxisTiling(const AxisSpec& axis, bool is_transposed, Transform chosen);
+
+  int64_t FirstTap(int64_t piece) const {
+    return piece % stride + piece / stride * stride * transform.taps;
+  }
+  // Which of the kernel's taps is tap `index` of a piece. The last pieces may lack some.
+  std::optional<int64_t> KernelTap(int64_t phase, int64_t piece, int64_t index) const;
+
+  // Whether piece p + stride of a tile reads what piece p of the next cell's tile reads.
+  bool PiecesShareInputs() const { return transform.outputs == transform.taps; }
+  int64_t CellStrips() const { return transform.outputs * dilation; }
+
+  // The tiles that cover some outputs. `lo` is the padding or cropping before the first output.
+  Interval Covering(Interval outputs, int64_t lo) const;
+
+  Transform transform;
+  bool transposed;
+  int64_t kernel;
+  int64_t phases;
+  int64_t phase_taps;
+  int64_t stride;  // In inputs, from one strip to the next.
+  int64_t dilation;
+  int64_t pieces;
+};
+
+struct Tiling {
+  // Each is a product over the axes, and is numbered in row-major order.
+  int64_t points() const;
+  int64_t pieces() const;
+  int64_t phases() const;
+
+  std::vector<AxisTiling> axes;  // The spatial ones.
+  // A group's inputs are transformed and summed in slabs of so many channels, and then those sums
+  // are added. Short sums round less.
+  int64_t slab_channels = 0;
+};
+
+// An axis of a known size.
+class TiledAxis : public AxisTiling {
+ public:
+  static constexpr int64_t kNoInput = std::numeric_limits<int64_t>::min();
+
+  TiledAxis(const AxisTiling& tiling, const AxisSpec& sized, Pads pads);
+
+  Interval Covering(Interval outputs) const { return AxisTiling::Covering(outputs, lo_); }
+
+  int64_t FirstStrip(int64_t tile) const {
+    return dilation == 1 ? tile * CellStrips() : tile / dilation * CellStrips() + tile % dilation;
+  }
+
+  // Calls visit(first strip) for each tile.
+  template <class Visit>
+  void ForEachTile(Interval tiles, const Visit& visit) const {
+    int64_t strip = FirstStrip(tiles.begin);
+    int64_t place = dilation == 1 ? 0 : tiles.begin % dilation;
+    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
+      visit(strip++);
+      if (++place < dilation) continue;
+      place = 0;
+      strip += CellStrips() - dilation;
+    }
+  }
+
+  // The inputs of a tile's piece that starts at `first_tap`, as multiples of `step`, or kNoInput.
+  void ListInputs(int64_t first_strip, int64_t first_tap, int64_t step,
+                  std::span<int64_t> inputs) const {
+    const int64_t first = Coordinate(first_strip, first_tap, 0);
+    const int64_t spacing = stride * dilation;
+    const int64_t points = transform.points();
+    if (first >= 0 && first + (points - 1) * spacing < plain_size_) {
+      for (int64_t i = 0; i < points; ++i) inputs[i] = (first + i * spacing) * step;
+      return;
+    }
+    for (int64_t i = 0; i < points; ++i) {
+      const int64_t input = padded_.InputAt(first + i * spacing);
+      inputs[i] = input < 0 ? kNoInput : input * step;
+    }
+  }
+  // Output `index` of a tile's phase, which may lie outside the tensor.
+  int64_t OutputAt(int64_t first_strip, int64_t phase, int64_t index) const {
+    return (first_strip + index * dilation) * phases + phase - cropped_;
+  }
+
+  // Visits intervals, possibly overlapping, that cover what the tiles read.
+  void VisitInputs(Interval tiles, FunctionRef<Interval> visit) const;
+  // Visits disjoint intervals that make up the tiles' share of `outputs`.
+  void VisitOutputs(Interval tiles, Interval outputs, FunctionRef<Interval> visit) const;
+
+ private:
+  int64_t Coordinate(int64_t first_strip, int64_t first_tap, int64_t index) const {
+    return origin_ + first_strip * stride + (first_tap + index * stride) * dilation;
+  }
+
+  PaddedAxis padded_;
+  int64_t upsample_;
+  int64_t plain_size_;  // Up to here a coordinate is its input.
+  int64_t lo_;
+  int64_t origin_;   // The coordinate that the first tap of strip 0 reads.
+  int64_t cropped_;  // The phases of strip 0 that lie before output 0.
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_OPS_CONV_WINOGRAD_TILING_H_
