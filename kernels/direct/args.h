@@ -59,10 +59,13 @@ struct DirectArgs {
   const Panel* panels;
   int64_t panel_count;
   Epilogue epilogue;
-  int64_t output_lookahead;   // If not 0, float outputs are prefetched this many bytes ahead.
-  int64_t weights_lookahead;  // LaneUse::kOutputs prefetches weights this many bytes ahead.
-  int32_t flip;               // XORed with an 8-bit input, this gives the kernel's input type.
-  const int32_t* spread;      // LaneUse::kSpread: for each output channel, its input lane.
+  int64_t output_lookahead;  // If not 0, float outputs are prefetched this many bytes ahead.
+  // Weights are prefetched from here on, which the call then moves: as many as the panels have, in
+  // the time that `task_pixels` take.
+  const char** next_weights;
+  uint32_t task_pixels;
+  int32_t flip;           // XORed with an 8-bit input, this gives the kernel's input type.
+  const int32_t* spread;  // LaneUse::kSpread: for each output channel, its input lane.
   Staging staging;
 };
 

@@ -72,16 +72,22 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
   }
 }
 
+// Weights from memory would stall the first tile that uses them, and leave the bus idle for the
+// others. So the tiles fetch those of the next task, from front to back and at an even pace.
+struct Fetcher {
+  const char* next;
+  int64_t pace;  // In bytes, for each request.
+};
+
+// In four steps. Four tiles then ask for as many lines as one reads.
+template <int kVectors>
+inline constexpr int kFetches = (kVectors * kVectorBytes + kLineBytes - 1) / kLineBytes;
+
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void Accumulate(const DirectArgs& args, const Panel& panel,
                                typename P::Sum (&sums)[kPixels][kVectors], const Offsets* pixels,
-                               const char* (&inputs)[kPixels], int64_t tile) {
+                               const char* (&inputs)[kPixels], Fetcher& fetcher) {
   constexpr int64_t kStepWeights = kVectors * kVectorBytes;
-  // Weights from memory would stall the first tile that uses them, and leave the bus idle for the
-  // others. So every four steps ask for a few lines of the next panels, other ones in each tile.
-  constexpr int64_t kPrefetches = (kStepWeights + 2 * kLineBytes - 1) / (2 * kLineBytes);
-  const int64_t ahead = args.weights_lookahead +
-                        static_cast<uint32_t>(tile) * kPrefetches * kLineBytes % (4 * kStepWeights);
   constexpr bool kHasTails = !P::kLayout.JoinsTaps();  // A last step may lack some of its input.
   const P product(args, panel);
   const Segment* const end = args.segments + args.segment_count;
@@ -111,7 +117,10 @@ PADLESS_INLINE void Accumulate(const DirectArgs& args, const Panel& panel,
       if constexpr (!kHasTails && kPixels + 1 >= P::kTilePixels[kVectors]) {
         while (at <= stop - 4 * P::kStepBytes) {
           PADLESS_UNROLL
-          for (int i = 0; i < kPrefetches; ++i) Prefetch(weights, ahead + i * kLineBytes);
+          for (int i = 0; i < kFetches<kVectors>; ++i) {
+            Prefetch<2>(fetcher.next, 0);
+            Pin(fetcher.next += fetcher.pace);
+          }
           step();
           step();
           step();
@@ -142,7 +151,7 @@ PADLESS_INLINE void PrefetchOutputs(const DirectArgs& args, const Destination& t
 
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const Offsets* pixels,
-                             const char* (&inputs)[kPixels], int64_t tile) {
+                             const char* (&inputs)[kPixels], Fetcher& fetcher) {
   using Sum = typename P::Sum;
   using Output = typename P::Output;
   const Destination to = {pixels, kPixels, panel.channel, panel.width};
@@ -153,13 +162,13 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
   if constexpr (!requires { P::Gather(sums[0]); }) {
     StartSums(sums, BiasAt(args.epilogue, to.channel),
               [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
-    Accumulate<P>(args, panel, sums, pixels, inputs, tile);
+    Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);
     Output outputs[kPixels][kVectors];
     ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = Recast<Output>(sum); });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   } else {
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
-    Accumulate<P>(args, panel, sums, pixels, inputs, tile);
+    Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);
     Sum outputs[kPixels][1];
     ForEachSum(outputs, [&](Sum& output, int m, int) {
       output = P::Gather(sums[m]) + Load(BiasAt(args.epilogue, to.channel));
@@ -168,14 +177,17 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
   }
 }
 
-// Computes the cursor's next tiles, numbered from `tile`. Each goes through all the panels while
+// Computes the cursor's next tiles. Each goes through all the panels while
 // its inputs are in L1.
 template <class P, int kPixels, int kVectors>
-void ConvTiles(const DirectArgs& args, PixelCursor& cursor, int64_t tile, int64_t tile_end,
-               const Panel* begin, const Panel* end) {
+static void ConvTiles(const DirectArgs& args, PixelCursor& cursor, int64_t tiles,
+                      const char*& fetched, const Panel* begin, const Panel* end) {
   constexpr bool kMayStage = requires { &P::Stage; };
   const bool staged = kMayStage && args.staging.rows != nullptr;
-  for (; tile < tile_end; ++tile) {
+  constexpr uint32_t kPaceOfOneTile = 4 * kVectors * kVectorBytes / kFetches<kVectors>;
+  Fetcher fetcher = {fetched, kPaceOfOneTile * kPixels / args.task_pixels};
+  if (fetcher.pace > kLineBytes) fetcher.pace = kLineBytes;
+  for (; tiles > 0; --tiles) {
     Offsets pixels[kPixels];
     cursor.Next(pixels);
     const char* inputs[kPixels];
@@ -192,12 +204,13 @@ void ConvTiles(const DirectArgs& args, PixelCursor& cursor, int64_t tile, int64_
             P::Stage(args, *panel, pixels, pixels + kPixels);
           view.input = 0;
         }
-        ConvTile<P, kPixels, kVectors>(args, view, pixels, inputs, tile);
+        ConvTile<P, kPixels, kVectors>(args, view, pixels, inputs, fetcher);
       } else {
-        ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs, tile);
+        ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs, fetcher);
       }
     }
   }
+  fetched = fetcher.next;
 }
 
 // ConvTiles for every shape that P has, by [(vectors - 1) * kTallestTile + pixels - 1].
@@ -206,7 +219,7 @@ struct TileTable;
 
 template <class P, int... kIndices>
 struct TileTable<P, std::integer_sequence<int, kIndices...>> {
-  using Function = void (*)(const DirectArgs&, PixelCursor&, int64_t, int64_t, const Panel*,
+  using Function = void (*)(const DirectArgs&, PixelCursor&, int64_t, const char*&, const Panel*,
                             const Panel*);
 
   template <int kPixels, int kVectors>
@@ -232,8 +245,9 @@ void Convolve(const DirectArgs& args) {
     const int64_t tiles = (cursor.total() + tallest - 1) / tallest;
     const int64_t taller = cursor.total() % tiles;
     const int64_t shape = int64_t{begin->vectors - 1} * kTallestTile + cursor.total() / tiles - 1;
-    if (taller > 0) TileTable<P>::kFunctions[shape + 1](args, cursor, 0, taller, begin, end);
-    TileTable<P>::kFunctions[shape](args, cursor, taller, tiles, begin, end);
+    if (taller > 0)
+      TileTable<P>::kFunctions[shape + 1](args, cursor, taller, *args.next_weights, begin, end);
+    TileTable<P>::kFunctions[shape](args, cursor, tiles - taller, *args.next_weights, begin, end);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "src/ops/conv/direct/direct_filter.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "src/base/errors.h"
 
@@ -76,6 +77,8 @@ class DirectFilter::Call {
     args_.epilogue = epilogue;
     args_.flip = filter.flip_;
     args_.spread = filter.spread_.data();
+    args_.next_weights = &next_weights_;
+    args_.task_pixels = std::numeric_limits<uint32_t>::max();
     if (filter.strip_.pixels > 1) {
       channels_ = {0, filter.shape_.outputs()};
       panels_ = filter.short_panels_.front();
@@ -86,7 +89,9 @@ class DirectFilter::Call {
     panels_ = std::span(filter.panels_).subspan(panels.begin, Length(panels));
     // The next task most likely takes as many panels again.
     if (panels.end < std::ssize(filter.panels_)) {
-      args_.weights_lookahead = filter.panels_[panels.end].weights - panels_.front().weights;
+      next_weights_ = filter.panels_[panels.end].weights;
+      args_.task_pixels =
+          static_cast<uint32_t>(std::min<int64_t>(region.pixels.Volume(), args_.task_pixels));
     }
   }
 
@@ -199,6 +204,7 @@ class DirectFilter::Call {
   bool outgrows_l2_;
   Interval channels_;                       // Of the packed filter.
   std::span<const kernels::Panel> panels_;  // Those of a single pixel.
+  const char* next_weights_ = filter_.packed_.memory.get();
   kernels::DirectArgs args_ = {};
 };
 
