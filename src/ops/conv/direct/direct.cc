@@ -49,10 +49,12 @@ class DirectStage final : public ConvStage {
     cost.cycles = std::max(pixels, 4.0) * multiplies / 2 + pixels * pixel_bytes / 32;
     // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
     const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
-    // If all the inputs stay there too, smaller tasks wait less for their first weights.
+    // If all the inputs stay there too, smaller tasks wait less for their first weights, and fetch
+    // the others ahead.
     constexpr double kSmallTaskBytes = 64 << 10;
-    const bool inputs_stay = pixels * inputs * ElementSize(spec().types.input) <= 0.4 * l2;
-    const double task_bytes = std::min(0.4 * l2, inputs_stay ? kSmallTaskBytes : l2);
+    const bool small_tasks = pixels >= DirectFilter::kLeastPixelsToFetchAhead &&
+                             pixels * inputs * ElementSize(spec().types.input) <= 0.4 * l2;
+    const double task_bytes = std::min(0.4 * l2, small_tasks ? kSmallTaskBytes : l2);
     cost.max_blocks = static_cast<int64_t>(std::max(1.0, task_bytes / panel_bytes));
     // Border panes and further panels come back to a task's pixels, which should still be in L3.
     cost.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));

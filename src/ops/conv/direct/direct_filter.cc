@@ -88,7 +88,8 @@ class DirectFilter::Call {
     const Interval panels = filter.blocks().BlocksOf(region.channels);
     panels_ = std::span(filter.panels_).subspan(panels.begin, Length(panels));
     // The next task most likely takes as many panels again.
-    if (panels.end < std::ssize(filter.panels_)) {
+    if (panels.end < std::ssize(filter.panels_) &&
+        region.pixels.Volume() >= kLeastPixelsToFetchAhead) {
       next_weights_ = filter.panels_[panels.end].weights;
       args_.task_pixels =
           static_cast<uint32_t>(std::min<int64_t>(region.pixels.Volume(), args_.task_pixels));

@@ -21,6 +21,9 @@ namespace padless::internal {
 
 class DirectFilter {
  public:
+  // Fewer pixels read the weights just once or twice, so there is no time to hide a fetch in.
+  static constexpr int64_t kLeastPixelsToFetchAhead = 16;
+
   struct Arrays {
     ScratchArray<kernels::TapRange> ranges;
     ScratchArray<kernels::Segment> segments;
