@@ -175,7 +175,8 @@ double MergedCost(const ConvProblem& problem, const Workload& workload) {
                                         static_cast<double>(axis.upsample);
     fewer.taps *= mean_samples / static_cast<double>(axis.kernel);
   }
-  return DirectCost(problem, fewer);
+  constexpr double kSlowdownByPhases = 1.2;  // Each is a pass over the input.
+  return kSlowdownByPhases * DirectCost(problem, fewer);
 }
 
 MadeOperator MakeMerged(ConvProblem&& problem) {

@@ -181,14 +181,18 @@ bool CanTileAnyAxis(const ConvProblem& problem) {
   return CanTile(problem) && std::ranges::any_of(problem.spec.axes, overlaps);
 }
 
-template <int kOutputs>
-double WinogradCost(const ConvProblem& problem, const Workload& workload) {
+// Groups that do not fill a vector share one in the direct tile, but not here.
+bool IsTooNarrow(const ConvProblem& problem) {
   constexpr int64_t kLeastChannels = 8;
   const Filter& filter = problem.filter;
-  if (std::min(filter.group_inputs, filter.group_outputs) < kLeastChannels ||
-      IsCausalLayer(problem.spec)) {
-    return kNever;
-  }
+  const int lanes = GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).layout.lanes;
+  return std::min(filter.group_inputs, filter.group_outputs) < kLeastChannels ||
+         (filter.groups > 1 && filter.group_outputs < lanes);
+}
+
+template <int kOutputs>
+double WinogradCost(const ConvProblem& problem, const Workload& workload) {
+  if (IsTooNarrow(problem) || IsCausalLayer(problem.spec)) return kNever;
   // Other transforms would only be fitted to a size that is a guess.
   if (kOutputs == 0 && problem.size_hint.empty() && CanTilePlain3x3(problem)) return kNever;
   return SearchTilings<kOutputs>(problem, workload).cycles();

@@ -27,6 +27,85 @@ int64_t DistinctPieces(const Tiling& tiling) {
   return tiling.pieces() / last.pieces * std::min(last.stride, last.pieces);
 }
 
+// The constants are fitted so that the choice is right, not the time. They leave out what the
+// direct algorithm's cost leaves out too.
+class WorkModel {
+ public:
+  WorkModel(const Tiling& tiling, const FilterShape& shape, const kernels::DirectKernel& kernel,
+            const Workload& workload)
+      : tiling_(tiling),
+        shape_(shape),
+        lanes_(kernel.layout.lanes),
+        tiles_(CountTiles(tiling, workload)),
+        slabs_(CeilDiv(shape.group_inputs, tiling.slab_channels)),
+        held_(SlabsToHold(tiling, shape, tiles_)),
+        terms_(AsDouble(tiling.points() * tiling.pieces() * tiling.phases())),
+        multiplies_(MultipliesPerTap(kernel, shape)),
+        pixels_(tiles_ * AsDouble(tiling.points() * DistinctPieces(tiling))),
+        readers_(AsDouble(CeilDiv(shape.group_outputs, WinogradFilter::kMaxBlockChannels) *
+                          tiling.phases())),
+        output_vectors_(AsDouble(shape.groups * CeilDiv(shape.group_outputs, lanes_))) {}
+
+  double Multiplies() const {
+    constexpr double kMultipliesPerShortSum = 8;
+    constexpr double kMultipliesPerCall = 120;
+    const double overhead = tiles_ * output_vectors_ * kMultipliesPerShortSum +
+                            AsDouble(shape_.groups) * kMultipliesPerCall;
+    // Fewer than four tiles cannot hide a multiply's latency.
+    return terms_ * (std::max(tiles_, 4.0) * multiplies_ + AsDouble(slabs_) * overhead);
+  }
+
+  double BytesFromAfar() const {
+    const double block_tiles =
+        std::min(tiles_, AsDouble(std::clamp<int64_t>(MostTilesInScratch(tiling_, held_), 1, 60)));
+    const double weight_bytes = terms_ * multiplies_ * AsDouble(lanes_ * kFloatBytes);
+    const double rereads = (std::ceil(tiles_ / block_tiles) - 1) * Uncached(weight_bytes);
+    const double missed_inputs =
+        held_ < slabs_ ? 0.5 : Uncached(block_tiles * AsDouble(CachedTileBytes(tiling_, held_)));
+    constexpr double kInputsOverWeights = 0.4;  // Inputs come from nearer.
+    return weight_bytes * (1 + rereads) + kInputsOverWeights * missed_inputs * readers_ * pixels_ *
+                                              AsDouble(shape_.inputs() * kFloatBytes);
+  }
+
+  double TransformCycles() const {
+    constexpr double kCyclesPerPixel = 20;
+    constexpr double kCyclesPerInputVector = 4;
+    const int64_t together = WinogradFilter::GroupsPerBlock(shape_, tiling_.slab_channels, lanes_);
+    const double gathers =
+        pixels_ * AsDouble(CeilDiv(shape_.groups, together)) * (held_ < slabs_ ? readers_ : 1);
+    const double inward = gathers * (AsDouble(CeilDiv(together * shape_.group_inputs, lanes_)) *
+                                         kCyclesPerInputVector +
+                                     AsDouble(slabs_ / held_) * kCyclesPerPixel);
+
+    constexpr double kCyclesPerSumAndPass = 1.5;
+    constexpr double kCyclesPerStore = 4;
+    double passes = 0;
+    double stores = 1;
+    for (const AxisTiling& axis : tiling_.axes) {
+      passes += axis.transform.IsIdentity() ? 0 : 1;
+      stores *= axis.transform.outputs;
+    }
+    const double outward =
+        tiles_ * AsDouble(tiling_.phases()) * output_vectors_ *
+        (AsDouble(tiling_.points()) * passes * kCyclesPerSumAndPass + stores * kCyclesPerStore);
+    // A panel of one vector multiplies at half the speed that both algorithms' costs assume.
+    return (inward + outward) / (shape_.group_outputs <= lanes_ ? 2 : 1);
+  }
+
+ private:
+  const Tiling& tiling_;
+  const FilterShape& shape_;
+  int64_t lanes_;
+  double tiles_;
+  int64_t slabs_;
+  int64_t held_;
+  double terms_;       // The products of a tile.
+  double multiplies_;  // Of one product.
+  double pixels_;      // Those that the input transform makes.
+  double readers_;     // Each block of channels and each phase reads those, or makes them anew.
+  double output_vectors_;
+};
+
 }  // namespace
 
 int64_t MostTilesInScratch(const Tiling& tiling, int64_t slabs) {
@@ -49,54 +128,10 @@ int64_t SlabsToHold(const Tiling& tiling, const FilterShape& shape, double tiles
   return AsDouble(MostTilesInScratch(tiling, slabs)) >= std::min(tiles, kEnoughTiles) ? slabs : 1;
 }
 
-// The constants are fitted so that the choice is right, not the time. They leave out the reading of
-// inputs and the storing of outputs, as the direct algorithm's cost does.
 double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
                       const kernels::DirectKernel& kernel, const Workload& workload) {
-  const double tiles = CountTiles(tiling, workload);
-  const int64_t slabs = CeilDiv(shape.group_inputs, tiling.slab_channels);
-  const int64_t held = SlabsToHold(tiling, shape, tiles);
-  const double block_tiles =
-      std::min(tiles, AsDouble(std::clamp<int64_t>(MostTilesInScratch(tiling, held), 1, 60)));
-  const double blocks = std::ceil(tiles / block_tiles);
-  const double points = AsDouble(tiling.points());
-  const double terms = points * AsDouble(tiling.pieces() * tiling.phases());
-  const int64_t lanes = kernel.layout.lanes;
-  const double output_vectors = AsDouble(shape.groups * CeilDiv(shape.group_outputs, lanes));
-
-  // Fewer than four tiles cannot hide a multiply's latency.
-  constexpr double kMultipliesPerShortSum = 8;
-  const double multiplies = MultipliesPerTap(kernel, shape);
-  const double all_multiplies =
-      terms * (std::max(tiles, 4.0) * multiplies +
-               tiles * output_vectors * AsDouble(slabs) * kMultipliesPerShortSum);
-
-  // Each block of channels and each phase reads the transformed inputs, or makes them anew.
-  const double readers =
-      AsDouble(CeilDiv(shape.group_outputs, WinogradFilter::kMaxBlockChannels) * tiling.phases());
-  const double pixels = tiles * points * AsDouble(DistinctPieces(tiling));
-  const double weight_bytes = terms * multiplies * AsDouble(kernel.layout.VectorBytes());
-  constexpr double kInputsOverWeights = 0.4;  // Inputs come from nearer.
-  const double bytes =
-      weight_bytes * (1 + (blocks - 1) * Uncached(weight_bytes)) +
-      kInputsOverWeights * readers * pixels * AsDouble(shape.inputs() * kFloatBytes) *
-          (held < slabs ? 0.5 : Uncached(block_tiles * AsDouble(CachedTileBytes(tiling, held))));
-
-  const int64_t together = WinogradFilter::GroupsPerBlock(shape, tiling.slab_channels, lanes);
-  const double gathers = pixels * AsDouble(CeilDiv(shape.groups, together));
-  const double input_vectors = AsDouble(CeilDiv(together * shape.group_inputs, lanes));
-  const auto transformed = [](const AxisTiling& axis) { return !axis.transform.IsIdentity(); };
-  const double passes = AsDouble(std::ranges::count_if(tiling.axes, transformed));
-  constexpr double kCyclesPerInputVector = 4;
-  constexpr double kCyclesPerPixel = 25;
-  constexpr double kCyclesPerSumAndPass = 1.5;
-  double transforms =
-      gathers * (held < slabs ? readers : 1) *
-          (input_vectors * kCyclesPerInputVector + AsDouble(slabs / held) * kCyclesPerPixel) +
-      tiles * points * AsDouble(tiling.phases()) * output_vectors * passes * kCyclesPerSumAndPass;
-  // A panel of one vector multiplies at half the speed that both algorithms' costs assume.
-  if (shape.group_outputs <= lanes) transforms /= 2;
-  return transforms + CyclesToMultiply(all_multiplies, bytes);
+  const WorkModel model(tiling, shape, kernel, workload);
+  return model.TransformCycles() + CyclesToMultiply(model.Multiplies(), model.BytesFromAfar());
 }
 
 double ExpectedError(const Tiling& tiling, const FilterShape& shape, double gain) {
