@@ -167,7 +167,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
       ->excludes("--compare", "--csv", "--in-order", "--sweep");
   app.add_option("--algorithm", algorithm, "Force this on the layers that can take it")
       ->check(CLI::IsMember(algorithms));
-  app.add_flag("--no-hint", no_hint, "Make operators without a size hint");
+  app.add_flag("--no-hint", no_hint, "Make operators without hints of size and batch");
   app.add_option("--rounds", options.rounds, "Turns that each side gets")
       ->check(CLI::Range(1, 100000))
       ->capture_default_str();
