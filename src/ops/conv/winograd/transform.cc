@@ -1,6 +1,7 @@
 #include "src/ops/conv/winograd/transform.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -24,6 +25,20 @@ Coefficients PowersAt(int points, int point, int count) {
   return powers;
 }
 
+double GainOf(Transform transform) {
+  const int points = transform.points();
+  Coefficients variances = {};  // By output.
+  for (int point = 0; point < points; ++point) {
+    const Coefficients input = kernels::Vanishing(points, point);
+    const Coefficients filter = transform.FilterRow(point);
+    const Coefficients output = PowersAt(points, point, transform.outputs);
+    for (int i = 0; i < transform.outputs; ++i) {
+      variances.of[i] += Dot(input, input) * Dot(filter, filter) * output.of[i] * output.of[i];
+    }
+  }
+  return std::sqrt(std::ranges::max(variances.of) / transform.taps);
+}
+
 }  // namespace
 
 Coefficients Transform::FilterRow(int point) const {
@@ -35,16 +50,15 @@ Coefficients Transform::FilterRow(int point) const {
 }
 
 double Transform::ErrorGain() const {
-  Coefficients variances = {};  // By output.
-  for (int point = 0; point < points(); ++point) {
-    const Coefficients input = kernels::Vanishing(points(), point);
-    const Coefficients filter = FilterRow(point);
-    const Coefficients output = PowersAt(points(), point, outputs);
-    for (int i = 0; i < outputs; ++i) {
-      variances.of[i] += Dot(input, input) * Dot(filter, filter) * output.of[i] * output.of[i];
+  // Each choice of an algorithm asks for dozens.
+  static const auto kGains = [] {
+    std::array<Coefficients, kernels::kMostPoints> gains = {};  // By outputs, then taps.
+    for (int points = kernels::kLeastPoints; points <= kernels::kMostPoints; ++points) {
+      for (int r = 2; r < points; ++r) gains[points + 1 - r].of[r] = GainOf({points + 1 - r, r});
     }
-  }
-  return std::sqrt(*std::max_element(variances.of, variances.of + outputs) / taps);
+    return gains;
+  }();
+  return IsIdentity() ? 1 : kGains[outputs].of[taps];
 }
 
 }  // namespace padless::internal
