@@ -135,7 +135,7 @@ TEST_P(ConvTest, WinogradTakesMoreChannelsThanItsWorkspaceHolds) {
   const Problem problem =
       GaussianConv({1, 20, 20, 600}, {70, 3, 3, 600}, Same(ConvAlgorithm::kWinograd4x4));
   const Operator op = *MakeOperator(problem, GetParam());
-  EXPECT_LT(op.Prepare(problem.input.shape)->WorkspaceBytes(1), 25 * 36 * 600 * sizeof(float) / 2);
+  EXPECT_LT(op.Prepare(problem.input.shape)->WorkspaceBytes(1), sizeof(float) * 25 * 36 * 600 / 2);
   Problem direct = problem;
   direct.conv.algorithm = ConvAlgorithm::kDirect;
   const Array expected = Solve(direct, GetParam())->output;
@@ -219,7 +219,7 @@ TEST(Conv, WinogradPacksAsManyWeightsAsItsTransformsHavePoints) {
   ConvOptions options = Same(ConvAlgorithm::kWinograd4x4);
   EXPECT_EQ(MakeOperator(GaussianConv({1, 1, 1, 16}, {16, 3, 3, 16}, options), Isa::kAuto)
                 ->packed_bytes(),
-            (36 + 9) * 16 * 16 * sizeof(float));
+            sizeof(float) * (36 + 9) * 16 * 16);
   options.algorithm = ConvAlgorithm::kWinograd;
   options.input_size_hint = {5040};
   for (const int64_t taps : {2, 3, 7, 11}) {

@@ -184,7 +184,7 @@ static void ConvTiles(const DirectArgs& args, PixelCursor& cursor, int64_t tiles
                       const char*& fetched, const Panel* begin, const Panel* end) {
   constexpr bool kMayStage = requires { &P::Stage; };
   const bool staged = kMayStage && args.staging.rows != nullptr;
-  constexpr uint32_t kPaceOfOneTile = 4 * kVectors * kVectorBytes / kFetches<kVectors>;
+  constexpr uint32_t kPaceOfOneTile = 4 * kVectorBytes * kVectors / kFetches<kVectors>;
   Fetcher fetcher = {fetched, kPaceOfOneTile * kPixels / args.task_pixels};
   if (fetcher.pace > kLineBytes) fetcher.pace = kLineBytes;
   for (; tiles > 0; --tiles) {

@@ -33,8 +33,10 @@ template <class Activate>
           Store(output + at, x.at[i]);
         }
       };
+      // NOLINTBEGIN(bugprone-infinite-loop): finishing moves `at`.
       while (at <= whole_bytes - kBundled * kVectorBytes) finish(Bundle<kBundled>::From(sums + at));
       while (at < whole_bytes) finish(Bundle<1>::From(sums + at));
+      // NOLINTEND(bugprone-infinite-loop)
       if (rest == 0) continue;
       Floats last = Load(sums + at) + Load(bias + at);
       if (has_residual) last += LoadFirst(args.buffers.residual + (residual + at), rest);

@@ -88,6 +88,7 @@ class TilingSearch {
 
   void TryAll() {
     std::vector<std::vector<AxisOption>> options;
+    options.reserve(problem_.spec.axes.size());
     for (const AxisSpec& axis : problem_.spec.axes) options.push_back(OptionsFor(problem_, axis));
     Tiling tiling;
     Extend(options, tiling, 1);
