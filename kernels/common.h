@@ -30,7 +30,7 @@ struct ElementTypes {
   DataType output = DataType::kFloat32;
 };
 
-// The types of an 8-bit kernel. Its epilogue writes uint8 as well as int8.
+// The types of an 8-bit kernel. Its epilogue writes uint8, int32 and float32 as well.
 PADLESS_INLINE constexpr ElementTypes ByteTypes(DataType input) {
   return {input, DataType::kInt8, DataType::kInt32, DataType::kInt8};
 }

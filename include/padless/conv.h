@@ -98,6 +98,7 @@ enum class Rounding : int32_t {
 // Weights are kInt8 with a zero point of 0. The bias is kInt32, in input scale * weight scale.
 struct ConvQuantization {
   Quantization input = {};
+  // Its type may also be kFloat32, for the real values, or kInt32, for the sums.
   Quantization output = {};
   std::vector<float> weight_scales = {};  // One, or one per output channel.
   Rounding rounding = Rounding::kFp32;

@@ -45,8 +45,8 @@ struct RunOptions {
 
   Executor executor = {};
 
-  // For a float convolution, optional: added before the activation. It has the output's shape, and
-  // may be the output itself.
+  // For a convolution to floats, optional: added before the activation. It has the output's shape,
+  // and may be the output itself.
   ConstTensorView residual = {};
 
   // For a float max pool, optional: kInt64 of the output's shape. It receives the row-major

@@ -32,6 +32,8 @@ struct Curve {
 
 // The way from a 32-bit sum to 8 bits: scale, round, clamp and add the zero point.
 struct Requantization {
+  // A float32 output is only scaled, and goes on as a float sum does. An int32 one is the sum.
+  DataType output;
   // In output steps, before the zero point is added.
   float min;
   float max;
@@ -45,8 +47,8 @@ struct Requantization {
   // Rounding::kTfliteDouble. For a scale of f * 2^e, the factor is then round(f * 2^31) and the
   // shift -e. Otherwise a factor is the bits of the scale.
   bool fixed_point;
-  // Scales are below 1, so a scaled sum fits in 32 bits. In fixed point, factors are also below
-  // 2^31 and shifts below 32.
+  // The output is 8-bit and scales are below 1, so a scaled sum fits in 32 bits. In fixed point,
+  // factors are also below 2^31 and shifts below 32.
   bool shrinks;
   const uint32_t* factors;
   const int32_t* shifts;
@@ -55,7 +57,7 @@ struct Requantization {
 struct Epilogue {
   const void* bias;               // Of the sum's type.
   Curve curve;                    // For float outputs.
-  Requantization requantization;  // For 8-bit outputs.
+  Requantization requantization;  // For 32-bit integer sums.
 };
 
 }  // namespace padless::kernels

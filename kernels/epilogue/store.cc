@@ -135,6 +135,22 @@ Ints RequantizeFixedPoint(const Requantization& requantization, Ints sum, int64_
   return Load<Ints>(values);
 }
 
+// Without a curve or a residual, the way of floats only moves bits, so it takes integers too.
+void StoreWideTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
+                   const Destination& to) {
+  const Requantization& requantization = epilogue.requantization;
+  Floats results[kRegisters];
+  PADLESS_CHECK(to.count * vectors <= kRegisters);
+  for (int v = 0; v < vectors; ++v) {
+    const Floats factor = Load(requantization.factors + (to.channel + int64_t{v} * kLanes));
+    for (int i = v; i < to.count * vectors; i += vectors) {
+      results[i] = requantization.output == DataType::kInt32 ? Recast<Floats>(sums[i])
+                                                             : ToFloats(sums[i]) * factor;
+    }
+  }
+  StoreAnyTile(epilogue, buffers, results, vectors, to);
+}
+
 }  // namespace
 
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats* sums, int vectors,
@@ -153,6 +169,9 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
 void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
                   const Destination& to) {
   const Requantization& requantization = epilogue.requantization;
+  if (requantization.output == DataType::kFloat32 || requantization.output == DataType::kInt32) {
+    return StoreWideTile(epilogue, buffers, sums, vectors, to);
+  }
   ForEachVector(sums, vectors, to, [&](Ints sum, const Offsets& at, int64_t channel, int lanes) {
     const Ints steps = requantization.fixed_point
                            ? RequantizeFixedPoint(requantization, sum, channel)

@@ -55,7 +55,7 @@ inline bool Serves(const ElementTypes& kernel, const ElementTypes& wanted) {
     return a == b || (IsByteType(a) && IsByteType(b));
   };
   return alike(kernel.input, wanted.input) && kernel.weights == wanted.weights &&
-         kernel.sum == wanted.sum && alike(kernel.output, wanted.output);
+         kernel.sum == wanted.sum;
 }
 
 inline Status CheckZeroPoint(std::string_view name, int32_t zero_point, DataType type) {

@@ -96,6 +96,7 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
   PADLESS_ASSIGN_OR_RETURN(
       problem.filter, ReadFilter(machine.kernels->layout, spec.filter, weights, bias, spec.types));
   PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
+  problem.quantization = options.quantization;
   problem.allowed = options.algorithm;
   problem.size_hint = options.input_size_hint;
   problem.batch_hint = std::max<int64_t>(options.batch_hint, 1);

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "src/base/errors.h"
 #include "src/ops/element_types.h"
@@ -17,12 +18,19 @@ Status CheckScale(std::string_view name, float scale) {
   return Invalid(name, " is ", scale, "; it must be positive and finite");
 }
 
-Status CheckQuantization(std::string_view name, const Quantization& quantization) {
-  if (!IsByteType(quantization.type)) {
-    return Invalid(name, ".type is ", quantization.type, "; it must be int8 or uint8");
+Status CheckOutput(const Quantization& output, const kernels::Curve& curve, Rounding rounding) {
+  using kernels::CurveKind;
+  if (output.type != DataType::kFloat32 && output.type != DataType::kInt32) {
+    if (curve.kind <= CurveKind::kClamp) return CheckQuantization("quantization.output", output);
+    return Unsupported("activation is not a clamp; an 8-bit output takes only that");
   }
-  PADLESS_RETURN_IF_ERROR(CheckScale(Concat(name, ".scale"), quantization.scale));
-  return CheckZeroPoint(Concat(name, ".zero_point"), quantization.zero_point, quantization.type);
+  if (output.scale != 1 || output.zero_point != 0 || rounding != Rounding::kFp32) {
+    return Invalid("quantization.output.type is ", output.type,
+                   "; that is not rounded, so the scale, zero point and rounding must keep their "
+                   "defaults");
+  }
+  if (output.type == DataType::kFloat32 || curve.kind == CurveKind::kNone) return {};
+  return Unsupported("activation is set; an int32 output takes none");
 }
 
 // The steps from the zero point that a tensor can hold.
@@ -33,7 +41,9 @@ std::pair<float, float> StepRange(const Quantization& quantization) {
 
 Status CheckSumsFit(const Quantization& input, const Filter& filter) {
   const auto [least, most] = StepRange(input);
+  const double bound = 255.0 * 128 * static_cast<double>(filter.taps() * filter.group_inputs);
   for (int64_t output = 0; output < filter.outputs(); ++output) {
+    if (std::abs(filter.bias[output]) + bound <= std::numeric_limits<int32_t>::max()) continue;
     double positive = 0;
     double negative = 0;
     for (const float weight : filter.Row(output)) (weight > 0 ? positive : negative) += weight;
@@ -51,14 +61,26 @@ Status CheckSumsFit(const Quantization& input, const Filter& filter) {
 
 }  // namespace
 
+Status CheckQuantization(std::string_view name, const Quantization& quantization) {
+  if (!IsByteType(quantization.type)) {
+    return Invalid(name, ".type is ", quantization.type, "; it must be int8 or uint8");
+  }
+  PADLESS_RETURN_IF_ERROR(CheckScale(Concat(name, ".scale"), quantization.scale));
+  return CheckZeroPoint(Concat(name, ".zero_point"), quantization.zero_point, quantization.type);
+}
+
+std::pair<float, float> StepBounds(const Quantization& quantization, const kernels::Curve& clamp) {
+  const auto [least, most] = StepRange(quantization);
+  if (clamp.kind == kernels::CurveKind::kNone) return {least, most};
+  return {std::clamp(std::round(clamp.min / quantization.scale), least, most),
+          std::clamp(std::round(clamp.max / quantization.scale), least, most)};
+}
+
 Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
                                       const kernels::Curve& curve, const Filter& filter) {
   const auto& [input, output, weight_scales, rounding] = quantization;
-  if (curve.kind > kernels::CurveKind::kClamp) {
-    return Unsupported("activation is not a clamp; a quantized convolution fuses only that");
-  }
   PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.input", input));
-  PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.output", output));
+  PADLESS_RETURN_IF_ERROR(CheckOutput(output, curve, rounding));
   if (!IsKnown(rounding, Rounding::kTfliteDouble)) {
     return Invalid("rounding is ", static_cast<int>(rounding), "; it must be a Rounding");
   }
@@ -73,15 +95,14 @@ Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
   PADLESS_RETURN_IF_ERROR(CheckSumsFit(input, filter));
 
   Requantizer requantizer;
-  requantizer.SetBounds(output, curve);
+  requantizer.args_.output = output.type;
+  if (IsByteType(output.type)) requantizer.SetBounds(output, curve);
   PADLESS_RETURN_IF_ERROR(requantizer.SetScales(quantization, filter.outputs()));
   return requantizer;
 }
 
 void Requantizer::SetBounds(const Quantization& output, const kernels::Curve& curve) {
-  const auto [least, most] = StepRange(output);
-  args_.min = std::clamp(std::round(curve.min / output.scale), least, most);
-  args_.max = std::clamp(std::round(curve.max / output.scale), least, most);
+  std::tie(args_.min, args_.max) = StepBounds(output, curve);
   args_.zero_point = output.zero_point;
   const auto min = static_cast<int32_t>(args_.min);
   args_.narrow = {FillWord<uint16_t>(-min),
@@ -92,7 +113,7 @@ void Requantizer::SetBounds(const Quantization& output, const kernels::Curve& cu
 Status Requantizer::SetScales(const ConvQuantization& quantization, int64_t channels) {
   const auto& [input, output, weight_scales, rounding] = quantization;
   args_.fixed_point = rounding == Rounding::kTfliteDouble;
-  args_.shrinks = true;
+  args_.shrinks = IsByteType(output.type);
   factors_.resize(channels + kernels::kMaxOverread);
   shifts_.resize(factors_.size());
   for (int64_t channel = 0; channel < channels; ++channel) {

@@ -1,8 +1,10 @@
-// The scaling of a convolution's 32-bit sums back to 8 bits.
+// The scaling of a convolution's 32-bit sums to its output.
 #ifndef PADLESS_SRC_OPS_CONV_REQUANTIZER_H_
 #define PADLESS_SRC_OPS_CONV_REQUANTIZER_H_
 
 #include <cstdint>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "kernels/epilogue/args.h"
@@ -33,6 +35,12 @@ class Requantizer {
   std::vector<uint32_t> factors_;
   std::vector<int32_t> shifts_;
 };
+
+Status CheckQuantization(std::string_view name, const Quantization& quantization);
+
+// The least and the most steps from the zero point that a tensor can hold within a clamp, or with
+// no curve.
+std::pair<float, float> StepBounds(const Quantization& quantization, const kernels::Curve& clamp);
 
 // What a constant border of `value` holds, in steps from the zero point.
 Result<int32_t> QuantizeBorderValue(const Quantization& input, float value);

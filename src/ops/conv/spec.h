@@ -3,6 +3,7 @@
 #define PADLESS_SRC_OPS_CONV_SPEC_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "padless/planner.h"
@@ -36,6 +37,7 @@ struct ConvProblem {
   ConvAlgorithm allowed = ConvAlgorithm::kAuto;
   std::vector<int64_t> size_hint = {};
   int64_t batch_hint = 1;
+  std::optional<ConvQuantization> quantization = {};  // As it was given, for folding.
 };
 
 }  // namespace padless::internal
