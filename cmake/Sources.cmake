@@ -21,6 +21,7 @@ target_sources(padless PRIVATE
   src/graph/builder_composites.cc
   src/graph/builder_impl.cc
   src/graph/builder_operators.cc
+  src/graph/builder_quantization.cc
   src/graph/chaining.cc
   src/graph/fold.cc
   src/graph/fusion.cc

@@ -123,7 +123,7 @@ TEST_P(CurvesTest, TheTableHasEveryFunctionInOrder) {
   for (const ElementwiseKernel& kernel : Kernels()) {
     EXPECT_EQ(static_cast<int>(kernel.function), next++) << kernel.name;
   }
-  EXPECT_EQ(next, static_cast<int>(Function::kMultiplyAdd) + 1);
+  EXPECT_EQ(next, static_cast<int>(Function::kMultiplyBytes) + 1);
 }
 
 // PADLESS_TEST_STEP=1 tries every float from 2^-8 to 2^7, where the curves bend.
@@ -232,8 +232,9 @@ class GuardedMatrix {
 
 TEST_P(CurvesTest, AnElementDependsOnlyOnItsOwnInputs) {
   ForEachSeed([](Dice& dice) {
+    // Those with 8 bits on a side come later, and are tested in graph_quantized_test.cc.
     const ElementwiseKernel& kernel =
-        KernelOf(static_cast<Function>(dice.Between(0, Kernels().end() - Kernels().begin() - 1)));
+        KernelOf(static_cast<Function>(dice.Between(0, static_cast<int>(Function::kMultiplyAdd))));
     SCOPED_TRACE(kernel.name);
     const int64_t rows = dice.Between(1, 3);
     const int64_t columns = dice.Between(1, dice.OneIn(2) ? 20 : 150);

@@ -52,7 +52,11 @@ Result<Graph> EveryNodeInCxx(Isa isa, const float* numbers) {
 
   y = b.GroupNorm(b.BatchNorm(y, four, other_four, 0.5F), 2, 0.25F);
   y = b.Activate(b.Activate(y, Activation::Clamp(-0.5F, 2)), Activation::LeakyRelu(0.25F));
-  y = b.Normalize(b.MatMul(y, {numbers, {4, 8}, {1, 4}}, {numbers, {8}}), {1, 2}, 0.125F);
+  y = b.MatMul(y, {numbers, {4, 8}, {1, 4}}, {numbers, {8}});
+  const Quantization steps = {DataType::kInt8, 0.125F, -3};
+  const std::array<int8_t, 64> entries = {5, -7, 9, 2, 0, 4, -1, 3, 8, 6};
+  y = b.MatMul(b.Quantize(y, steps), {entries.data(), {8, 8}}, {}, {{steps, steps, {steps.scale}}});
+  y = b.Normalize(b.Dequantize(y, steps), {1, 2}, 0.125F);
   y = b.HardSigmoid(b.Unary(UnaryOp::kMish, b.Elu(y, 0.75F)), 0.25F, 0.5F);
   y = b.Divide(y, b.Reduce(ReduceOp::kMax, y, {1}));
   y = b.Softmax(b.Multiply(y, b.Scalar(numbers[0])), 2);

@@ -107,6 +107,18 @@ PADLESS_API padless_graph_value padless_graph_mat_mul(padless_graph_builder* bui
                                                       padless_graph_value x,
                                                       const padless_const_tensor* weights,
                                                       const padless_const_tensor* bias);
+PADLESS_API padless_graph_value padless_graph_quantized_mat_mul(
+    padless_graph_builder* builder, padless_graph_value x, const padless_const_tensor* weights,
+    const padless_const_tensor* bias, const padless_conv_quantization* quantization);
+
+/* ---- Between floats and 8 bits */
+
+PADLESS_API padless_graph_value padless_graph_quantize(padless_graph_builder* builder,
+                                                       padless_graph_value x,
+                                                       padless_quantization quantization);
+PADLESS_API padless_graph_value padless_graph_dequantize(padless_graph_builder* builder,
+                                                         padless_graph_value x,
+                                                         padless_quantization quantization);
 
 /* ---- Element by element */
 

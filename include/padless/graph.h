@@ -18,6 +18,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -206,8 +207,19 @@ class PADLESS_API GraphBuilder {
   GraphValue Apply(const Operator& op, GraphValue x, const std::vector<GraphSize>& output_size = {},
                    GraphValue forward_input = {});
 
-  // x[..., in] times weights[in, out], plus a bias of shape [out] or `{}`.
-  GraphValue MatMul(GraphValue x, const ConstTensorView& weights, const ConstTensorView& bias = {});
+  // x[..., in] times weights[in, out], plus a bias of shape [out] or `{}`. With a quantization, the
+  // types are those of an 8-bit convolution.
+  GraphValue MatMul(GraphValue x, const ConstTensorView& weights, const ConstTensorView& bias = {},
+                    const std::optional<ConvQuantization>& quantization = {});
+
+  // ---- Between floats and 8 bits. Spell an 8-bit operation as Dequantize, the float function and
+  // Quantize; docs/quantization.md says which of those then need no float tensor.
+
+  // x / scale, rounded with ties to even, plus the zero point, within the type's range. NaN gives
+  // the zero point.
+  GraphValue Quantize(GraphValue x, const Quantization& quantization);
+  // scale * (x - zero_point). Call it anew for each reader, or the floats are stored.
+  GraphValue Dequantize(GraphValue x, const Quantization& quantization);
 
   // ---- Element by element. Two operands broadcast as in NumPy.
 

@@ -1,4 +1,5 @@
-// Functions of floats, applied element by element to a small matrix that is in cache.
+// Functions of floats or of 8-bit values, applied element by element to a small matrix that is in
+// cache.
 #ifndef PADLESS_KERNELS_ELEMENTWISE_ARGS_H_
 #define PADLESS_KERNELS_ELEMENTWISE_ARGS_H_
 
@@ -29,6 +30,11 @@ enum class Function : int32_t {
   kPRelu,
   // Of three: a * b + c, fused if the CPU can.
   kMultiplyAdd,
+  // With 8 bits on one side or on both, as ElementwiseArgs::bytes describes them.
+  kQuantize,  // Its input does not repeat.
+  kDequantize,
+  kAddBytes,
+  kMultiplyBytes,
 };
 
 inline constexpr int kMaxArity = 3;
@@ -37,6 +43,22 @@ struct Source {
   const char* data;
   int64_t row_bytes;  // May be 0.
   bool repeats;       // A row is one value, for all the columns.
+};
+
+// An 8-bit input is read as ((byte ^ flip) - zero_point) * factor, with the byte unsigned.
+struct ByteInput {
+  int32_t flip;
+  int32_t zero_point;
+  float factor;
+};
+
+struct ByteTerms {
+  ByteInput inputs[2];
+  float scale;  // What kQuantize divides by. The factors of the others give output steps.
+  // An 8-bit result is clamped to these steps, and then gets its zero point.
+  float min;
+  float max;
+  int32_t zero_point;
 };
 
 // An element's result does not depend on its place. The output may be an input that does not
@@ -48,6 +70,7 @@ struct ElementwiseArgs {
   int64_t rows;     // At least 1.
   int64_t columns;  // At least 1.
   Curve curve;
+  const ByteTerms* bytes = nullptr;
 };
 
 struct ElementwiseKernel {
@@ -56,6 +79,9 @@ struct ElementwiseKernel {
   int arity;
   float cycles;  // Roughly, for one element.
   void (*run)(const ElementwiseArgs& args);
+  // Of one element.
+  int input_bytes = sizeof(float);
+  int output_bytes = sizeof(float);
 };
 
 }  // namespace padless::kernels

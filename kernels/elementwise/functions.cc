@@ -1,4 +1,5 @@
 // The elementwise kernels: one loop over a matrix, and a function for each row of the table.
+#include "kernels/elementwise/byte_functions.h"
 #include "kernels/elementwise/curves.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
@@ -114,6 +115,10 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, 0.0F, a * b, a); }); }},
     {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2),
      [](Args args) { Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); }); }},
+    {Function::kQuantize, "quantize", 1, PerVector(8), Quantize, sizeof(float), 1},
+    {Function::kDequantize, "dequantize", 1, PerVector(3), Dequantize, 1, sizeof(float)},
+    {Function::kAddBytes, "8-bit add", 2, PerVector(8), CombineBytes<true>, 1, 1},
+    {Function::kMultiplyBytes, "8-bit multiply", 2, PerVector(8), CombineBytes<false>, 1, 1},
 };
 
 }  // namespace

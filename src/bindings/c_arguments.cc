@@ -29,10 +29,6 @@ static_assert(Same(PADLESS_RESIZE_LINEAR, ResizeMode::kLinear));
 static_assert(Same(PADLESS_COORDINATES_ASYMMETRIC, ResizeCoordinates::kAsymmetric));
 static_assert(Same(PADLESS_NEAREST_CEIL, NearestRounding::kCeil));
 
-Quantization ToQuantization(const padless_quantization& q) {
-  return {static_cast<DataType>(q.type), q.scale, q.zero_point};
-}
-
 }  // namespace
 
 void CArguments::Fail(Status error) {
@@ -101,6 +97,17 @@ AxisSpec CArguments::Convert(const padless_axis_spec* axis) {
           axis->upsample};
 }
 
+Quantization CArguments::Convert(const padless_quantization& q) {
+  return {static_cast<DataType>(q.type), q.scale, q.zero_point};
+}
+
+std::optional<ConvQuantization> CArguments::Convert(const padless_conv_quantization* q) {
+  if (!IsPresent("quantization", q)) return std::nullopt;
+  return ConvQuantization{Convert(q->input), Convert(q->output),
+                          List<float>("weight_scales", q->weight_scales, q->weight_scale_count),
+                          static_cast<Rounding>(q->rounding)};
+}
+
 ConvOptions CArguments::Convert(const padless_conv_options* options) {
   if (!IsPresent("options", options, offsetof(padless_conv_options, batch_hint))) return {};
   const padless_activation& activation = options->activation;
@@ -115,11 +122,7 @@ ConvOptions CArguments::Convert(const padless_conv_options* options) {
                            .input_size_hint = Sizes("input_size_hint", options->input_size_hint),
                            .max_isa = static_cast<Isa>(options->max_isa)};
   if (options->struct_size == sizeof(*options)) converted.batch_hint = options->batch_hint;
-  if (const padless_conv_quantization* q = options->quantization; IsPresent("quantization", q)) {
-    converted.quantization = {ToQuantization(q->input), ToQuantization(q->output),
-                              List<float>("weight_scales", q->weight_scales, q->weight_scale_count),
-                              static_cast<Rounding>(q->rounding)};
-  }
+  converted.quantization = Convert(options->quantization);
   return converted;
 }
 

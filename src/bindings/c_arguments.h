@@ -38,6 +38,8 @@ class CArguments {
   // A null pointer gives the defaults, where they make sense alone.
   Window Convert(const padless_window* window);
   AxisSpec Convert(const padless_axis_spec* axis);
+  static Quantization Convert(const padless_quantization& q);
+  std::optional<ConvQuantization> Convert(const padless_conv_quantization* q);
   ConvOptions Convert(const padless_conv_options* options);
   PoolOptions Convert(const padless_pool_options* options);
   PadOptions Convert(const padless_pad_options* options);

@@ -211,6 +211,32 @@ padless_graph_value padless_graph_mat_mul(padless_graph_builder* builder, padles
   });
 }
 
+padless_graph_value padless_graph_quantized_mat_mul(padless_graph_builder* builder,
+                                                    padless_graph_value x,
+                                                    const padless_const_tensor* weights,
+                                                    const padless_const_tensor* bias,
+                                                    const padless_conv_quantization* quantization) {
+  return AddNode(builder, [&](GraphBuilder& g, CArguments& c) {
+    c.Require("quantization", quantization);
+    return g.MatMul(FromC(x), RequiredView(c, "weights", weights), c.View("bias", bias),
+                    c.Convert(quantization));
+  });
+}
+
+padless_graph_value padless_graph_quantize(padless_graph_builder* builder, padless_graph_value x,
+                                           padless_quantization quantization) {
+  return AddNode(builder, [&](GraphBuilder& g, CArguments&) {
+    return g.Quantize(FromC(x), CArguments::Convert(quantization));
+  });
+}
+
+padless_graph_value padless_graph_dequantize(padless_graph_builder* builder, padless_graph_value x,
+                                             padless_quantization quantization) {
+  return AddNode(builder, [&](GraphBuilder& g, CArguments&) {
+    return g.Dequantize(FromC(x), CArguments::Convert(quantization));
+  });
+}
+
 padless_graph_value padless_graph_binary(padless_graph_builder* builder, int32_t op,
                                          padless_graph_value a, padless_graph_value b) {
   return AddNode(builder, [&](GraphBuilder& g, CArguments&) {

@@ -74,14 +74,16 @@ GraphValue GraphBuilder::ToChannelsFirst(GraphValue x) {
 
 // A pointwise convolution, whose pixels are all the other axes.
 GraphValue GraphBuilder::MatMul(GraphValue x, const ConstTensorView& weights,
-                                const ConstTensorView& bias) {
+                                const ConstTensorView& bias,
+                                const std::optional<ConvQuantization>& quantization) {
   return BuilderImpl::Call<GraphValue>(*this, "MatMul", [&](BuilderImpl& b) -> Result<GraphValue> {
-    PADLESS_RETURN_IF_ERROR(b.ReadFloats(x).status());
+    PADLESS_RETURN_IF_ERROR((quantization ? b.Read(x) : b.ReadFloats(x)).status());
     const int rank = RankOf(x);
     if (rank < 1) return Invalid("rank is 0; it must be at least 1");
     internal::CheckedView matrix;
-    PADLESS_RETURN_IF_ERROR(
-        CheckView("weights", weights, DataType::kFloat32, internal::Access::kGather, matrix));
+    PADLESS_RETURN_IF_ERROR(CheckView("weights", weights,
+                                      quantization ? DataType::kInt8 : DataType::kFloat32,
+                                      internal::Access::kGather, matrix));
     if (matrix.shape.size() != 2)
       return Invalid("weights shape is ", matrix.shape, "; it must be [in, out]");
 
@@ -93,12 +95,13 @@ GraphValue GraphBuilder::MatMul(GraphValue x, const ConstTensorView& weights,
       strides.push_back(matrix.strides[axis] / matrix.element_size);
     }
     const Weights filter({weights.data(), weights.type(), shape, strides}, WeightLayout::kHWIO);
-    if (has_conv) return Conv(x, filter, bias);
+    const ConvOptions options = {.quantization = quantization};
+    if (has_conv) return Conv(x, filter, bias, options);
     std::vector<GraphSize> sizes = internal::SizesOf(*this, x);
     const GraphValue line =
         Reshape(x, {1, internal::Product(*this, sizes, 0, rank - 1), sizes.back()});
     sizes.back() = matrix.shape[1];
-    return Reshape(Conv(line, filter, bias), sizes);
+    return Reshape(Conv(line, filter, bias, options), sizes);
   });
 }
 

@@ -11,12 +11,6 @@
 namespace padless::internal {
 namespace {
 
-template <class Options>
-const Options* SourceOf(const Node& node) {
-  const auto* const op = node.As<OperatorNode>();
-  return op != nullptr ? std::get_if<Options>(&op->source) : nullptr;
-}
-
 bool HasPads(const AxisSpec& axis) {
   return IsSame(axis.padding) ? axis.kernel > 1 : axis.pads != Pads{};
 }
@@ -176,6 +170,7 @@ class Folder {
       channels_[id] = KnownChannels(nodes_[id]);
       if (readers_[id] == 0) continue;
       FoldIntoProducer(id);
+      FoldQuantizing(id);
       while (FoldInputOfConv(id)) {
       }
       PADLESS_RETURN_IF_ERROR(FoldInputOfPool(id));
@@ -197,8 +192,8 @@ class Folder {
   int64_t KnownChannels(const Node& node) const {
     int64_t channels = 0;
     if (const ConvProblem* const conv = node.UnpackedConv()) channels = conv->filter.outputs();
-    if (node.As<ElementwiseNode>() || SourceOf<PoolOptions>(node) ||
-        SourceOf<ResizeOptions>(node)) {
+    if (node.As<ElementwiseNode>() || node.SourceAs<PoolOptions>() ||
+        node.SourceAs<ResizeOptions>()) {
       for (const NodeId input : node.inputs) channels = std::max(channels, channels_[input]);
     }
     return channels > 1 ? channels : 0;
@@ -231,16 +226,40 @@ class Folder {
     Note(affine->x, FunctionName(id));
   }
 
+  // An 8-bit convolution then rounds its sums itself, within any clamp.
+  void FoldQuantizing(NodeId id) {
+    if (!nodes_[id].Is(kernels::Function::kQuantize)) return;
+    NodeId source = nodes_[id].inputs[0];
+    kernels::Curve clamp = {};
+    if (nodes_[source].IsClamp() && readers_[source] == 1) {
+      clamp = nodes_[source].As<ElementwiseNode>()->curve;
+      source = nodes_[source].inputs[0];
+    }
+    ConvProblem* const conv = nodes_[source].UnpackedConv();
+    if (conv == nullptr || !conv->quantization || readers_[source] != 1) return;
+    ConvQuantization quantization = *conv->quantization;
+    quantization.output = nodes_[id].As<ElementwiseNode>()->result;
+    quantization.rounding = Rounding::kFp32;
+    Result<Requantizer> requantizer = Requantizer::Make(quantization, clamp, conv->filter);
+    if (!requantizer.ok()) return;
+    conv->spec.requantizer = *std::move(requantizer);
+    conv->spec.types.output = nodes_[source].type = quantization.output.type;
+    replacement_[id] = source;
+    readers_[source] = readers_[id];
+    if (clamp.kind != kernels::CurveKind::kNone) Note(source, "clamp");
+    Note(source, FunctionName(id));
+  }
+
   bool FoldInputOfConv(NodeId id) {
     ConvProblem* const conv = FoldableConv(id);
     if (conv == nullptr) return false;
     const NodeId input = nodes_[id].inputs[0];
     const Node& before = nodes_[input];
-    if (const auto* const pad = SourceOf<PadOptions>(before); pad && FoldPad(*pad, *conv)) {
+    if (const auto* const pad = before.SourceAs<PadOptions>(); pad && FoldPad(*pad, *conv)) {
       Bypass(id, before.inputs[0], "pad");
       return true;
     }
-    const auto* const resize = SourceOf<ResizeOptions>(before);
+    const auto* const resize = before.SourceAs<ResizeOptions>();
     if (resize != nullptr && before.sizes.empty() && FoldResize(*resize, *conv)) {
       Bypass(id, before.inputs[0], "resize");
       return true;
@@ -257,10 +276,10 @@ class Folder {
   }
 
   Status FoldInputOfPool(NodeId id) {
-    const auto* const pool = SourceOf<PoolOptions>(nodes_[id]);
+    const auto* const pool = nodes_[id].SourceAs<PoolOptions>();
     if (pool == nullptr) return {};
     const Node& before = nodes_[nodes_[id].inputs[0]];
-    const auto* const pad = SourceOf<PadOptions>(before);
+    const auto* const pad = before.SourceAs<PadOptions>();
     const std::optional<PoolOptions> padded = pad != nullptr ? WithPad(*pool, *pad) : std::nullopt;
     if (!padded) return {};
     PADLESS_ASSIGN_OR_RETURN(nodes_[id].As<OperatorNode>()->op, MakePool(*padded));

@@ -27,7 +27,8 @@ void FindRuns(const GraphImpl& graph, const std::vector<Measured>& measured,
       fusions[root].run.push_back(id);
     } else {
       const StagePointer& stage = measured[id].stage;
-      if (may_join && stage && fusions[root].host == kNoNode && FusedStage::CanHost(*stage)) {
+      if (may_join && stage && fusions[root].host == kNoNode &&
+          FusedStage::CanHost(*stage, graph.nodes[root].type)) {
         fusions[root].host = id;
         fusions[id].absorbed = true;
       }
@@ -49,8 +50,9 @@ std::vector<Fusion> FuseNodes(const GraphImpl& graph, const std::vector<Measured
     const StagePointer& stage = measured[id].stage;
     if (graph.uses.readers[id] == 0 || !stage || !stage->IsPointwise()) continue;
     const NodeId input = graph.nodes[id].inputs[0];
-    if (fusions[input].run.empty() || fusions[input].host != kNoNode ||
-        graph.uses.readers[input] != 1 || Volume(measured[input].shape) == 0) {
+    if (graph.nodes[input].type != DataType::kFloat32 || fusions[input].run.empty() ||
+        fusions[input].host != kNoNode || graph.uses.readers[input] != 1 ||
+        Volume(measured[input].shape) == 0) {
       continue;
     }
     fusions[id].prologue = input;

@@ -105,7 +105,7 @@ class Lowerer {
     for (const NodeId id : run) {
       const ElementwiseNode& what = *NodeOf(id).As<ElementwiseNode>();
       Program::Instruction instruction = {
-          &FindFunction(*graph_.machine.kernels, what.function), what.curve, {}};
+          &FindFunction(*graph_.machine.kernels, what.function), what.curve, {}, ByteTermsOf(what)};
       for (size_t k = 0; k < NodeOf(id).inputs.size(); ++k) {
         const NodeId input = NodeOf(id).inputs[k];
         if (const auto member = std::ranges::find(run, input); member != run.end()) {

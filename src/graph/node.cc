@@ -34,6 +34,25 @@ const char* NameOf(const KernelSet& kernels, const ElementwiseNode& node) {
   return "identity";
 }
 
+kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node) {
+  using kernels::Function;
+  if (node.function < Function::kQuantize) return {};
+  const auto [min, max] = StepBounds(node.result, node.curve);
+  kernels::ByteTerms terms = {{}, node.result.scale, min, max, node.result.zero_point};
+  std::array<double, 2> factors = {node.bytes[0].scale, node.bytes[1].scale};
+  if (node.function == Function::kMultiplyBytes) {
+    factors = {factors[0] * factors[1] / node.result.scale, 1};
+  } else if (node.function == Function::kAddBytes) {
+    for (double& factor : factors) factor /= node.result.scale;
+  }
+  for (size_t i = 0; i < factors.size(); ++i) {
+    const auto& [type, scale, zero_point] = node.bytes[i];
+    terms.inputs[i] = {FlipBetween(type, DataType::kUint8), zero_point - LowestByte(type),
+                       static_cast<float>(factors[i])};
+  }
+  return terms;
+}
+
 Result<int64_t> CombinedSize(BinaryOp op, int64_t a, int64_t b) {
   if (op == BinaryOp::kDivide && b == 0) return Invalid("size ", a, " is divided by 0");
   Checked value = op == BinaryOp::kMinimum ? std::min(a, b) : std::max(a, b);

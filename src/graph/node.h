@@ -49,7 +49,10 @@ struct OperatorNode {
 // Its inputs have its own rank.
 struct ElementwiseNode {
   kernels::Function function;
-  kernels::Curve curve = {};
+  kernels::Curve curve = {};  // For an 8-bit result, a clamp that comes first.
+  // Of the inputs and the result, where they are 8-bit.
+  std::array<Quantization, 2> bytes = {};
+  Quantization result = {};
 };
 
 // A variance reads the mean too.
@@ -112,6 +115,17 @@ struct Node {
   bool Is(kernels::Function function) const {
     return As<ElementwiseNode>() != nullptr && As<ElementwiseNode>()->function == function;
   }
+  bool IsClamp() const {
+    return Is(kernels::Function::kCurve) &&
+           (As<ElementwiseNode>()->curve.kind == kernels::CurveKind::kFloor ||
+            As<ElementwiseNode>()->curve.kind == kernels::CurveKind::kClamp);
+  }
+  // The options that an operator was made from, or null.
+  template <class Options>
+  const Options* SourceAs() const {
+    const auto* const op = As<OperatorNode>();
+    return op != nullptr ? std::get_if<Options>(&op->source) : nullptr;
+  }
   // The convolution that is still to be packed, or null.
   ConvProblem* UnpackedConv() const {
     const auto* const op = As<OperatorNode>();
@@ -141,6 +155,8 @@ Status AtNode(const char* origin, int call, const Status& error);
 
 // Such as "add" or "silu".
 const char* NameOf(const KernelSet& kernels, const ElementwiseNode& node);
+
+kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node);
 
 Result<int64_t> CombinedSize(BinaryOp op, int64_t a, int64_t b);
 

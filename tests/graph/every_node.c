@@ -40,6 +40,16 @@ void AddEveryNode(padless_graph_builder* b, const float* numbers,
   y = padless_graph_group_norm(b, y, 2, 0.25F);
   y = padless_graph_activate(b, padless_graph_activate(b, y, clamp), leaky);
   y = padless_graph_mat_mul(b, y, &matrix, &eight);
+  const padless_quantization steps = {PADLESS_INT8, 0.125F, -3};
+  const int8_t entries[64] = {5, -7, 9, 2, 0, 4, -1, 3, 8, 6};
+  const padless_const_tensor byte_matrix = {entries, PADLESS_INT8, 2, (int64_t[]){8, 8}, NULL};
+  padless_conv_quantization product = padless_conv_quantization_init();
+  product.input = product.output = steps;
+  product.weight_scales = &steps.scale;
+  product.weight_scale_count = 1;
+  y = padless_graph_quantized_mat_mul(b, padless_graph_quantize(b, y, steps), &byte_matrix, NULL,
+                                      &product);
+  y = padless_graph_dequantize(b, y, steps);
   y = padless_graph_normalize(b, y, (int[]){1, 2}, 2, 0.125F);
   y = padless_graph_unary(b, PADLESS_UNARY_MISH, padless_graph_elu(b, y, 0.75F));
   y = padless_graph_hard_sigmoid(b, y, 0.25F, 0.5F);

@@ -21,9 +21,14 @@ using MergedAxes = std::array<MergedAxis, kMaxRank + 1>;
 
 namespace {
 
-MergedAxes MergeAxes(const Box& box, std::span<const Operand> arguments, const Operand& output) {
+MergedAxes MergeAxes(const Box& box, std::span<const Operand> arguments,
+                     std::span<const int64_t> argument_bytes, const Operand& output,
+                     int64_t output_bytes) {
   const auto all_operands = [&](const auto& test) {
-    return test(output) && std::ranges::all_of(arguments, test);
+    for (size_t i = 0; i < argument_bytes.size(); ++i) {
+      if (!test(arguments[i], argument_bytes[i])) return false;
+    }
+    return test(output, output_bytes);
   };
   MergedAxes merged;
   int last = 0;
@@ -31,10 +36,10 @@ MergedAxes MergeAxes(const Box& box, std::span<const Operand> arguments, const O
     const int64_t length = Length(box.ranges[axis]);
     if (length == 1) continue;
     MergedAxis& inner = merged[last];
-    const auto is_vector = [&](const Operand& operand) {
-      return operand.strides[axis] == kFloatBytes || operand.strides[axis] == 0;
+    const auto is_vector = [&](const Operand& operand, int64_t element_bytes) {
+      return operand.strides[axis] == element_bytes || operand.strides[axis] == 0;
     };
-    const auto continues = [&](const Operand& operand) {
+    const auto continues = [&](const Operand& operand, int64_t /*element_bytes*/) {
       return operand.strides[axis] == inner.length * inner.StrideOf(operand);
     };
     if (inner.axis < 0 && all_operands(is_vector)) {
@@ -49,12 +54,13 @@ MergedAxes MergeAxes(const Box& box, std::span<const Operand> arguments, const O
 }
 
 // Makes a matrix one long row, if all its operands allow that.
-void Flatten(kernels::ElementwiseArgs& args, int arity) {
-  const int64_t dense = args.columns * kFloatBytes;
+void Flatten(kernels::ElementwiseArgs& args, const kernels::ElementwiseKernel& kernel) {
+  const int64_t dense = args.columns * kernel.input_bytes;
   const auto is_flat = [dense](const kernels::Source& source) {
     return source.row_bytes == (source.repeats ? 0 : dense);
   };
-  if (args.output_row_bytes == dense && std::all_of(args.inputs, args.inputs + arity, is_flat)) {
+  if (args.output_row_bytes == args.columns * kernel.output_bytes &&
+      std::all_of(args.inputs, args.inputs + kernel.arity, is_flat)) {
     args.columns *= std::exchange(args.rows, 1);
   }
 }
@@ -119,16 +125,20 @@ Program::Program(std::vector<Instruction> instructions) : instructions_(std::mov
     for (int k = 0; k < instructions_[i].kernel->arity; ++k) {
       const Input input = instructions_[i].inputs[k];
       if (input.is_argument) {
-        arguments_ = std::max<size_t>(arguments_, input.index + 1);
+        argument_bytes_.resize(std::max<size_t>(arguments(), input.index + 1));
+        argument_bytes_[input.index] = instructions_[i].kernel->input_bytes;
       } else {
         last_reader[input.index] = i;
       }
     }
   }
   for (int i = 0; i + 1 < count; ++i) {
+    const kernels::ElementwiseKernel& kernel = *instructions_[i].kernel;
+    // Wider results would overwrite inputs that are yet to be read.
+    const int first_to_matter = kernel.output_bytes > kernel.input_bytes ? i : i + 1;
     uint64_t busy = 0;
     for (int earlier = 0; earlier < i; ++earlier) {
-      if (last_reader[earlier] > i) busy |= uint64_t{1} << registers_[earlier];
+      if (last_reader[earlier] >= first_to_matter) busy |= uint64_t{1} << registers_[earlier];
     }
     registers_[i] = std::countr_one(busy);
     register_count_ = std::max<int64_t>(register_count_, registers_[i] + 1);
@@ -144,7 +154,8 @@ double Program::CyclesPerElement() const {
 void Program::Run(const Box& box, std::span<const Operand> arguments, const Operand& output,
                   std::span<float> scratch) const {
   PADLESS_CHECK(box.Volume() > 0 && std::ssize(scratch) >= ScratchFloats());
-  Block block(box, MergeAxes(box, arguments, output));
+  Block block(box, MergeAxes(box, arguments, argument_bytes_, output,
+                             instructions_.back().kernel->output_bytes));
   do {
     RunBlock(block, arguments, output, scratch);
   } while (block.Advance());
@@ -152,28 +163,30 @@ void Program::Run(const Box& box, std::span<const Operand> arguments, const Oper
 
 void Program::RunBlock(const Block& block, std::span<const Operand> arguments,
                        const Operand& output, std::span<float> scratch) const {
-  const int64_t dense = block.columns() * kFloatBytes;
   const auto result_of = [&](size_t instruction) {
     return reinterpret_cast<char*>(&scratch[registers_[instruction] * kBlockElements]);
   };
   for (size_t i = 0; i < instructions_.size(); ++i) {
-    const auto& [kernel, curve, inputs] = instructions_[i];
+    const auto& [kernel, curve, inputs, bytes] = instructions_[i];
     const bool is_last = i + 1 == instructions_.size();
-    kernels::ElementwiseArgs args = {.inputs = {},
-                                     .output = is_last ? block.Start(output) : result_of(i),
-                                     .output_row_bytes = is_last ? block.RowBytes(output) : dense,
-                                     .rows = block.rows(),
-                                     .columns = block.columns(),
-                                     .curve = curve};
+    kernels::ElementwiseArgs args = {
+        .inputs = {},
+        .output = is_last ? block.Start(output) : result_of(i),
+        .output_row_bytes =
+            is_last ? block.RowBytes(output) : block.columns() * kernel->output_bytes,
+        .rows = block.rows(),
+        .columns = block.columns(),
+        .curve = curve,
+        .bytes = &bytes};
     for (int k = 0; k < kernel->arity; ++k) {
       if (inputs[k].is_argument) {
         const Operand& argument = arguments[inputs[k].index];
         args.inputs[k] = {block.Start(argument), block.RowBytes(argument), block.Repeats(argument)};
       } else {
-        args.inputs[k] = {result_of(inputs[k].index), dense, false};
+        args.inputs[k] = {result_of(inputs[k].index), block.columns() * kernel->input_bytes, false};
       }
     }
-    Flatten(args, kernel->arity);
+    Flatten(args, *kernel);
     kernel->run(args);
   }
 }

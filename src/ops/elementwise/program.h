@@ -29,6 +29,7 @@ class Program {
     const kernels::ElementwiseKernel* kernel;
     kernels::Curve curve;
     std::array<Input, kernels::kMaxArity> inputs;
+    kernels::ByteTerms bytes = {};
   };
 
   Program() = default;
@@ -36,7 +37,7 @@ class Program {
   explicit Program(std::vector<Instruction> instructions);
 
   bool empty() const { return instructions_.empty(); }
-  size_t arguments() const { return arguments_; }
+  size_t arguments() const { return argument_bytes_.size(); }
   double CyclesPerElement() const;
   // The floats of scratch that Run needs.
   int64_t ScratchFloats() const { return register_count_ * kBlockElements; }
@@ -56,7 +57,7 @@ class Program {
   std::vector<Instruction> instructions_;
   std::array<int, kMaxInstructions> registers_ = {};  // Where each instruction's result is.
   int64_t register_count_ = 0;
-  size_t arguments_ = 0;
+  std::vector<int64_t> argument_bytes_;  // Of one element.
 };
 
 }  // namespace padless::internal

@@ -30,9 +30,9 @@ void ProgramStage::ComputeRegion(const Region& region, const Operands& operands,
   program_.Run(region.pixels, operands.arguments, operands.output, scratch[registers_]);
 }
 
-bool FusedStage::CanHost(const OperatorStage& stage) {
+bool FusedStage::CanHost(const OperatorStage& stage, DataType result) {
   const Geometry& geometry = stage.geometry();
-  return stage.signature().output == DataType::kFloat32 &&
+  return ElementSize(stage.signature().output) == ElementSize(result) &&
          geometry.OutputPixels().rank + 1 == geometry.output_shape.size();
 }
 
@@ -42,7 +42,8 @@ FusedStage::FusedStage(Program prologue, StagePointer stage, Program epilogue,
       prologue_(std::move(prologue)),
       stage_(std::move(stage)),
       epilogue_(std::move(epilogue)) {
-  PADLESS_CHECK(CanHost(*stage_) && (prologue_.empty() || stage_->IsPointwise()));
+  PADLESS_CHECK(CanHost(*stage_, stage_->signature().output) &&
+                (prologue_.empty() || stage_->IsPointwise()));
   const Geometry& geometry = stage_->geometry();
   const int64_t inputs = prologue_.empty() ? 0 : geometry.input_shape.back();
   const int64_t outputs = epilogue_.empty() ? 0 : geometry.output_shape.back();

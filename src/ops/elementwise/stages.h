@@ -28,14 +28,15 @@ class ProgramStage final : public Stage {
   ScratchArray<float> registers_;
 };
 
-// A float operator with a program on either side, each applied to a part while that is in cache.
+// An operator with a program on either side, each applied to a part while that is in cache.
 // Operands::arguments are the prologue's, then the epilogue's.
 class FusedStage final : public Stage {
  public:
-  // Whether a stage can have an epilogue: its pixels must have channels.
-  static bool CanHost(const OperatorStage& stage);
+  // Whether a stage can have an epilogue with a result of this type. That takes the place of the
+  // stage's own, whose pixels must have channels.
+  static bool CanHost(const OperatorStage& stage, DataType result);
 
-  // The prologue, if there is one, gives the input of a pointwise stage, in place of
+  // The prologue, if there is one, gives the float input of a pointwise stage, in place of
   // Operands::input. The epilogue finds the stage's result in an argument that is the output.
   FusedStage(Program prologue, StagePointer stage, Program epilogue, const CacheSizes& caches);
 

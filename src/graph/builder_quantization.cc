@@ -1,0 +1,169 @@
+// GraphBuilder's nodes between floats and 8 bits.
+//
+// A quantized model spells each operation as dequantizing, the float operation, and quantizing.
+// Where it can, Quantize adds that operation anew for the 8-bit tensors, and nobody then reads the
+// floats.
+#include <cmath>
+
+#include "src/graph/builder_impl.h"
+#include "src/ops/conv/requantizer.h"
+#include "src/ops/element_types.h"
+
+namespace padless {
+namespace internal {
+namespace {
+
+using kernels::Function;
+
+bool operator==(const Quantization& a, const Quantization& b) {
+  return a.type == b.type && a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
+class Quantizer {
+ public:
+  Quantizer(BuilderImpl& b, const Quantization& to) : b_(b), to_(to) {}
+
+  Result<NodeId> Quantize(NodeId x, int depth = 0) {
+    if (const auto known = results_.find(x); known != results_.end()) return known->second;
+    PADLESS_ASSIGN_OR_RETURN(results_[x], QuantizeAnew(x, depth));
+    return results_[x];
+  }
+
+ private:
+  // A longer line of moves is left in float, which bounds the recursion.
+  static constexpr int kMaxMoves = 16;
+
+  const Node& NodeOf(NodeId id) const { return b_.graph().nodes[id]; }
+  const Quantization& QuantizationOf(NodeId dequantized) const {
+    return NodeOf(dequantized).As<ElementwiseNode>()->bytes[0];
+  }
+
+  Result<NodeId> QuantizeAnew(NodeId x, int depth) {
+    if (NodeOf(x).Is(Function::kDequantize) && QuantizationOf(x) == to_) return NodeOf(x).inputs[0];
+    if (depth < kMaxMoves && OnlyPicksElements(NodeOf(x)) && ComesFromBytes(x)) {
+      return MoveBytes(x, depth);
+    }
+    const bool is_clamped = NodeOf(x).IsClamp();
+    const NodeId unclamped = is_clamped ? NodeOf(x).inputs[0] : x;
+    if (std::optional<ElementwiseNode> fused = OnBytes(NodeOf(unclamped))) {
+      if (is_clamped) fused->curve = NodeOf(x).As<ElementwiseNode>()->curve;
+      const std::vector<NodeId>& operands = NodeOf(unclamped).inputs;
+      return Add(x, *fused, {NodeOf(operands[0]).inputs[0], NodeOf(operands[1]).inputs[0]});
+    }
+    return Add(x, ElementwiseNode{.function = Function::kQuantize, .result = to_}, {x});
+  }
+
+  // Quantizing keeps the order of values, so it may come before any of these.
+  static bool OnlyPicksElements(const Node& node) {
+    if (const auto* const pool = node.SourceAs<PoolOptions>()) return pool->kind == PoolKind::kMax;
+    if (const auto* const resize = node.SourceAs<ResizeOptions>()) {
+      return resize->mode == ResizeMode::kNearest;
+    }
+    if (const auto* const pad = node.SourceAs<PadOptions>()) {
+      return pad->value == 0 && pad->value_bytes.empty();
+    }
+    return node.As<TransposeNode>() != nullptr || node.As<ReshapeNode>() != nullptr ||
+           node.As<SliceNode>() != nullptr || node.As<ConcatNode>() != nullptr;
+  }
+
+  // By way of first inputs, which is only a guess at what pays.
+  bool ComesFromBytes(NodeId x) const {
+    for (int moves = 0; moves < kMaxMoves; ++moves) {
+      if (OnlyPicksElements(NodeOf(x)) || NodeOf(x).IsClamp()) x = NodeOf(x).inputs[0];
+    }
+    const ConvProblem* const conv = NodeOf(x).UnpackedConv();
+    return NodeOf(x).Is(Function::kDequantize) || (conv != nullptr && conv->quantization);
+  }
+
+  Result<NodeId> MoveBytes(NodeId move, int depth) {
+    std::vector<NodeId> inputs = NodeOf(move).inputs;
+    for (NodeId& input : inputs) {
+      PADLESS_ASSIGN_OR_RETURN(input, Quantize(input, depth + 1));
+    }
+    const Node& node = NodeOf(move);
+    if (const auto* const what = node.As<TransposeNode>()) return Add(move, *what, inputs);
+    if (const auto* const what = node.As<ReshapeNode>()) return Add(move, *what, inputs);
+    if (const auto* const what = node.As<SliceNode>()) return Add(move, *what, inputs);
+    if (const auto* const what = node.As<ConcatNode>()) return Add(move, *what, inputs);
+    if (const auto* const pool = node.SourceAs<PoolOptions>()) {
+      return AddOperator(move, MakePool, *pool, inputs);
+    }
+    if (const auto* const resize = node.SourceAs<ResizeOptions>()) {
+      return AddOperator(move, MakeResize, *resize, inputs);
+    }
+    PadOptions pad = *node.SourceAs<PadOptions>();
+    pad.value = to_.zero_point;
+    return AddOperator(move, MakePad, pad, inputs);
+  }
+
+  // The sum or the product of two dequantized tensors, as one function.
+  std::optional<ElementwiseNode> OnBytes(const Node& node) const {
+    const bool adds = node.Is(Function::kAdd);
+    if (!adds && !node.Is(Function::kMultiply)) return std::nullopt;
+    ElementwiseNode fused = {.function = adds ? Function::kAddBytes : Function::kMultiplyBytes,
+                             .result = to_};
+    for (size_t i = 0; i < fused.bytes.size(); ++i) {
+      if (!NodeOf(node.inputs[i]).Is(Function::kDequantize)) return std::nullopt;
+      fused.bytes[i] = QuantizationOf(node.inputs[i]);
+    }
+    // Beyond this, the rounding of its terms could come to more than a step.
+    constexpr double kMaxFactor = 4096;
+    const double first = fused.bytes[0].scale;
+    const double second = fused.bytes[1].scale;
+    if ((adds ? std::max(first, second) : first * second) > kMaxFactor * to_.scale) {
+      return std::nullopt;
+    }
+    return fused;
+  }
+
+  template <class Options>
+  Result<NodeId> AddOperator(NodeId like, Result<Operator> (*make)(const Options&), Options options,
+                             std::vector<NodeId> inputs) {
+    options.type = to_.type;
+    PADLESS_ASSIGN_OR_RETURN(const Operator op, make(options));
+    return Add(like, OperatorNode{op, options}, std::move(inputs));
+  }
+
+  NodeId Add(NodeId like, decltype(Node::what) what, std::vector<NodeId> inputs) {
+    return b_.Add(
+        {std::move(what), std::move(inputs), NodeOf(like).sizes, to_.type, NodeOf(like).rank});
+  }
+
+  BuilderImpl& b_;
+  Quantization to_;
+  std::map<NodeId, NodeId> results_;
+};
+
+}  // namespace
+}  // namespace internal
+
+GraphValue GraphBuilder::Quantize(GraphValue x, const Quantization& quantization) {
+  using internal::BuilderImpl;
+  return BuilderImpl::Call<GraphValue>(
+      *this, "Quantize", [&](BuilderImpl& b) -> Result<GraphValue> {
+        PADLESS_ASSIGN_OR_RETURN(const internal::Alias alias, b.ReadFloats(x));
+        PADLESS_RETURN_IF_ERROR(internal::CheckQuantization("quantization", quantization));
+        PADLESS_ASSIGN_OR_RETURN(const internal::NodeId node,
+                                 internal::Quantizer(b, quantization).Quantize(alias.node));
+        return b.ValueOf({node, alias.order});
+      });
+}
+
+GraphValue GraphBuilder::Dequantize(GraphValue x, const Quantization& quantization) {
+  using internal::BuilderImpl;
+  return BuilderImpl::Call<GraphValue>(
+      *this, "Dequantize", [&](BuilderImpl& b) -> Result<GraphValue> {
+        PADLESS_ASSIGN_OR_RETURN(const internal::Alias alias, b.Read(x));
+        PADLESS_RETURN_IF_ERROR(internal::CheckQuantization("quantization", quantization));
+        if (b.NodeOf(alias).type != quantization.type) {
+          return internal::Invalid("input has type ", b.NodeOf(alias).type,
+                                   "; quantization.type is ", quantization.type);
+        }
+        const internal::ElementwiseNode what = {.function = kernels::Function::kDequantize,
+                                                .bytes = {quantization}};
+        return b.ValueOf({b.Add({what, {alias.node}, {}, DataType::kFloat32, b.NodeOf(alias).rank}),
+                          alias.order});
+      });
+}
+
+}  // namespace padless
