@@ -23,7 +23,9 @@ Kernel::Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, cons
 Graph Kernel::Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node,
                     const Forms& forms) {
   Scope scope(forms, Scope::Purpose::kRun);
-  for (const Node& node : SortedNodes(partition)) Translate(scope, node);
+  for (const Node& node : SortedNodes(partition)) {
+    if (!DequantizesWeights(node)) Translate(scope, node);
+  }
   for (const Value& output : fused_node.GetOutputs()) outputs_.push_back(scope.Export(output));
   const std::vector<Value> offered = fused_node.GetInputs();
   for (const InputPort& port : scope.inputs())
@@ -38,7 +40,7 @@ std::vector<ConstTensorView> Kernel::InputViews(const Ort::KernelContext& contex
     const Ort::ConstValue value = context.GetInput(index);
     const Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
     if (!port.form.sizes) {
-      views.emplace_back(value.GetTensorRawData(), DataType::kFloat32, info.GetShape());
+      views.emplace_back(value.GetTensorRawData(), port.type, info.GetShape());
     } else if (info.GetElementCount() == port.form.sizes->size()) {
       views.emplace_back(nullptr, DataType::kFloat32, CarrierShape(IntegerAt(value, port.element)));
     } else {
@@ -86,7 +88,8 @@ std::vector<TensorView> Kernel::MakeOutputs(const Ort::KernelContext& context,
     if (!form.sizes) {
       const Shape& shape = shapes[next];
       Ort::UnownedValue tensor = context.GetOutput(index, shape.begin(), shape.size());
-      views[next++] = {tensor.GetTensorMutableRawData(), DataType::kFloat32, shape};
+      views[next] = {tensor.GetTensorMutableRawData(), plan.output_types()[next], shape};
+      ++next;
       continue;
     }
     const int64_t length = std::ssize(*form.sizes);

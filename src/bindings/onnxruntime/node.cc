@@ -24,7 +24,8 @@ std::vector<T> ListOr(Ort::ConstOpAttr attribute, const std::vector<T>& fallback
 
 Node::Node(Ort::ConstNode handle)
     : handle_(handle),
-      type_(handle.GetDomain().empty() ? handle.GetOperatorType() : ""),
+      type_(handle.GetDomain().empty() ? handle.GetOperatorType()
+                                       : handle.GetDomain() + "." + handle.GetOperatorType()),
       inputs_(handle.GetInputs()),
       outputs_(handle.GetOutputs()) {
   for (const Ort::ConstOpAttr& attribute : handle.GetAttributes()) {
@@ -100,6 +101,25 @@ std::vector<Node> SortedNodes(const Ort::ConstGraph& graph) {
     }
   }
   return nodes;
+}
+
+bool DequantizesWeights(const Node& node) {
+  const auto is_given = [](Value input) {
+    return input == nullptr || input.IsConstantInitializer();
+  };
+  if (node.type() != "DequantizeLinear" || !std::ranges::all_of(node.inputs(), is_given))
+    return false;
+  const Value output = node.outputs().at(0);
+  const auto readers = output.GetConsumers();
+  const auto is_first = [&](const auto& reader) { return reader.node == readers.front().node; };
+  return !output.IsGraphOutput() && !readers.empty() && std::ranges::all_of(readers, is_first);
+}
+
+std::optional<Node> DequantizerOf(Value value) {
+  const Ort::ConstNode producer = value.GetProducerNode().node;
+  if (producer == nullptr || producer.GetOperatorType() != "DequantizeLinear") return std::nullopt;
+  Node node(producer);
+  return DequantizesWeights(node) ? std::optional(std::move(node)) : std::nullopt;
 }
 
 ONNXTensorElementDataType ElementType(Value value) {

@@ -54,7 +54,7 @@ class Node {
   explicit Node(Ort::ConstNode handle);
 
   Ort::ConstNode handle() const { return handle_; }
-  // Empty outside ONNX's own domain.
+  // Outside ONNX's own domain, it starts with the domain and a dot.
   const std::string& type() const { return type_; }
   // The opset in which this form of the operator appeared.
   int version() const { return handle_.GetSinceVersion(); }
@@ -88,6 +88,12 @@ class Node {
 
 // Producers come before their readers.
 std::vector<Node> SortedNodes(const Ort::ConstGraph& graph);
+
+// A DequantizeLinear of constants for one reader. It is no step of ours, but a way to write that
+// reader's weights, and goes wherever the reader goes.
+bool DequantizesWeights(const Node& node);
+// The node of that kind which makes the value, if there is one.
+std::optional<Node> DequantizerOf(Value value);
 
 // Undefined for what is not a tensor.
 ONNXTensorElementDataType ElementType(Value value);

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "src/bindings/onnxruntime/scope.h"
+
 namespace padless::onnx {
 namespace {
 
@@ -20,7 +22,7 @@ std::vector<std::vector<Read>> FindReads(const std::vector<Node>& nodes) {
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (const auto& inputs : {nodes[i].inputs(), nodes[i].handle().GetImplicitInputs()}) {
       for (const Value& input : inputs) {
-        if (input == nullptr || input.IsConstantInitializer()) continue;
+        if (input == nullptr || IsFixed(input)) continue;
         const auto found = producers.find(input.GetName());
         reads[i].push_back({input, std::nullopt});
         if (found != producers.end()) reads[i].back().producer = found->second;
@@ -67,6 +69,22 @@ void AddOnce(std::vector<Value>& values, Value value) {
 }
 
 }  // namespace
+
+void KeepQuantizersWithTheirOperators(const std::vector<Node>& nodes, std::vector<bool>& runnable) {
+  const std::vector<std::vector<Read>> reads = FindReads(nodes);
+  std::vector<bool> is_fusable(nodes.size());  // By the CPU provider, with its quantizers.
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (const auto& [value, producer] : reads[i]) {
+      if (!producer) continue;
+      if (nodes[i].type() == "QuantizeLinear") {
+        if (is_fusable[*producer]) runnable[i] = false;
+      } else if (!runnable[i] && nodes[*producer].type() == "DequantizeLinear") {
+        runnable[*producer] = false;
+        is_fusable[i] = true;
+      }
+    }
+  }
+}
 
 std::vector<Partition> FindPartitions(const std::vector<Node>& nodes,
                                       const std::vector<bool>& runnable) {

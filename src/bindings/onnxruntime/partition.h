@@ -15,6 +15,10 @@ struct Partition {
   std::vector<Value> outputs;
 };
 
+// The CPU provider fuses an operator with the DequantizeLinear and QuantizeLinear around it. So
+// where it gets the operator, it must get those too.
+void KeepQuantizersWithTheirOperators(const std::vector<Node>& nodes, std::vector<bool>& runnable);
+
 // Connected groups of the nodes that are `runnable`. Each can become one node without making a
 // cycle, whichever of the others do. `nodes` is sorted, and must outlive the result.
 std::vector<Partition> FindPartitions(const std::vector<Node>& nodes,

@@ -40,7 +40,7 @@ double Positions(Value value) {
 }
 
 double Elements(Value value) {
-  if (!IsFloat(value)) return 0;
+  if (!IsFloat(value) && !IsByte(value)) return 0;
   const std::optional<Ints> shape = DeclaredShape(value);
   if (shape && shape->size() < 2) return Positions(value);
   const int64_t channels = DeclaredSize(value, 1);
@@ -48,11 +48,11 @@ double Elements(Value value) {
 }
 
 bool IsConvolution(const Node* node) {
-  return node->type() == "Conv" || node->type() == "ConvTranspose";
+  return node->type() == "Conv" || node->type() == "ConvTranspose" || node->type() == "QLinearConv";
 }
 
 double ConvolutionSaving(const Node& node) {
-  const Value weights = node.input(1);
+  const Value weights = node.input(node.type() == "QLinearConv" ? 3 : 1);
   const Ints kernel = Spatial(DeclaredShape(weights).value_or(Ints()));
   const bool transposed = node.type() == "ConvTranspose";
   const int64_t groups = node.Int("group", 1);

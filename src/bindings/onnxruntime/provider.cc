@@ -125,7 +125,16 @@ class Provider : public OrtEp {
       if (!taken) continue;
       std::vector<const OrtNode*> handles;
       handles.reserve(partition.nodes.size());
-      for (const Node* node : partition.nodes) handles.push_back(node->handle());
+      for (const Node* node : partition.nodes) {
+        for (const Value& input : node->inputs()) {
+          const std::optional<Node> weights =
+              input != nullptr ? DequantizerOf(input) : std::nullopt;
+          if (weights && std::ranges::count(handles, weights->handle()) == 0) {
+            handles.push_back(weights->handle());
+          }
+        }
+        handles.push_back(node->handle());
+      }
       const OrtNodeFusionOptions options = {kApiVersion, /*drop_constant_initializers=*/true};
       Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
           info, handles.data(), handles.size(), &options));
@@ -138,9 +147,12 @@ class Provider : public OrtEp {
     for (const Node& node : nodes) {
       const std::optional<std::string> obstacle =
           OwnerOf(node).empty() ? TryToTranslate(node, forms_) : "another provider has it";
-      if (obstacle && IsHeard(logger_)) Log(logger_, "leaves " + NameOf(node) + ": " + *obstacle);
+      if (obstacle && IsHeard(logger_) && !DequantizesWeights(node)) {
+        Log(logger_, "leaves " + NameOf(node) + ": " + *obstacle);
+      }
       runnable.push_back(!obstacle);
     }
+    KeepQuantizersWithTheirOperators(nodes, runnable);
     return runnable;
   }
 

@@ -49,6 +49,22 @@ Shape CarrierShape(int64_t size) {
 
 int64_t CarriedSize(const Shape& carrier) { return carrier[1] - carrier[2]; }
 
+DataType TypeOf(Value value) {
+  Require(value != nullptr, "an input is missing");
+  switch (ElementType(value)) {
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT:
+      return DataType::kFloat32;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8:
+      return DataType::kInt8;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8:
+      return DataType::kUint8;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32:
+      return DataType::kInt32;
+    default:
+      throw Declined("an input has a type that padless lacks");
+  }
+}
+
 int64_t IntegerAt(Ort::ConstValue tensor, size_t index) {
   return tensor.GetTensorTypeAndShapeInfo().GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32
              ? UnalignedAt<int32_t>(tensor.GetTensorRawData(), index)
@@ -79,22 +95,27 @@ Form Scope::OuterForm(Value value, std::optional<int> rank) const {
 }
 
 GraphValue Scope::Tensor(Value value, std::optional<int> rank) {
-  Require(IsFloat(value), "an input is not float32");
+  Require(IsFloat(value) || IsByte(value), "an input is not float32, int8 or uint8");
   const std::string name = value.GetName();
   if (!terms_.contains(name)) {
-    if (value.IsConstantInitializer()) {
-      const ConstTensorView view = Floats(value);
-      Define(value, is_trial() ? builder_.Input(DataType::kFloat32, view.shape().size())
+    if (IsFixed(value)) {
+      const ConstTensorView view = IsFloat(value) ? Floats(value) : ConstantOf(value).view;
+      Define(value, is_trial() ? builder_.Input(view.type(), view.shape().size())
                                : builder_.Constant(view));
     } else {
       const Form form = OuterForm(value, rank);
-      Define(value, builder_.Input(DataType::kFloat32, form.rank));
-      inputs_.push_back({name, form});
+      Define(value, builder_.Input(TypeOf(value), form.rank));
+      inputs_.push_back({.name = name, .form = form, .type = TypeOf(value)});
     }
   }
   const Term& term = terms_.at(name);
   Require(!rank || term.form.rank == *rank, "an input has the wrong rank");
   return term.tensor;
+}
+
+Signal Scope::SignalOf(Value value, std::optional<int> rank) {
+  const GraphValue real = Tensor(value, rank);
+  return terms_.at(value.GetName()).signal.value_or(Signal{real});
 }
 
 Form Scope::Sizes(Value value) {
@@ -115,18 +136,59 @@ Form Scope::Sizes(Value value) {
   return form;
 }
 
-ConstTensorView Scope::Floats(Value value) {
-  Require(IsFloat(value), "an input is not float32");
+Constant Scope::ConstantOf(Value value) {
+  const DataType type = TypeOf(value);
+  if (const std::optional<Node> node = DequantizerOf(value)) {
+    Require(node->Int("block_size", 0) == 0, "its weights have scales by blocks");
+    return Dequantized(node->input(0), node->input(1), node->input(2), node->Int("axis", 1));
+  }
   const Ort::ConstValue tensor = Initializer(value);
   const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
   Require(info.GetDimensionsCount() <= kMaxRank, "a constant has too many axes");
   const void* data = tensor.GetTensorRawData();
+  const auto count = static_cast<int64_t>(info.GetElementCount());
   // External data is mapped from its file, at any offset.
-  if (reinterpret_cast<uintptr_t>(data) % alignof(float) != 0 && info.GetElementCount() > 0) {
-    std::vector<float>& copy = aligned_copies_.emplace_back(info.GetElementCount());
-    data = std::memcpy(copy.data(), data, copy.size() * sizeof(float));
+  if (reinterpret_cast<uintptr_t>(data) % ElementSize(type) != 0 && count > 0) {
+    const std::span<uint8_t> copy = Allocate<uint8_t>(count * ElementSize(type));
+    data = std::memcpy(copy.data(), data, copy.size());
   }
-  return {data, DataType::kFloat32, info.GetShape()};
+  return {{data, type, info.GetShape()}};
+}
+
+Constant Scope::Dequantized(Value elements, Value scales, Value zero_points, int64_t axis) {
+  Constant constant = ConstantOf(elements);
+  constant.scales = FloatList(scales);
+  constant.zero_points = zero_points != nullptr ? Reals(zero_points) : std::vector<double>{0};
+  const size_t count = std::max(constant.scales.size(), constant.zero_points.size());
+  if (constant.scales.size() == 1) constant.scales.resize(count, float{constant.scales[0]});
+  if (constant.zero_points.size() == 1)
+    constant.zero_points.resize(count, double{constant.zero_points[0]});
+  if (count != 1) constant.axis = AxisIn(axis, constant.view.shape().size());
+  Require(!constant.is_float() && count > 0 &&
+              constant.scales.size() == constant.zero_points.size() &&
+              (count == 1 || std::ssize(constant.scales) == constant.view.shape()[constant.axis]),
+          "a constant does not match its scales");
+  return constant;
+}
+
+ConstTensorView Scope::Floats(Value value) {
+  Require(IsFloat(value), "an input is not float32");
+  return Floats(ConstantOf(value));
+}
+
+ConstTensorView Scope::Floats(const Constant& constant) {
+  if (constant.is_float()) return constant.view;
+  const std::span<float> floats = Allocate<float>(constant.size());
+  constant.ForEach(
+      [&](int64_t i, double steps, float scale) { floats[i] = static_cast<float>(steps) * scale; });
+  return {floats.data(), constant.view.shape()};
+}
+
+std::vector<double> Scope::Reals(Value value) {
+  const Constant constant = ConstantOf(value);
+  std::vector<double> reals(constant.size());
+  constant.ForEach([&](int64_t i, double steps, float scale) { reals[i] = steps * scale; });
+  return reals;
 }
 
 std::vector<float> Scope::FloatList(Value value) {
@@ -176,8 +238,13 @@ std::optional<Reshaped> Scope::ReshapedFrom(Value value) const {
 }
 
 void Scope::Define(Value value, GraphValue tensor, std::optional<Reshaped> reshaped) {
-  Require(IsFloat(value), "an output is not float32");
+  Require(IsFloat(value) || IsByte(value), "an output is not float32, int8 or uint8");
   terms_[value.GetName()] = {{Rank(tensor)}, tensor, std::move(reshaped)};
+}
+
+void Scope::Define(const Node& node, const Signal& signal) {
+  Define(node, signal.real);
+  terms_.at(node.outputs()[0].GetName()).signal = signal;
 }
 
 void Scope::DefineSizes(const Node& node, int rank, std::vector<Size> sizes) {

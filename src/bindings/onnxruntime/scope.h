@@ -1,14 +1,17 @@
 // The values of one partition, while its nodes are translated onto a GraphBuilder.
 //
-// A float value is a tensor of the graph, in ONNX's order of axes. An integer value of rank 0 or 1
-// is a list of GraphSize, so arithmetic on shapes is done in Graph::Prepare and reads no tensor.
+// A float or 8-bit value is a tensor of the graph, in ONNX's order of axes. An integer value of
+// rank 0 or 1 is a list of GraphSize, so arithmetic on shapes is done in Graph::Prepare and reads
+// no tensor.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_SCOPE_H_
 #define PADLESS_SRC_BINDINGS_ONNXRUNTIME_SCOPE_H_
 
 #include <deque>
+#include <span>
 #include <unordered_map>
 
 #include "padless/graph.h"
+#include "src/bindings/onnxruntime/constant.h"
 #include "src/bindings/onnxruntime/node.h"
 
 namespace padless::onnx {
@@ -48,6 +51,13 @@ struct Reshaped {
   std::optional<int64_t> last_size = {};
 };
 
+// A float tensor, and the 8-bit one that it stands for, if there is one.
+struct Signal {
+  GraphValue real;
+  GraphValue bytes = {};
+  Quantization quantization = {};
+};
+
 // A size that is not constant crosses a partition's edge as the shape of an empty tensor, its
 // carrier. So it selects a plan, or is read from one, like any other shape.
 Shape CarrierShape(int64_t size);
@@ -58,6 +68,7 @@ struct InputPort {
   std::string name;
   Form form;
   int element = -1;  // For a carrier: which element of the value.
+  DataType type = DataType::kFloat32;
 };
 
 // A tensor takes one output of the graph. Integers take a carrier for each that is not constant.
@@ -82,12 +93,26 @@ class Scope {
 
   // With `rank`, the tensor must have that rank, and the model need not declare it.
   GraphValue Tensor(Value value, std::optional<int> rank = {});
+  Signal SignalOf(Value value, std::optional<int> rank = {});
   Form Sizes(Value value);
-  // Initializers that no input can override. The view lasts as long as the scope.
+  // Initializers that no input can override, and those dequantized. Views last as long as the
+  // scope.
+  Constant ConstantOf(Value value);
+  Constant Dequantized(Value elements, Value scales, Value zero_points, int64_t axis);
   ConstTensorView Floats(Value value);
+  ConstTensorView Floats(const Constant& constant);
+  std::vector<double> Reals(Value value);
   std::vector<float> FloatList(Value value);
   float Float(Value value);
   Ints IntList(Value value);
+
+  // Memory that lasts as long as the scope.
+  template <class T>
+  std::span<T> Allocate(int64_t count) {
+    padless::Tensor& tensor =
+        memory_.emplace_back(Checked(padless::Tensor::Allocate(DataTypeOf<T>(), {count})));
+    return {tensor.data<T>(), static_cast<size_t>(count)};
+  }
 
   int Rank(GraphValue x);
   std::vector<GraphSize> ShapeOf(GraphValue x);
@@ -100,6 +125,7 @@ class Scope {
   void Define(const Node& node, GraphValue tensor, std::optional<Reshaped> reshaped = {}) {
     Define(node.outputs().at(0), tensor, std::move(reshaped));
   }
+  void Define(const Node& node, const Signal& signal);
   void DefineSizes(const Node& node, int rank, std::vector<Size> sizes);
 
   // Makes a defined value an output of the graph.
@@ -115,6 +141,7 @@ class Scope {
     Form form;
     GraphValue tensor = {};
     std::optional<Reshaped> reshaped = {};
+    std::optional<Signal> signal = {};
   };
 
   Form OuterForm(Value value, std::optional<int> rank) const;
@@ -126,11 +153,23 @@ class Scope {
   std::unordered_map<std::string, Term> terms_;
   std::vector<InputPort> inputs_;
   GraphSize surprise_ = 0;
-  std::deque<std::vector<float>> aligned_copies_;
+  std::deque<padless::Tensor> memory_;
 };
 
 inline bool IsFloat(Value value) {
   return value != nullptr && ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+}
+
+inline bool IsByte(Value value) {
+  return value != nullptr && (ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8 ||
+                              ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8);
+}
+
+// Declines a type that no tensor or constant of ours has.
+DataType TypeOf(Value value);
+
+inline bool IsFixed(Value value) {
+  return value.IsConstantInitializer() || DequantizerOf(value).has_value();
 }
 
 inline bool IsInteger(Value value) {

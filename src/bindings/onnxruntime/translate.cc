@@ -13,12 +13,12 @@ Translators::mapped_type TranslatorOf(const Node& node) {
     Translators all = WindowTranslators();
     all.merge(MathTranslators());
     all.merge(MoveTranslators());
+    all.merge(QuantizedTranslators());
     return all;
   }();
-  if (node.outputs().empty() || !(IsFloat(node.outputs()[0]) || IsInteger(node.outputs()[0]))) {
-    return nullptr;
-  }
-  const Translators& table = IsFloat(node.outputs()[0]) ? kForTensors : kForSizes;
+  const Value output = node.outputs().empty() ? Value() : node.outputs()[0];
+  if (!IsFloat(output) && !IsByte(output) && !IsInteger(output)) return nullptr;
+  const Translators& table = IsInteger(output) ? kForSizes : kForTensors;
   const auto found = table.find(node.type());
   return found != table.end() ? found->second : nullptr;
 }
@@ -34,9 +34,7 @@ void Translate(Scope& scope, const Node& node) {
 
 std::optional<std::string> TryToTranslate(const Node& node, Forms& forms) {
   if (TranslatorOf(node) == nullptr) return "padless has no such operator for its type";
-  const auto varies = [](Value input) {
-    return input != nullptr && !input.IsConstantInitializer();
-  };
+  const auto varies = [](Value input) { return input != nullptr && !IsFixed(input); };
   if (std::none_of(node.inputs().begin(), node.inputs().end(), varies)) {
     return "all its inputs are constant";
   }

@@ -20,10 +20,11 @@ std::optional<std::string> TryToTranslate(const Node& node, Forms& forms);
 // By operator type.
 using Translators = std::map<std::string, void (*)(Scope&, const Node&)>;
 
-// For nodes whose output is float.
+// For nodes whose output is a tensor.
 Translators WindowTranslators();
 Translators MathTranslators();
 Translators MoveTranslators();
+Translators QuantizedTranslators();
 // For nodes whose output is a list of sizes.
 Translators SizeTranslators();
 

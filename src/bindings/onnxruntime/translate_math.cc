@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "src/bindings/onnxruntime/quantized.h"
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
@@ -246,7 +247,27 @@ ConstTensorView Matrix(Scope& scope, Value value, bool transposed) {
   return {view.data(), view.type(), {shape[1], shape[0]}, {1, shape[1]}};
 }
 
+// Whether the weights are quantized, and the rest is plain enough for a product in 8 bits.
+bool IsQuantizedProduct(Scope& scope, const Node& node) {
+  const Value c = node.input(2);
+  if (!DequantizerOf(node.input(1)) || node.Int("transA", 0) != 0 || node.Float("alpha", 1) != 1 ||
+      node.Float("beta", 1) != 1 || scope.Rank(scope.Tensor(node.input(0))) == 0) {
+    return false;
+  }
+  const Shape matrix = scope.ConstantOf(node.input(1)).view.shape();
+  if (c == nullptr || matrix.size() != 2) return true;
+  return IsFixed(c) &&
+         scope.ConstantOf(c).view.shape() == Shape{matrix[node.Int("transB", 0) != 0 ? 0 : 1]};
+}
+
+void DefineQuantizedProduct(Scope& scope, const Node& node) {
+  scope.Define(
+      node, MultiplyByMatrix(scope, scope.SignalOf(node.input(0)), scope.ConstantOf(node.input(1)),
+                             node.Int("transB", 0) != 0, BiasAt(scope, node, 2)));
+}
+
 void MatMul(Scope& scope, const Node& node) {
+  if (IsQuantizedProduct(scope, node)) return DefineQuantizedProduct(scope, node);
   const ConstTensorView weights = Matrix(scope, node.input(1), false);
   scope.Define(node, Product(scope, scope.Tensor(node.input(0)), weights, {}));
 }
@@ -269,6 +290,7 @@ void DefineProduct(Scope& scope, const Node& node, GraphValue x, const ConstTens
 }
 
 void Gemm(Scope& scope, const Node& node) {
+  if (IsQuantizedProduct(scope, node)) return DefineQuantizedProduct(scope, node);
   GraphBuilder& builder = scope.builder();
   const ConstTensorView weights = Matrix(scope, node.input(1), node.Int("transB", 0) != 0);
   GraphValue x = scope.Tensor(node.input(0), 2);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "src/bindings/onnxruntime/quantized.h"
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
@@ -73,42 +74,63 @@ struct Geometry {
 // ---- Convolutions
 
 struct ConvParts {
-  ConvParts(Scope& scope, const Node& node, bool transposed)
-      : weights(scope.Floats(node.input(1))),
-        bias(node.has_input(2) ? scope.Floats(node.input(2)) : ConstTensorView()),
-        geometry(node, Spatial(Ints(weights.shape().begin(), weights.shape().end()))),
-        x(scope.builder().ToChannelsLast(scope.Tensor(node.input(0), geometry.rank + 2))) {
-    Shape shape = weights.shape();
+  ConvParts(Scope& scope, const Node& node, const Signal& input, Constant filter,
+            std::vector<double> real_bias, bool transposed)
+      : geometry(node, Spatial(Ints(filter.view.shape().begin(), filter.view.shape().end()))) {
+    Shape shape = filter.view.shape();
     const int64_t groups = node.Int("group", 1);
     Require(node.IntList("kernel_shape", geometry.kernel) == geometry.kernel && groups >= 1 &&
                 shape[0] >= groups && shape[0] % groups == 0 && shape[1] >= 1,
             "its weights do not match its attributes");
-    Require(!node.has_input(2) || bias.shape() == Shape{transposed ? shape[1] * groups : shape[0]},
-            "its bias does not match its weights");
+    Require(
+        real_bias.empty() || std::ssize(real_bias) == (transposed ? shape[1] * groups : shape[0]),
+        "its bias does not match its weights");
     options.groups = groups;
     options.input_size_hint = geometry.declared_size;
     options.batch_hint = std::max<int64_t>(DeclaredSize(node.input(0), 0), 0);
     if (scope.is_trial()) {  // One channel of the weights shows what padless makes of the window.
       shape[0] = shape[1] = options.groups = 1;
-      weights = {weights.data(), weights.type(), shape};
-      bias = {};
+      filter = {{filter.view.data(), filter.view.type(), shape}};
+      real_bias = {};
     }
+    std::optional<int> output_axis = transposed ? 1 : 0;
+    if (transposed && groups > 1) output_axis = {};
+    const Factors factors(scope, input, filter, output_axis, real_bias);
+    x = scope.builder().ToChannelsLast(factors.x);
+    weights = factors.weights;
+    bias = factors.bias;
+    options.quantization = factors.quantization;
   }
 
-  ConstTensorView weights;
-  ConstTensorView bias;
+  ConvParts(Scope& scope, const Node& node, bool transposed)
+      : ConvParts(
+            scope, node,
+            scope.SignalOf(node.input(0), scope.ConstantOf(node.input(1)).view.shape().size()),
+            scope.ConstantOf(node.input(1)), BiasAt(scope, node, 2), transposed) {}
+
   Geometry geometry;
   GraphValue x;
+  ConstTensorView weights;
+  ConstTensorView bias;
   ConvOptions options;
 };
 
-void Conv(Scope& scope, const Node& node) {
-  GraphBuilder& builder = scope.builder();
-  ConvParts conv(scope, node, /*transposed=*/false);
+GraphValue Convolve(GraphBuilder& builder, ConvParts conv) {
   conv.options.window = conv.geometry.ToWindow();
-  const Weights weights(conv.weights, WeightLayout::kOIHW);
-  scope.Define(node,
-               builder.ToChannelsFirst(builder.Conv(conv.x, weights, conv.bias, conv.options)));
+  return builder.ToChannelsFirst(
+      builder.Conv(conv.x, {conv.weights, WeightLayout::kOIHW}, conv.bias, conv.options));
+}
+
+void Conv(Scope& scope, const Node& node) {
+  scope.Define(node, Convolve(scope.builder(), {scope, node, /*transposed=*/false}));
+}
+
+void QLinearConv(Scope& scope, const Node& node) {
+  const Constant filter = ConstantAt(scope, node, 3, 0);
+  scope.Tensor(node.input(0), filter.view.shape().size());  // The model need not declare its rank.
+  const Signal x = SignalAt(scope, node, 0);
+  const ConvParts conv(scope, node, x, filter, BiasAt(scope, node, 8, x, filter), false);
+  DefineQuantized(scope, node, Convolve(scope.builder(), conv), 6);
 }
 
 // With output_shape, the pads depend on the input's size. So we compute the unpadded result, and
@@ -382,6 +404,7 @@ Translators WindowTranslators() {
       {"LpPool", Pool<PoolKind::kLp>},
       {"MaxPool", Pool<PoolKind::kMax>},
       {"Pad", Pad},
+      {"QLinearConv", QLinearConv},
       {"Resize", Resize},
       {"Upsample", Resize},
   };

@@ -1,0 +1,156 @@
+#include "src/bindings/onnxruntime/quantized.h"
+
+#include <cmath>
+#include <limits>
+
+namespace padless::onnx {
+namespace {
+
+// The weights as int8 without a zero point, if they fit that.
+std::optional<ConstTensorView> SymmetricWeights(Scope& scope, const Constant& weights) {
+  const ConstTensorView& view = weights.view;
+  if (view.type() == DataType::kInt8 && AllAre(weights.zero_points, 0.0)) return view;
+  if (ElementSize(view.type()) != 1) return std::nullopt;
+  const std::span<int8_t> steps = scope.Allocate<int8_t>(weights.size());
+  bool fit = true;
+  weights.ForEach([&](int64_t i, double step, float /*scale*/) {
+    fit = fit && step >= -128 && step <= 127;
+    steps[i] = static_cast<int8_t>(fit ? step : 0);
+  });
+  return fit ? std::optional(ConstTensorView(steps.data(), view.shape())) : std::nullopt;
+}
+
+template <class T>
+T EntryFor(const std::vector<T>& one_or_each, size_t output) {
+  return one_or_each[one_or_each.size() == 1 ? 0 : output];
+}
+
+// For each output: the most that its products can sum to. Without an axis, one bound for all.
+std::vector<double> Reaches(const Constant& weights, std::optional<int> output_axis) {
+  const int64_t outputs = output_axis ? weights.view.shape()[*output_axis] : 1;
+  const int64_t line = output_axis ? weights.SizeFrom(*output_axis + 1) : weights.size();
+  std::vector<double> reaches(outputs);
+  weights.ForEach([&](int64_t i, double step, float /*scale*/) {
+    reaches[i / line % outputs] += 255 * std::abs(step);
+  });
+  return reaches;
+}
+
+// The bias in units of the sums, unless a sum could then overflow.
+std::optional<ConstTensorView> WholeBias(Scope& scope, float input_scale, const Constant& weights,
+                                         std::optional<int> output_axis,
+                                         std::span<const double> real_bias) {
+  std::vector<double> whole(real_bias.size());
+  for (size_t i = 0; i < whole.size(); ++i) {
+    whole[i] = std::round(real_bias[i] / (input_scale * EntryFor(weights.scales, i)));
+  }
+  const auto fits = [&](const std::vector<double>& reaches) {
+    for (size_t i = 0; i < std::max(whole.size(), reaches.size()); ++i) {
+      const double most = EntryFor(reaches, i) + (whole.empty() ? 0 : std::abs(whole[i]));
+      if (std::isnan(most) || most > std::numeric_limits<int32_t>::max()) return false;
+    }
+    return true;
+  };
+  // Quantizers give a dead channel a bias near the limit. Only then are the weights worth reading.
+  const int64_t depth = weights.size() / (output_axis ? weights.view.shape()[*output_axis] : 1);
+  if (!fits({255.0 * 128 * static_cast<double>(depth)}) && !fits(Reaches(weights, output_axis))) {
+    return std::nullopt;
+  }
+  if (whole.empty()) return ConstTensorView();
+  const std::span<int32_t> bias = scope.Allocate<int32_t>(std::ssize(whole));
+  std::ranges::transform(whole, bias.begin(), [](double b) { return static_cast<int32_t>(b); });
+  return ConstTensorView(bias.data(), {std::ssize(bias)});
+}
+
+}  // namespace
+
+Quantization QuantizationAt(Scope& scope, const Node& node, size_t scale, Value tensor) {
+  Require(IsByte(tensor), "its quantized tensor is not int8 or uint8");
+  const std::vector<float> scales = scope.FloatList(node.input(scale));
+  Require(scales.size() == 1, "a tensor that is not constant has several scales");
+  Quantization quantization = {TypeOf(tensor), scales[0]};
+  if (node.has_input(scale + 1)) {
+    const std::vector<double> zero_points = scope.Reals(node.input(scale + 1));
+    Require(zero_points.size() == 1, "its zero point is not one number");
+    quantization.zero_point = static_cast<int32_t>(zero_points[0]);
+  }
+  return quantization;
+}
+
+Signal SignalAt(Scope& scope, const Node& node, size_t index) {
+  const Value input = node.input(index);
+  Require(input != nullptr, "an input is missing");
+  const Quantization quantization = QuantizationAt(scope, node, index + 1, input);
+  const GraphValue bytes = scope.Tensor(input);
+  return {scope.builder().Dequantize(bytes, quantization), bytes, quantization};
+}
+
+Constant ConstantAt(Scope& scope, const Node& node, size_t index, int axis) {
+  return scope.Dequantized(node.input(index), node.input(index + 1), node.input(index + 2), axis);
+}
+
+void DefineQuantized(Scope& scope, const Node& node, GraphValue real, size_t scale) {
+  if (!node.has_input(scale)) return scope.Define(node, real);
+  scope.Define(node, scope.builder().Quantize(
+                         real, QuantizationAt(scope, node, scale, node.outputs().at(0))));
+}
+
+Factors::Factors(Scope& scope, const Signal& signal, const Constant& constant,
+                 std::optional<int> output_axis, std::span<const double> real_bias)
+    : x(signal.real) {
+  const auto is_usable = [&](float scale) {
+    return scale > 0 && std::isnormal(scale * signal.quantization.scale);
+  };
+  if (signal.bytes.id != 0 && (constant.scales.size() == 1 || constant.axis == output_axis) &&
+      std::ranges::all_of(constant.scales, is_usable)) {
+    const std::optional<ConstTensorView> bytes = SymmetricWeights(scope, constant);
+    const std::optional<ConstTensorView> sums =
+        WholeBias(scope, signal.quantization.scale, constant, output_axis, real_bias);
+    if (bytes && sums) {
+      x = signal.bytes;
+      weights = *bytes;
+      bias = *sums;
+      quantization = {signal.quantization, {DataType::kFloat32}, constant.scales};
+      return;
+    }
+  }
+  weights = scope.Floats(constant);
+  if (real_bias.empty()) return;
+  const std::span<float> floats = scope.Allocate<float>(std::ssize(real_bias));
+  std::ranges::transform(real_bias, floats.begin(), [](double b) { return static_cast<float>(b); });
+  bias = {floats.data(), {std::ssize(floats)}};
+}
+
+std::vector<double> BiasAt(Scope& scope, const Node& node, size_t index) {
+  if (!node.has_input(index)) return {};
+  Require(scope.ConstantOf(node.input(index)).view.shape().size() == 1, "its bias is not a list");
+  return scope.Reals(node.input(index));
+}
+
+std::vector<double> BiasAt(Scope& scope, const Node& node, size_t index, const Signal& x,
+                           const Constant& weights) {
+  std::vector<double> bias = BiasAt(scope, node, index);
+  Require(bias.empty() || weights.scales.size() == 1 || weights.scales.size() == bias.size(),
+          "its bias does not match its weights");
+  for (size_t i = 0; i < bias.size(); ++i)
+    bias[i] *= x.quantization.scale * EntryFor(weights.scales, i);
+  return bias;
+}
+
+GraphValue MultiplyByMatrix(Scope& scope, const Signal& x, const Constant& matrix, bool transposed,
+                            std::span<const double> bias) {
+  const Shape shape = matrix.view.shape();
+  const int output_axis = transposed ? 0 : 1;
+  Require(shape.size() == 2 && matrix.size() > 0, "its weights are not one matrix");
+  Require(bias.empty() || std::ssize(bias) == shape[output_axis],
+          "its bias does not match its weights");
+  if (scope.is_trial()) return x.real;  // It has the result's rank.
+  const Factors factors(scope, x, matrix, output_axis, bias);
+  const ConstTensorView& stored = factors.weights;
+  const ConstTensorView weights = transposed ? ConstTensorView(stored.data(), stored.type(),
+                                                               {shape[1], shape[0]}, {1, shape[1]})
+                                             : stored;
+  return scope.builder().MatMul(factors.x, weights, factors.bias, factors.quantization);
+}
+
+}  // namespace padless::onnx
