@@ -11,9 +11,13 @@ namespace {
 // One node, given those before it.
 class Measurer {
  public:
-  Measurer(const GraphImpl& graph, const std::vector<Measured>& earlier, const Node& node,
+  Measurer(const GraphImpl& graph, const std::vector<Measured>& earlier, size_t id,
            Measured& result)
-      : graph_(graph), earlier_(earlier), node_(node), result_(result) {}
+      : graph_(graph),
+        earlier_(earlier),
+        node_(graph.nodes[id]),
+        is_read_(graph.uses.readers[id] > 0),
+        result_(result) {}
 
   // The caller has set it.
   Status operator()(const InputNode& /*input*/) const { return {}; }
@@ -30,7 +34,8 @@ class Measurer {
     result_.shape = result_.stage->geometry().output_shape;
     const Signature& signature = result_.stage->signature();
     const DataType type = graph_.nodes[node_.inputs[0]].type;
-    if (type != signature.input)
+    // An operator that only gives a shape may follow a layer that has since taken in a quantizer.
+    if (is_read_ && type != signature.input)
       return Invalid("input type is ", type, "; it must be ", signature.input);
     const bool has_forward_input = node_.inputs.size() > 1;
     if (has_forward_input != signature.needs_forward_input) {
@@ -139,6 +144,7 @@ class Measurer {
   const GraphImpl& graph_;
   const std::vector<Measured>& earlier_;
   const Node& node_;
+  bool is_read_;
   Measured& result_;
 };
 
@@ -162,7 +168,7 @@ Result<std::vector<Measured>> MeasureNodes(const GraphImpl& graph,
   for (size_t id = 0; id < graph.nodes.size(); ++id) {
     if (!graph.uses.measured[id]) continue;
     const Node& node = graph.nodes[id];
-    Status status = std::visit(Measurer(graph, measured, node, measured[id]), node.what);
+    Status status = std::visit(Measurer(graph, measured, id, measured[id]), node.what);
     if (status.ok()) status = CheckShape("result", measured[id].shape).status();
     if (!status.ok()) return AtNode(node.origin, node.call, status);
   }
