@@ -84,7 +84,7 @@ enum class ConvAlgorithm : int32_t {
 
 // An 8-bit tensor stands for scale * (q - zero_point).
 struct Quantization {
-  DataType type = DataType::kInt8;  // Or kUint8.
+  DataType type = DataType::kInt8;  // Or kUint8; but see ConvQuantization::output.
   float scale = 1;
   int32_t zero_point = 0;
 };

@@ -218,7 +218,7 @@ class PADLESS_API GraphBuilder {
   // x / scale, rounded with ties to even, plus the zero point, within the type's range. NaN gives
   // the zero point.
   GraphValue Quantize(GraphValue x, const Quantization& quantization);
-  // scale * (x - zero_point). Call it anew for each reader, or the floats are stored.
+  // scale * (x - zero_point).
   GraphValue Dequantize(GraphValue x, const Quantization& quantization);
 
   // ---- Element by element. Two operands broadcast as in NumPy.

@@ -113,6 +113,37 @@ def test_a_bias_near_the_limit_runs_in_float_only_if_a_sum_could_overflow(capfd,
     assert ("folded: quantize" in check(capfd, model_of(nodes, constants))) == is_dead
 
 
+def test_a_float_bias_is_not_rounded_to_the_steps_of_a_sum():
+    constants = quantizers(np.int8, a=1, y=0.1) | {
+        "w": np.eye(12, dtype=np.int8)[:, :, None, None],
+        "w_scale": np.float32(1),
+        "w_zero": np.int8(0),
+        "b": np.full(12, 0.4, np.float32),
+    }
+    nodes = [dequantize("a"), dequantize("w"), node("Conv", ["a_real", "w_real", "b"], ["c"])]
+    model, feeds = model_of([*nodes, quantize("c", "y")], constants), {"x": gaussian(*SHAPE)}
+    options = plugin_options()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL  # Or it rounds.
+    np.testing.assert_array_equal(start(model, options).run(None, feeds)[0], unfused(model, feeds))
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        node("MaxPool", ["c"], ["m"], kernel_shape=[2, 2]),
+        node("GlobalMaxPool", ["c"], ["m"]),
+        node("Resize", ["c", "", "factors"], ["m"]),
+    ],
+    ids=lambda move: move.op_type,
+)
+def test_a_late_quantizer_passes_moves_whose_shapes_are_read(capfd, move):
+    constants = quantizers(np.int8, a=0.03, y=0.05) | weights((24, 12, 3, 3))
+    constants["factors"] = np.float32([1, 1, 2, 2])
+    nodes = [dequantize("a"), dequantize("w", axis=0), node("Conv", ["a_real", "w_real"], ["c"])]
+    nodes += [move, node("Flatten", ["m"], ["f"]), quantize("f", "y")]
+    assert "folded: quantize" in check(capfd, model_of(nodes, constants))
+
+
 @TYPES
 def test_transposed_convolution_with_a_clamp(capfd, dtype):
     constants = quantizers(dtype, a=0.03, y=0.02) | weights((12, 20, 4, 4), 1)

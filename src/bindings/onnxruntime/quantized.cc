@@ -36,13 +36,16 @@ std::vector<double> Reaches(const Constant& weights, std::optional<int> output_a
   return reaches;
 }
 
-// The bias in units of the sums, unless a sum could then overflow.
+// The bias in units of the sums, unless it is finer than those, or a sum could then overflow.
 std::optional<ConstTensorView> WholeBias(Scope& scope, float input_scale, const Constant& weights,
                                          std::optional<int> output_axis,
                                          std::span<const double> real_bias) {
   std::vector<double> whole(real_bias.size());
   for (size_t i = 0; i < whole.size(); ++i) {
-    whole[i] = std::round(real_bias[i] / (input_scale * EntryFor(weights.scales, i)));
+    const double units = real_bias[i] / (input_scale * EntryFor(weights.scales, i));
+    whole[i] = std::round(units);
+    constexpr double kErrorOfScales = 4 * std::numeric_limits<float>::epsilon();
+    if (std::abs(units - whole[i]) > kErrorOfScales * std::abs(units)) return std::nullopt;
   }
   const auto fits = [&](const std::vector<double>& reaches) {
     for (size_t i = 0; i < std::max(whole.size(), reaches.size()); ++i) {
