@@ -144,8 +144,8 @@ void StoreWideTile(const Epilogue& epilogue, const Buffers& buffers, const Ints*
   for (int v = 0; v < vectors; ++v) {
     const Floats factor = Load(requantization.factors + (to.channel + int64_t{v} * kLanes));
     for (int i = v; i < to.count * vectors; i += vectors) {
-      results[i] = requantization.output == DataType::kInt32 ? Recast<Floats>(sums[i])
-                                                             : ToFloats(sums[i]) * factor;
+      results[i] =
+          requantization.output == DataType::kInt32 ? Load(sums + i) : ToFloats(sums[i]) * factor;
     }
   }
   StoreAnyTile(epilogue, buffers, results, vectors, to);
