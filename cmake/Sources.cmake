@@ -96,14 +96,18 @@ target_sources(padless PRIVATE
 # The time goes into the kernels. Elsewhere -O3 only adds size and build time.
 target_compile_options(padless PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
 
-# A program links each of these folders whole in any case. Compiled as one source, it takes a third
-# of the time.
+# A program links most of each of these folders in any case. Compiled as one source, a folder takes
+# a third of the time, and has one copy of each inline function.
 if(NOT CMAKE_UNITY_BUILD)
   set_target_properties(padless PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources padless SOURCES)
   foreach(source IN LISTS sources)
-    if(source MATCHES "^src/(ops/)?(conv|exec|graph|pool)/")
+    if(source MATCHES "^src/(ops/)?(conv|exec|graph|planner|pool|resize)/")
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
+    elseif(source MATCHES "^src/ops/(checked_view|copy|copy_blocks|layout|operator|plan|run|tensor).cc")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP operator)
+    elseif(source MATCHES "^src/bindings/(c_graph)?")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP bindings${CMAKE_MATCH_1})
     endif()
   endforeach()
 endif()
