@@ -6,7 +6,8 @@ function(padless_add_kernels name isa header)
   set(sources depthwise/bytes.cc direct/byte_dot.cc epilogue/store.cc)
   if(NOT arg_DOT_ONLY)
     list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
-         layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc winograd/winograd.cc)
+         layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc winograd/bytes.cc
+         winograd/floats.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 

@@ -18,6 +18,7 @@
   extern const Rows<SlidingKernel> kSlidingKernels;         \
   extern const Rows<SlidingKernel> kByteSlidingKernels;     \
   extern const WinogradKernels kWinogradKernels;            \
+  extern const WinogradKernels kByteWinogradKernels;        \
   extern const Rows<PoolKernel> kPoolKernels;               \
   extern const ScatterKernels kScatterKernels;              \
   extern const Rows<ElementwiseKernel> kElementwiseKernels; \

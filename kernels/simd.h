@@ -23,8 +23,7 @@
 //   PairUp<kHalf>(a, b)        of every eight lanes, the first or last four of a, each with b's
 //   kPairsInterleave           whether a pair's halves are neighbours
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
-//   ByteDot                    adds the kDepth products of a word to its lane; see
-//   direct/byte_dot.cc
+//   ByteDot                    adds the kDepth products of a word to its lane
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_
 
@@ -210,9 +209,13 @@ PADLESS_INLINE Shorts WidenPiece(const char* from, Byte tag) {
 }
 
 // Stores the index-th kSize bytes of a vector.
-template <int kSize>
-PADLESS_INLINE void StorePiece(char* to, Bytes x, int64_t index) {
-  __builtin_memcpy(to, reinterpret_cast<const char*>(&x) + index * kSize, kSize);
+template <int kSize, class Vector>
+PADLESS_INLINE void StorePiece(char* to, Vector x, int64_t index) {
+  if constexpr (kSize == sizeof(x)) {
+    Store(to, x);  // GCC would copy 32 bytes through the stack, in halves.
+  } else {
+    __builtin_memcpy(to, reinterpret_cast<const char*>(&x) + index * kSize, kSize);
+  }
 }
 
 PADLESS_INLINE void StoreByteLanes(char* to, Ints x, int count) {

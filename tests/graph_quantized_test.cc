@@ -216,6 +216,47 @@ TEST_P(GraphQuantizedTest, ElementsMoveAsBytes) {
   EXPECT_EQ(std::ranges::count(steps_, "elementwise: dequantize, quantize"), 1);
 }
 
+TEST_P(GraphQuantizedTest, AveragesAndMeansArePoolsOfBytes) {
+  constexpr Quantization kResult = {DataType::kUint8, 0.11F, 91};
+  Problem problem = {.op = Op::kPool,
+                     .pool = {PoolKind::kAverage, {2, 3}, {.padding = Padding::Same()}},
+                     .input = AnyBytes({2, 5, 6, 19}, kUnsigned)};
+  const GraphValue pooled = g_.Pool(Dequantized(problem.input, kUnsigned), problem.pool);
+  problem.pool.type = kUnsigned.type;
+  problem.pool.zero_point = kUnsigned.zero_point;
+  problem.pool.quantization = {kUnsigned.scale, kResult.scale, kResult.zero_point};
+  EXPECT_EQ(Difference(Compute(g_.Quantize(pooled, kResult)), Reference(problem).output), "");
+  EXPECT_EQ(steps_, Steps{"pool"});
+
+  problem.pool.kernel = {};
+  problem.pool.window = {};
+  problem.pool.global = true;
+  const Array means = Reference(problem).output;
+  const GraphValue mean = g_.Reduce(ReduceOp::kMean, Dequantized(problem.input, kUnsigned), {1, 2});
+  EXPECT_EQ(Difference(Compute(g_.Quantize(mean, kResult)), means), "");
+  EXPECT_EQ(steps_, Steps{"pool"});
+
+  const Array planes = Compute(g_.ToChannelsFirst(Input(problem.input, kUnsigned.type)));
+  const GraphValue of_planes = g_.Reduce(ReduceOp::kMean, Dequantized(planes, kUnsigned), {2, 3});
+  EXPECT_EQ(Difference(Compute(g_.ToChannelsLast(g_.Quantize(of_planes, kResult))), means), "");
+  EXPECT_EQ(std::ranges::count(steps_, "pool"), 1);
+}
+
+TEST_P(GraphQuantizedTest, AConvolutionTakesInAPadAndAResize) {
+  const Array bytes = AnyBytes({1, 6, 7, 5}, kUnsigned);
+  Problem problem = SumsOf(bytes, 4);
+  problem.conv.window = {};
+  GraphValue x = g_.Resize(Input(bytes, DataType::kUint8), {.scales = {2}});
+  x = g_.Pad(x, {.pads = {{}, {1, 2}, {0, 1}, {}}, .value = kUnsigned.zero_point - 7});
+  const Array actual = Compute(Conv(x, problem));
+  problem.conv = {.window = {.padding = Padding::Explicit({{1, 2}, {0, 1}})},
+                  .border_value = -7,
+                  .upsample = {2}};
+  const auto real = [](double sum) { return sum * kUnsigned.scale * kWeightScale; };
+  EXPECT_EQ(Difference(actual, Mapped(Reference(problem).output, real)), "");
+  EXPECT_EQ(steps_, Steps{"direct; folded: pad, resize"});
+}
+
 TEST_P(GraphQuantizedTest, AMatrixProductStaysInEightBits) {
   const std::vector<int8_t> weights = {1, -2, 3, 4, -5, 6};
   const std::vector<int32_t> bias = {8, -8};

@@ -70,6 +70,39 @@ TEST_P(QuantizedTest, EveryScaleRoundsAndClampsAsTheReferenceDoes) {
   });
 }
 
+// Inputs at both ends of their range, in the signs of the 6-point transform's largest row, under
+// weights that are all alike. The largest products and sums then occur together.
+TEST_P(QuantizedTest, WinogradIsExactUpToItsLimitsAndRefusesBeyond) {
+  for (const auto& [channels, weight, kernel] :
+       {std::tuple<int64_t, int, const char*>{114, -128, "F(4,3) x F(4,3)"},
+        {115, -128, "F(2,3)"},
+        {64, -227, "F(4,3) x F(4,3)"},
+        {64, -228, "F(2,3)"},
+        {1828, -128, "F(1,1)"},
+        {3656, -128, ""}}) {
+    SCOPED_TRACE(std::to_string(channels) + " weights of " + std::to_string(weight));
+    Problem problem = {.conv = {.algorithm = ConvAlgorithm::kWinograd, .input_size_hint = {98}},
+                       .input = Array({2, 6, 6, channels}, 255),
+                       .weights = Array({16, 3, 3, channels}, -128)};
+    problem.conv.quantization = {{DataType::kUint8}, {DataType::kInt32}, {1}};
+    problem.conv.quantization->weight_zero_points = {-128 - weight};
+    for (int64_t i = 0; i < 36 * channels; ++i) {
+      if ((i / channels / 6 == 2) != (i / channels % 6 == 2)) problem.input.values[i] = 0;
+    }
+    const Result<Operator> op = MakeOperator(problem, GetParam());
+    if (*kernel == 0) {
+      EXPECT_TRUE(Refuses(op.status(), "sums could overflow", kUnsupported));
+      continue;
+    }
+    const std::string description = *op->Prepare(problem.input.shape)->Describe();
+    EXPECT_NE(description.find(kernel), std::string::npos) << description;
+    const Result<Answer> tiled = Solve(problem, GetParam());
+    problem.conv.algorithm = ConvAlgorithm::kDirect;
+    EXPECT_EQ(tiled->output.values, Solve(problem, GetParam())->output.values);
+    EXPECT_EQ(tiled->output.values.back(), 255.0 * 9 * weight * static_cast<double>(channels));
+  }
+}
+
 // Each channel sums to a tie, to one beside it, or to the most or the least that it can.
 Problem AveragesAroundTies(DataType type, int64_t taps) {
   const int64_t lowest = type == DataType::kInt8 ? -128 : 0;
@@ -94,8 +127,16 @@ TEST_P(QuantizedTest, AveragesRoundExactlyAtEveryKindOfDivisor) {
   for (const int64_t taps :
        {2, 6, 14, 49, 127, 128, 129, 130, 258, 1022, 2046, 2047, 2048, 2050, 8191, 70000}) {
     SCOPED_TRACE(taps);
-    for (const DataType type : {DataType::kInt8, DataType::kUint8})
-      ExpectCorrect(AveragesAroundTies(type, taps), GetParam());
+    for (const DataType type : {DataType::kInt8, DataType::kUint8}) {
+      Problem problem = AveragesAroundTies(type, taps);
+      ExpectCorrect(problem, GetParam());
+      problem.pool.zero_point = 3;
+      problem.pool.quantization = {0.5F, 0.5F, 8};
+      ExpectCorrect(problem, GetParam());
+      problem.input = WholeNumbers({1, taps, 3}, 0, 127, 1);  // So few channels go along the row.
+      problem.pool.quantization->output_scale = 0.2F;
+      ExpectCorrect(problem, GetParam());
+    }
   }
 }
 

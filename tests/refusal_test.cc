@@ -66,6 +66,8 @@ TEST(Refusal, Quantization) {
   EXPECT_TRUE(Refuses(refusal({{DataType::kInt8, 1, 128}, plain, {1}}), "input.zero_point is 128"));
   EXPECT_TRUE(Refuses(refusal({plain, {DataType::kUint8, 1, -1}, {1}}), "output.zero_point is -1"));
   EXPECT_TRUE(Refuses(refusal({plain, plain, {1, 1}}), "weight_scales has 2"));
+  EXPECT_TRUE(Refuses(refusal({plain, plain, {1}, {}, {0, 0}}), "weight_zero_points has 2"));
+  EXPECT_TRUE(Refuses(refusal({plain, plain, {1}, {}, {128}}), "weight_zero_points is 128"));
   EXPECT_TRUE(Refuses(refusal({{DataType::kInt8, 1e30F}, plain, {1e30F}}), "overflows a float"));
   EXPECT_TRUE(
       Refuses(refusal({plain, plain, {1}}, Activation::Gelu()), "activation", kUnsupported));
@@ -87,6 +89,14 @@ TEST(Refusal, PoolAndPadOptions) {
                       kUnsupported));
   EXPECT_TRUE(Refuses(pool({.kernel = {2}, .type = DataType::kUint8, .zero_point = -1}),
                       "zero_point is -1"));
+  const auto rescaled = [&](const PoolQuantization& scales, DataType type = DataType::kInt8) {
+    return pool({.kernel = {2}, .type = type, .quantization = scales});
+  };
+  EXPECT_TRUE(Refuses(rescaled({}, DataType::kFloat32), "type must then be int8 or uint8"));
+  EXPECT_TRUE(Refuses(rescaled({0}), "quantization.input_scale is 0"));
+  EXPECT_TRUE(Refuses(rescaled({1e31F}), "quantization.input_scale", kUnsupported));
+  EXPECT_TRUE(Refuses(rescaled({1, NAN}), "quantization.output_scale"));
+  EXPECT_TRUE(Refuses(rescaled({1, 1, 128}), "output_zero_point is 128"));
   EXPECT_TRUE(Refuses(pool({.kind = PoolKind::kLp, .kernel = {2}}, Op::kPoolGradient), "kLp",
                       kUnsupported));
   EXPECT_TRUE(Refuses(pool({.kernel = {2}}, Op::kPoolGradient), "output_size is empty"));

@@ -87,6 +87,13 @@ TEST_P(TableTest, EveryPoolKernelIsRight) {
       case kernels::Reduction::kMax:
         problem.pool.kind = PoolKind::kMax;
         break;
+      case kernels::Reduction::kRealMax:
+        problem.pool.kind = PoolKind::kMax;
+        problem.pool.quantization = {0.3F, 0.4F, 5};
+        break;
+      case kernels::Reduction::kRealAverage:
+        problem.pool.quantization = {0.3F, 0.4F, 5};
+        [[fallthrough]];
       case kernels::Reduction::kAverage:
         problem.pool.kind = PoolKind::kAverage;
         break;

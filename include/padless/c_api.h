@@ -268,6 +268,8 @@ typedef struct padless_conv_quantization {
   int32_t rounding;
   const float* weight_scales;
   size_t weight_scale_count;
+  const int32_t* weight_zero_points;
+  size_t weight_zero_point_count;
 } padless_conv_quantization;
 
 typedef struct padless_conv_options {
@@ -285,6 +287,12 @@ typedef struct padless_conv_options {
   int64_t batch_hint;
 } padless_conv_options;
 
+typedef struct padless_pool_quantization {
+  float input_scale;
+  float output_scale;
+  int32_t output_zero_point;
+} padless_pool_quantization;
+
 typedef struct padless_pool_options {
   size_t struct_size;
   int32_t kind;
@@ -298,6 +306,7 @@ typedef struct padless_pool_options {
   int32_t zero_point;
   int32_t max_isa;
   padless_sizes adaptive_size;
+  const padless_pool_quantization* quantization; /* NULL keeps the input's. */
 } padless_pool_options;
 
 typedef struct padless_pad_options {

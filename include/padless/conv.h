@@ -78,7 +78,8 @@ enum class ConvAlgorithm : int32_t {
   kWinograd2x2 = 2,
   kWinograd4x4 = 3,
   // The best of Winograd's transforms for each axis, also where kAuto would not take any, as in a
-  // causal layer. It needs finite float weights, and a kernel that is longer than its stride.
+  // causal layer. It needs finite weights, and a kernel that is longer than its stride. In 8 bits
+  // it is exact.
   kWinograd = 4,
 };
 
@@ -95,13 +96,14 @@ enum class Rounding : int32_t {
   kTfliteDouble = 1,  // In fixed point, rounding twice: TFLite's reference kernels.
 };
 
-// Weights are kInt8 with a zero point of 0. The bias is kInt32, in input scale * weight scale.
+// Weights are kInt8 or kUint8. The bias is kInt32, in input scale * weight scale.
 struct ConvQuantization {
   Quantization input = {};
   // Its type may also be kFloat32, for the real values, or kInt32, for the sums.
   Quantization output = {};
   std::vector<float> weight_scales = {};  // One, or one per output channel.
   Rounding rounding = Rounding::kFp32;
+  std::vector<int32_t> weight_zero_points = {};  // None for 0, one, or one per output channel.
 };
 
 struct ConvOptions {

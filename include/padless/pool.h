@@ -3,6 +3,7 @@
 #define PADLESS_POOL_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "padless/export.h"
@@ -17,8 +18,16 @@ namespace padless {
 // A constant border is not data; every other border is. A ceil-mode overhang never is.
 enum class PoolKind : int32_t {
   kMax = 0,      // NaN wins. Without data: -infinity, or the lowest 8-bit value.
-  kAverage = 1,  // Without data: 0, or the zero point. 8-bit ties round away from zero.
+  kAverage = 1,  // Without data: 0, or the zero point.
   kLp = 2,       // (sum |x|^p)^(1/p). Float only.
+};
+
+// For an 8-bit pool whose output has a scale and a zero point of its own. Averages then round as
+// ONNX Runtime's do; docs/quantization.md has the arithmetic.
+struct PoolQuantization {
+  float input_scale = 1;  // The input's zero point is PoolOptions::zero_point.
+  float output_scale = 1;
+  int32_t output_zero_point = 0;
 };
 
 // Set exactly one of `kernel`, `adaptive_size` and `global`.
@@ -42,12 +51,16 @@ struct PoolOptions {
   // The exponent of kLp; positive and finite.
   float p = 2;
 
-  // kFloat32, kInt8 or kUint8. The output keeps the input's scale and zero point.
+  // kFloat32, kInt8 or kUint8, for both the input and the output.
   DataType type = DataType::kFloat32;
-  // What counted padding reads as in an 8-bit average.
+  // An 8-bit input's, which counted padding reads as.
   int32_t zero_point = 0;
 
   Isa max_isa = Isa::kAuto;
+
+  // Without it, an 8-bit output keeps the input's scale and zero point, and an average's ties round
+  // away from zero.
+  std::optional<PoolQuantization> quantization = {};
 };
 
 PADLESS_API Result<Operator> MakePool(const PoolOptions& options);

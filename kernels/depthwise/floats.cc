@@ -115,7 +115,7 @@ PADLESS_INLINE void AddPieces(int64_t taps, const char* line, const int64_t* col
 template <Tile kTile>
 PADLESS_INLINE void StartWithBias(const Epilogue& epilogue, int64_t channel,
                                   FloatSums<kTile>& sums) {
-  StartSums(sums, BiasAt(epilogue, channel), [](const char* bias) { return Load(bias); });
+  StartSums(sums, {BiasAt(epilogue, channel)}, [](const char* bias) { return Load(bias); });
 }
 
 // Takes a tile down some rows before the next channels, to find most of its inputs and all its

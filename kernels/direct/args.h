@@ -43,6 +43,7 @@ struct Panel {
 struct Staging {
   char* rows;  // Null if the inputs are read in place.
   int64_t row_bytes;
+  int64_t channels;  // Those of a group, or of several. Then each source is a single tap.
   const TapRange* sources;
   int64_t source_count;
 };
@@ -67,6 +68,9 @@ struct DirectArgs {
   int32_t flip;           // XORed with an 8-bit input, this gives the kernel's input type.
   const int32_t* spread;  // LaneUse::kSpread: for each output channel, its input lane.
   Staging staging;
+  // For a depth of 4, whose weights are int8: by output channel, what each of its weights is above
+  // the packed one. Null if that is 0 for all.
+  const int32_t* weight_offsets;
 };
 
 struct DirectKernel {

@@ -12,14 +12,16 @@ inline constexpr int kStagedAtOnce = kVectorBytes / kStagedBytes;
 
 template <int kCount>
 PADLESS_INLINE void StagePiece(char* to, const char* from, uint8_t flip) {
-  if constexpr (kStagedBytes == 1) {
+  if constexpr (kCount == kVectorBytes) {
+    Store(to, Load<Bytes>(from) ^ Splat(flip));
+  } else if constexpr (kStagedBytes == 1) {
     Lanes<uint8_t, kCount> bytes;
     __builtin_memcpy(&bytes, from, kCount);
     bytes ^= flip;
     __builtin_memcpy(to, &bytes, kCount);
   } else {
     const Shorts shorts = WidenPiece<kCount>(from, uint8_t{}) ^ Splat(int16_t{flip});
-    __builtin_memcpy(to, &shorts, kStagedBytes * kCount);
+    StorePiece<kStagedBytes * kCount>(to, shorts, 0);
   }
 }
 
@@ -43,25 +45,24 @@ PADLESS_INLINE void StageInputs(char* row, int64_t row_bytes, const char* input,
   }
 }
 
-// One function for all tile shapes.
-[[gnu::noinline]] inline void StageTile(const DirectArgs& args, const Panel& panel,
-                                        const Offsets* pixels, const Offsets* end) {
+// Stages the channels from `first` up to `end` of each tap. One function for all tile shapes.
+[[gnu::noinline]] inline void StageTile(const DirectArgs& args, int64_t first, int64_t end,
+                                        const Offsets* pixels, const Offsets* last) {
   const Staging staging = args.staging;
-  const char* const input = args.buffers.input + panel.input;
-  const int64_t channels = panel.tap_bytes;
   const auto flip = static_cast<uint8_t>(args.flip);
   for (int64_t i = 0; i < staging.source_count; ++i) {
     const TapRange source = staging.sources[i];
-    char* row = staging.rows + source.first_tap * channels * kStagedBytes;
-    const int64_t count = source.taps * channels;
+    char* row = staging.rows + source.first_tap * staging.channels * kStagedBytes;
+    const int64_t input = first + source.input;
+    const int64_t count = source.taps * (end - first);
     if (source.addresses == nullptr) {
-      StageInputs(row, staging.row_bytes, input + source.input, count, pixels, end, flip);
+      StageInputs(row, staging.row_bytes, args.buffers.input + input, count, pixels, last, flip);
       continue;
     }
     static constexpr Offsets kHere = {};
-    for (const Offsets* pixel = pixels; pixel != end; ++pixel, row += staging.row_bytes) {
-      StageInputs(row, 0, source.addresses[pixel->position] + (panel.input + source.input), count,
-                  &kHere, &kHere + 1, flip);
+    for (const Offsets* pixel = pixels; pixel != last; ++pixel, row += staging.row_bytes) {
+      StageInputs(row, 0, source.addresses[pixel->position] + input, count, &kHere, &kHere + 1,
+                  flip);
     }
   }
 }

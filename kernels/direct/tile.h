@@ -10,7 +10,7 @@
 //   kStepBytes                 the input that one step reads
 //   P(args, panel)             may keep what the loads need in registers
 //   LoadInput<kPartial>(from, bytes), LoadWeights, MultiplyAdd
-//   Stage(args, panel, pixels, end)  optional: fills DirectArgs::staging
+//   Feeder                     optional: readies a tile's inputs for each panel; see byte_feeder.h
 //   Gather(sums)               optional: makes one vector of outputs from a pixel's sums
 #ifndef PADLESS_KERNELS_DIRECT_TILE_H_
 #define PADLESS_KERNELS_DIRECT_TILE_H_
@@ -45,6 +45,10 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
     return product.template LoadInput<kPartial>(inputs[m] + at, bytes);
   };
   const auto weight = [&](int v) { return P::LoadWeights(weights + v * kVectorBytes); };
+  // A product of pairs needs a register of its own, and may take that of an operand that is spent.
+  const auto keep = [](auto operand) __attribute__((always_inline)) {
+    if constexpr (P::kLayout.depth != 2) Settle(operand);
+  };
   if constexpr (kPixels >= kVectors) {
     typename P::Weights held[kVectors];
     PADLESS_UNROLL
@@ -55,10 +59,10 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
       PADLESS_UNROLL
       for (int v = 0; v < kVectors; ++v)
         Settle(sums[m][v] = P::MultiplyAdd(x, held[v], sums[m][v]));
-      if constexpr (kVectors > 1) Settle(x);
+      if constexpr (kVectors > 1) keep(x);
     }
     PADLESS_UNROLL
-    for (int v = 0; v < kVectors; ++v) Settle(held[v]);
+    for (int v = 0; v < kVectors; ++v) keep(held[v]);
   } else {
     typename P::Input held[kPixels];
     PADLESS_UNROLL
@@ -151,7 +155,7 @@ PADLESS_INLINE void PrefetchOutputs(const DirectArgs& args, const Destination& t
 
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const Offsets* pixels,
-                             const char* (&inputs)[kPixels], Fetcher& fetcher) {
+                             const char* (&inputs)[kPixels], Starts starts, Fetcher& fetcher) {
   using Sum = typename P::Sum;
   using Output = typename P::Output;
   const Destination to = {pixels, kPixels, panel.channel, panel.width};
@@ -160,8 +164,7 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
   }
   Sum sums[kPixels][kVectors];
   if constexpr (!requires { P::Gather(sums[0]); }) {
-    StartSums(sums, BiasAt(args.epilogue, to.channel),
-              [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
+    StartSums(sums, starts, [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
     Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);
     Output outputs[kPixels][kVectors];
     ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = Recast<Output>(sum); });
@@ -170,9 +173,8 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
     Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);
     Sum outputs[kPixels][1];
-    ForEachSum(outputs, [&](Sum& output, int m, int) {
-      output = P::Gather(sums[m]) + Load(BiasAt(args.epilogue, to.channel));
-    });
+    ForEachSum(outputs,
+               [&](Sum& output, int m, int) { output = P::Gather(sums[m]) + Load(starts.values); });
     StoreTile(args.epilogue, args.buffers, outputs, to);
   }
 }
@@ -182,8 +184,8 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
 template <class P, int kPixels, int kVectors>
 static void ConvTiles(const DirectArgs& args, PixelCursor& cursor, int64_t tiles,
                       const char*& fetched, const Panel* begin, const Panel* end) {
-  constexpr bool kMayStage = requires { &P::Stage; };
-  const bool staged = kMayStage && args.staging.rows != nullptr;
+  constexpr bool kIsFed = requires { typename P::Feeder; };
+  const bool staged = kIsFed && args.staging.rows != nullptr;
   constexpr uint32_t kPaceOfOneTile = 4 * kVectorBytes * kVectors / kFetches<kVectors>;
   Fetcher fetcher = {fetched, kPaceOfOneTile * kPixels / args.task_pixels};
   if (fetcher.pace > kLineBytes) fetcher.pace = kLineBytes;
@@ -196,17 +198,16 @@ static void ConvTiles(const DirectArgs& args, PixelCursor& cursor, int64_t tiles
       inputs[m] = staged ? args.staging.rows + m * args.staging.row_bytes
                          : args.buffers.input + pixels[m].input;
     }
-    for (const Panel* panel = begin; panel != end; ++panel) {
-      if constexpr (kMayStage) {
-        Panel view = *panel;
-        if (staged) {
-          if (panel == begin || panel->input != panel[-1].input)
-            P::Stage(args, *panel, pixels, pixels + kPixels);
-          view.input = 0;
-        }
-        ConvTile<P, kPixels, kVectors>(args, view, pixels, inputs, fetcher);
-      } else {
-        ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs, fetcher);
+    if constexpr (kIsFed) {
+      typename P::Feeder feeder(args, pixels, kPixels, end[-1]);
+      for (const Panel* panel = begin; panel != end; ++panel) {
+        const Panel view = feeder.Feed(*panel);
+        ConvTile<P, kPixels, kVectors>(args, view, pixels, inputs, feeder.StartsFor(view), fetcher);
+      }
+    } else {
+      for (const Panel* panel = begin; panel != end; ++panel) {
+        ConvTile<P, kPixels, kVectors>(args, *panel, pixels, inputs,
+                                       {BiasAt(args.epilogue, panel->channel)}, fetcher);
       }
     }
   }

@@ -42,14 +42,21 @@ PADLESS_INLINE void ForEachSum(Vector (&sums)[kPixels][kVectors], const Visit& v
   }
 }
 
-// Sets each sum to load(address of its bias). Loading for every pixel costs no more than copying,
+// What a tile's sums start from.
+struct Starts {
+  const char* values;
+  int64_t pixel_bytes = 0;  // 0 if all pixels share them, as they do a bias.
+};
+
+// Sets each sum to load(address of its start). Loading for every pixel costs no more than copying,
 // and GCC spills while it deals copies out.
 template <class Vector, int kPixels, int kVectors, class Load>
-PADLESS_INLINE void StartSums(Vector (&sums)[kPixels][kVectors], const char* bias,
-                              const Load& load) {
-  ForEachSum(sums, [&](Vector& sum, int, int64_t v) {
-    Pin(bias);
-    Settle(sum = load(bias + v * kVectorBytes));
+PADLESS_INLINE void StartSums(Vector (&sums)[kPixels][kVectors], Starts starts, const Load& load) {
+  const char* values = starts.values;
+  ForEachSum(sums, [&](Vector& sum, int m, int64_t v) {
+    if (m > 0 && v == 0) values += starts.pixel_bytes;
+    Pin(values);
+    Settle(sum = load(values + v * kVectorBytes));
   });
 }
 

@@ -127,10 +127,10 @@ template <int kHalf>
 PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
   return Zip<kHalf == 1>(a, b);
 }
-// A product of two bytes fits in 16 bits.
 PADLESS_INLINE Ints AddPairProducts(Shorts x, Shorts w, Ints sum) {
-  const auto products = __builtin_bit_cast(Ints, x * w);
-  return sum + (products << 16 >> 16) + (products >> 16);
+  const auto a = __builtin_bit_cast(Ints, x);
+  const auto b = __builtin_bit_cast(Ints, w);
+  return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 }
 
 struct ByteDot {

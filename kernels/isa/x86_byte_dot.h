@@ -36,10 +36,14 @@ template <class Vector>
 PADLESS_INLINE Int32Lanes AddPairProducts(Vector x, Vector w, Int32Lanes sum) {
   const auto products = __builtin_bit_cast(
       Int32Lanes, MultiplyPairs(__builtin_bit_cast(Ints, x), __builtin_bit_cast(Ints, w)));
+  // Left to itself, the compiler adds products to each other first, or moves the sum into their
+  // register, and then spills.
+#if !defined(PADLESS_VECTOR_REGISTER)
   sum += products;
-#if defined(PADLESS_VECTOR_REGISTER)
-  // Or the compiler adds products to each other first, or moves the sum into their register.
-  asm volatile("" : : PADLESS_VECTOR_REGISTER(sum), PADLESS_VECTOR_REGISTER(products));
+#elif defined(__AVX__)
+  asm volatile("vpaddd %1, %0, %0" : "+v"(sum) : "v"(products));
+#else
+  asm volatile("paddd %1, %0" : "+x"(sum) : "x"(products));
 #endif
   return sum;
 }

@@ -1,5 +1,5 @@
-// The reducers for 8-bit pooling; reducers.h has the contract. They have no partial vectors: each
-// comes in widths down to one channel.
+// The reducers for 8-bit pooling; reducers.h has the contract. Those that keep narrow lanes have no
+// partial vectors: each comes in widths down to one channel.
 #ifndef PADLESS_KERNELS_POOL_BYTE_REDUCERS_H_
 #define PADLESS_KERNELS_POOL_BYTE_REDUCERS_H_
 
@@ -37,15 +37,28 @@ struct ByteMaximum : Reducer<1> {
   State flip;
 };
 
-// Divides a sum of bytes by their number, with ties away from zero.
+// Divides a sum of bytes by their number, with ties away from zero; or rescales it, with ties to
+// even. The result may lie outside 8 bits, but not outside 16.
 class Divider {
  public:
-  explicit Divider(int64_t divisor)
-      : factor_(Splat((1 + kNudge) / static_cast<float>(divisor))), divisor_(divisor) {}
+  explicit Divider(const PoolArgs& args) {
+    const auto divisor = static_cast<float>(args.divisor);
+    if (const Rescaling* const scales = args.rescaling) {
+      // Any sum but 0 saturates with a larger factor too.
+      factor_ = Min(Splat(kFar), Splat(scales->input_scale / (scales->output_scale * divisor)));
+      zero_point_ = Splat(scales->output_zero_point);
+      rescales_ = true;
+    } else {
+      factor_ = Splat((1 + kNudge) / divisor);
+      divisor_ = args.divisor;
+    }
+  }
 
   PADLESS_INLINE Ints operator()(Ints sum) const {
     if (divisor_ > kMaxForFloats) return InDoubles(sum, divisor_);
-    return RoundToInts(ToFloats(sum) * factor_);
+    const Floats quotient = ToFloats(sum) * factor_;
+    if (!rescales_) return RoundToInts(quotient);
+    return RoundToInts(Min(Splat(kFar), Max(Splat(-kFar), quotient))) + zero_point_;
   }
 
  private:
@@ -53,6 +66,7 @@ class Divider {
   // which is below 2^8, by less than 2^-12, and any other is 1 / (2 * divisor) or more from a tie.
   static constexpr float kNudge = 0x1p-21F;
   static constexpr int64_t kMaxForFloats = 1 << 11;
+  static constexpr float kFar = 256;  // In steps: beyond any output.
 
   [[gnu::noinline]] static Ints InDoubles(Ints sum, int64_t divisor) {
     int32_t values[kLanes];
@@ -64,7 +78,9 @@ class Divider {
   }
 
   Floats factor_;
-  int64_t divisor_;
+  Ints zero_point_ = Splat(0);
+  int64_t divisor_ = 0;
+  bool rescales_ = false;
 };
 
 // Sums in 16 bits for as many taps as they can hold.
@@ -82,7 +98,7 @@ struct ByteAverage : Reducer<1> {
   static constexpr int kRowTaps = 128;
 
   explicit ByteAverage(const PoolArgs& args)
-      : Reducer(args), divide(args.divisor), sum_bias(args.sum_bias) {}
+      : Reducer(args), divide(args), sum_bias(args.sum_bias) {}
 
   PADLESS_INLINE State Start(int64_t /*position*/) const {
     const auto bias = SplatWord<Sum>(sum_bias);
@@ -114,6 +130,42 @@ struct ByteAverage : Reducer<1> {
 
   Divider divide;
   int32_t sum_bias;
+};
+
+// In floats, and with the operations of ONNX Runtime's QLinearAveragePool in their order, since
+// their errors decide which way the many ties of a small window go.
+template <bool kAverages>
+struct RealBytes : Reducer<1> {
+  using State = Floats;
+  static constexpr int kMaxVectors = 4;
+
+  explicit RealBytes(const PoolArgs& args)
+      : Reducer(args),
+        flip(args.flip),
+        scales(*args.rescaling),
+        divisor(kAverages ? static_cast<float>(args.divisor) : 1) {}
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) {
+    return Splat(kAverages ? 0 : -kInfinity);
+  }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
+    const Ints steps = (LoadByteLanes<kPartial>(from, count) ^ Splat(flip)) -
+                       Splat(scales.input_zero_point + flip);
+    const Floats x = ToFloats(steps) * Splat(scales.input_scale);
+    state = kAverages ? state + x : Max(state, x);
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
+    const Floats steps = Divide(Divide(state, Splat(divisor)), Splat(scales.output_scale)) +
+                         ToFloats(Splat(scales.output_zero_point));
+    const Floats lowest = ToFloats(Splat(-flip));
+    StoreByteLanes(OutputAt(pixel, channel),
+                   RoundToInts(Min(lowest + Splat(255.0F), Max(lowest, steps))), count);
+  }
+
+  int32_t flip;
+  Rescaling scales;
+  float divisor;
 };
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

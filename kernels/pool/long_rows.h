@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "kernels/pixel_cursor.h"
+#include "kernels/pool/byte_reducers.h"
 #include "kernels/simd.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
@@ -33,12 +34,14 @@ struct RowAverage {
 
   PADLESS_INLINE static Total Combine(Total sum, Total x) { return sum + x; }
   PADLESS_INLINE static T Finish(Total sum, const PoolArgs& args) {
-    const auto divisor = static_cast<double>(args.divisor);
     if constexpr (std::is_same_v<T, float>) {
-      return static_cast<float>(sum / divisor);
+      return static_cast<float>(sum / static_cast<double>(args.divisor));
     } else {
-      const double mean = (sum + args.sum_bias) / divisor;
-      return static_cast<T>(mean + __builtin_copysign(0.5, mean));
+      constexpr int32_t kLeast = RowMaximum<T>::kStart;
+      int32_t means[kLanes];
+      Store(means, Divider(args)(Splat(sum + args.sum_bias)));
+      return static_cast<T>(
+          means[0] < kLeast ? kLeast : (means[0] > kLeast + 255 ? kLeast + 255 : means[0]));
     }
   }
 };

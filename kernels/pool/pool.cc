@@ -242,7 +242,11 @@ constexpr PoolKernel kRows[] = {
      ReduceAlongRows<RowAverage<uint8_t>>},
     {Reduction::kL1, DataType::kFloat32, ReduceToSums<L1Norm>, nullptr},
     {Reduction::kL2, DataType::kFloat32, ReduceToSums<L2Norm>, nullptr},
-    {Reduction::kLp, DataType::kFloat32, Reduce<PowerSum>, nullptr}};
+    {Reduction::kLp, DataType::kFloat32, Reduce<PowerSum>, nullptr},
+    {Reduction::kRealMax, DataType::kInt8, Reduce<RealBytes<false>>, nullptr},
+    {Reduction::kRealMax, DataType::kUint8, Reduce<RealBytes<false>>, nullptr},
+    {Reduction::kRealAverage, DataType::kInt8, Reduce<RealBytes<true>>, nullptr},
+    {Reduction::kRealAverage, DataType::kUint8, Reduce<RealBytes<true>>, nullptr}};
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #ifndef PADLESS_KERNELS_WINOGRAD_ARGS_H_
 #define PADLESS_KERNELS_WINOGRAD_ARGS_H_
 
+#include "kernels/direct/layout.h"
 #include "kernels/epilogue/args.h"
 
 namespace padless::kernels {
@@ -20,6 +21,9 @@ struct WinogradGatherArgs {
   char* planes;       // At the first tile.
   int64_t plane_bytes;
   int64_t tile_bytes;
+  // An 8-bit input is read as (byte ^ flip) - zero_point, with the byte unsigned.
+  int32_t flip;
+  int32_t zero_point;
 };
 
 // Transforms a part of each plane in place. The planes are [outer][point of this axis][line], and
@@ -41,14 +45,15 @@ struct WinogradKernel {
   bool (*transform_outputs)(const WinogradPassArgs& args, int outputs);
 };
 
-// A matrix product: each row's `steps` floats, times weights that are [step][vector][lane].
+// A matrix product: each row's `steps` words, times weights that are [step][vector][lane]. A word
+// is a float, or a pair of 16-bit integers.
 struct WinogradProductArgs {
   const char* const* rows;
   int64_t row_count;
-  int64_t offset;  // Bytes from a row's address to its first float.
+  int64_t offset;  // Bytes from a row's address to its first word.
   int64_t steps;
   const char* weights;
-  int vectors;  // One of the widths of the direct tile that broadcasts floats.
+  int vectors;  // One of the widths of the direct tile that broadcasts.
   bool adds;    // Whether the finished sums are added to the output, or replace it.
   char* output;
   int64_t output_bytes;  // From row to row.
@@ -66,10 +71,15 @@ struct WinogradStoreArgs {
   int64_t channels;
   int64_t lookahead;  // If not 0, outputs are prefetched this many bytes ahead.
   Epilogue epilogue;
+  // An integer sum is a multiple of the true one, modulo 2^32. Times `inverse` and then shifted
+  // right, it is the true one.
+  int32_t inverse;
+  int32_t shift;
 };
 
 struct WinogradKernels {
   Rows<WinogradKernel> transforms;
+  PanelLayout layout;  // Of the weights.
   void (*multiply)(const WinogradProductArgs& args);
   void (*store)(const WinogradStoreArgs& args);
 };

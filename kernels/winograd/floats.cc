@@ -1,9 +1,23 @@
-// Winograd's store, and the table of its kernels.
+// Winograd's kernels for floats.
+#include "kernels/direct/float_product.h"
 #include "kernels/winograd/products.h"
 #include "kernels/winograd/transforms.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
+
+struct FloatReader {
+  using Vector = Floats;
+  static constexpr int64_t kElementBytes = kFloatBytes;
+  static constexpr int kChannels = kLanes;
+
+  explicit FloatReader(const WinogradGatherArgs& /*args*/) {}
+
+  template <bool kPartial>
+  PADLESS_INLINE Floats Read(const char* from, int count) const {
+    return LoadLanes<kPartial>(from, count);
+  }
+};
 
 template <class Activate>
 [[gnu::flatten, gnu::noinline]] void StorePixels(const Activate activate,
@@ -55,13 +69,12 @@ struct TransformTable;
 template <int... kIndices>
 struct TransformTable<std::integer_sequence<int, kIndices...>> {
   static constexpr WinogradKernel kRows[] = {
-      {kLeastPoints + kIndices, Gather<kLeastPoints + kIndices>,
-       TransformInputs<kLeastPoints + kIndices>, TransformOutputs<kLeastPoints + kIndices>}...};
+      TransformsOf<kLeastPoints + kIndices, FloatReader, Floats>()...};
 };
 
 }  // namespace
 
-constinit const WinogradKernels kWinogradKernels = {Rows(TransformTable<>::kRows), Multiply<>,
-                                                    StoreOutputs};
+constinit const WinogradKernels kWinogradKernels = {
+    Rows(TransformTable<>::kRows), Broadcast::kLayout, Multiply<Broadcast>, StoreOutputs};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -31,13 +31,29 @@ inline constexpr double kPositivePoints[kMostPoints - kLeastPoints + 1][(kMostPo
     {3. / 16, 5. / 8, 15. / 16, 5. / 4, 5. / 2},
     {3. / 8, 3. / 4, 1, 11. / 8, 5. / 2}};
 
+// For exact integers, the positive points are 1 and 2 instead. Results then come WholeScale times
+// too large, which leaves the filter's transform without fractions.
+struct Points {
+  int count;
+  bool whole = false;  // Only for counts of 4 and 6.
+};
+
+PADLESS_INLINE constexpr int WholeScale(int count) { return count == 6 ? 24 : 2; }
+
+// At infinity, so much of that scale is left to the output transform. The filter then fits 16 bits.
+PADLESS_INLINE constexpr int LateScale(Points points) {
+  return points.whole && points.count == 6 ? 4 : 1;
+}
+
 PADLESS_INLINE constexpr int FirstPair(int count) { return 1 - count % 2; }
 
 // `index` is below count - 1, which stands for infinity.
-PADLESS_INLINE constexpr double PointAt(int count, int index) {
-  const int place = index - FirstPair(count);
+PADLESS_INLINE constexpr double PointAt(Points points, int index) {
+  const int place = index - FirstPair(points.count);
   if (place < 0) return 0;
-  const double positive = kPositivePoints[count - kLeastPoints][place / 2];
+  const int pair = place / 2;
+  const double positive =
+      points.whole ? pair + 1 : kPositivePoints[points.count - kLeastPoints][pair];
   return place % 2 == 0 ? positive : -positive;
 }
 
@@ -46,12 +62,13 @@ struct Coefficients {
 };
 
 // The product of (x - p) over the finite points, but for `skipped` of them from `first` on.
-PADLESS_INLINE constexpr Coefficients Vanishing(int count, int first, int skipped = 1) {
+PADLESS_INLINE constexpr Coefficients Vanishing(Points points, int first, int skipped = 1) {
+  const int count = points.count;
   Coefficients product = {{1}};
   for (int index = 0; index < count - 1; ++index) {
     if (index >= first && index < first + skipped) continue;
     for (int k = count - 1; k >= 0; --k) {
-      product.of[k] = (k > 0 ? product.of[k - 1] : 0) - PointAt(count, index) * product.of[k];
+      product.of[k] = (k > 0 ? product.of[k - 1] : 0) - PointAt(points, index) * product.of[k];
     }
   }
   return product;

@@ -102,10 +102,18 @@ Quantization CArguments::Convert(const padless_quantization& q) {
 }
 
 std::optional<ConvQuantization> CArguments::Convert(const padless_conv_quantization* q) {
-  if (!IsPresent("quantization", q)) return std::nullopt;
-  return ConvQuantization{Convert(q->input), Convert(q->output),
-                          List<float>("weight_scales", q->weight_scales, q->weight_scale_count),
-                          static_cast<Rounding>(q->rounding)};
+  if (!IsPresent("quantization", q, offsetof(padless_conv_quantization, weight_zero_points))) {
+    return std::nullopt;
+  }
+  ConvQuantization converted = {
+      Convert(q->input), Convert(q->output),
+      List<float>("weight_scales", q->weight_scales, q->weight_scale_count),
+      static_cast<Rounding>(q->rounding)};
+  if (q->struct_size == sizeof(*q)) {
+    converted.weight_zero_points =
+        List<int32_t>("weight_zero_points", q->weight_zero_points, q->weight_zero_point_count);
+  }
+  return converted;
 }
 
 ConvOptions CArguments::Convert(const padless_conv_options* options) {
@@ -127,7 +135,15 @@ ConvOptions CArguments::Convert(const padless_conv_options* options) {
 }
 
 PoolOptions CArguments::Convert(const padless_pool_options* options) {
-  if (!Require("options", options) || !IsPresent("options", options)) return {};
+  if (!Require("options", options) ||
+      !IsPresent("options", options, offsetof(padless_pool_options, quantization))) {
+    return {};
+  }
+  std::optional<PoolQuantization> quantization;
+  if (options->struct_size == sizeof(*options) && options->quantization != nullptr) {
+    const padless_pool_quantization& q = *options->quantization;
+    quantization = {q.input_scale, q.output_scale, q.output_zero_point};
+  }
   return {.kind = static_cast<PoolKind>(options->kind),
           .kernel = Sizes("kernel", options->kernel),
           .window = Convert(&options->window),
@@ -138,7 +154,8 @@ PoolOptions CArguments::Convert(const padless_pool_options* options) {
           .p = options->p,
           .type = static_cast<DataType>(options->type),
           .zero_point = options->zero_point,
-          .max_isa = static_cast<Isa>(options->max_isa)};
+          .max_isa = static_cast<Isa>(options->max_isa),
+          .quantization = quantization};
 }
 
 PadOptions CArguments::Convert(const padless_pad_options* options) {

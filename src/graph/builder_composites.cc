@@ -81,8 +81,8 @@ GraphValue GraphBuilder::MatMul(GraphValue x, const ConstTensorView& weights,
     const int rank = RankOf(x);
     if (rank < 1) return Invalid("rank is 0; it must be at least 1");
     internal::CheckedView matrix;
-    PADLESS_RETURN_IF_ERROR(CheckView("weights", weights,
-                                      quantization ? DataType::kInt8 : DataType::kFloat32,
+    const DataType bytes = weights.type() == DataType::kUint8 ? DataType::kUint8 : DataType::kInt8;
+    PADLESS_RETURN_IF_ERROR(CheckView("weights", weights, quantization ? bytes : DataType::kFloat32,
                                       internal::Access::kGather, matrix));
     if (matrix.shape.size() != 2)
       return Invalid("weights shape is ", matrix.shape, "; it must be [in, out]");

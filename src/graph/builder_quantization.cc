@@ -5,9 +5,11 @@
 // floats.
 #include <cmath>
 
+#include "src/base/limits.h"
 #include "src/graph/builder_impl.h"
 #include "src/ops/conv/requantizer.h"
 #include "src/ops/element_types.h"
+#include "src/ops/pool/pool_options.h"
 
 namespace padless {
 namespace internal {
@@ -43,6 +45,7 @@ class Quantizer {
     if (depth < kMaxMoves && OnlyPicksElements(NodeOf(x)) && ComesFromBytes(x)) {
       return MoveBytes(x, depth);
     }
+    if (IsAverageOfBytes(NodeOf(x))) return AverageBytes(x);
     const bool is_clamped = NodeOf(x).IsClamp();
     const NodeId unclamped = is_clamped ? NodeOf(x).inputs[0] : x;
     if (std::optional<ElementwiseNode> fused = OnBytes(NodeOf(unclamped))) {
@@ -72,7 +75,50 @@ class Quantizer {
       if (OnlyPicksElements(NodeOf(x)) || NodeOf(x).IsClamp()) x = NodeOf(x).inputs[0];
     }
     const ConvProblem* const conv = NodeOf(x).UnpackedConv();
-    return NodeOf(x).Is(Function::kDequantize) || (conv != nullptr && conv->quantization);
+    return NodeOf(x).Is(Function::kDequantize) || (conv != nullptr && conv->quantization) ||
+           IsAverageOfBytes(NodeOf(x));
+  }
+
+  // For a mean that a global pool can take: the order that makes its axes the spatial ones.
+  static std::optional<AxisOrder> OrderForPool(const Node& node) {
+    const auto* const reduce = node.As<ReduceNode>();
+    if (reduce == nullptr || reduce->statistic != Statistic::kMean ||
+        node.rank > kMaxSpatialRank + 2 ||
+        std::ranges::count(reduce->axes, true) + 2 != node.rank) {
+      return std::nullopt;
+    }
+    AxisOrder order = kSameOrder;
+    for (int axis = 0, spatial = 1, kept = 0; axis < node.rank; ++axis) {
+      order[reduce->axes[axis] ? spatial++ : kept++ * (node.rank - 1)] = axis;
+    }
+    return order;
+  }
+
+  NodeId BeforeTransposing(NodeId x) const {
+    return NodeOf(x).As<TransposeNode>() != nullptr ? NodeOf(x).inputs[0] : x;
+  }
+
+  bool IsAverageOfBytes(const Node& node) const {
+    const auto* const pool = node.SourceAs<PoolOptions>();
+    if (pool != nullptr ? pool->kind != PoolKind::kAverage : !OrderForPool(node)) return false;
+    const NodeId input = BeforeTransposing(node.inputs[0]);
+    return NodeOf(input).Is(Function::kDequantize) && QuantizationOf(input).type == to_.type &&
+           QuantizationOf(input).scale <= kMaxPoolScale;
+  }
+
+  Result<NodeId> AverageBytes(NodeId average) {
+    PoolOptions pool = {
+        .kind = PoolKind::kAverage, .global = true, .max_isa = b_.graph().machine.kernels->isa};
+    if (const auto* const own = NodeOf(average).SourceAs<PoolOptions>()) pool = *own;
+    const AxisOrder order = OrderForPool(NodeOf(average)).value_or(kSameOrder);
+    const NodeId input = NodeOf(average).inputs[0];
+    const Quantization from = QuantizationOf(BeforeTransposing(input));
+    pool.zero_point = from.zero_point;
+    pool.quantization = {from.scale, to_.scale, to_.zero_point};
+    PADLESS_ASSIGN_OR_RETURN(NodeId bytes, Quantizer(b_, from).Quantize(input));
+    PADLESS_ASSIGN_OR_RETURN(bytes, b_.NodeInOrder({bytes, order}));
+    PADLESS_ASSIGN_OR_RETURN(bytes, AddOperator(average, MakePool, pool, {bytes}));
+    return b_.NodeInOrder({bytes}, order);
   }
 
   Result<NodeId> MoveBytes(NodeId move, int depth) {

@@ -99,7 +99,7 @@ void ShrinkHint(ConvProblem& conv, const Unfold& unfold) {
 }
 
 bool FoldPad(const PadOptions& pad, ConvProblem& conv) {
-  const auto value = static_cast<float>(pad.value);
+  const auto value = static_cast<float>(pad.value - conv.spec.input_zero_point);
   if (!PadsLikeAWindow(pad) || conv.spec.transposed || !std::isfinite(value)) return false;
   std::vector<AxisSpec> axes = conv.spec.axes;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -251,8 +251,8 @@ class Folder {
   }
 
   bool FoldInputOfConv(NodeId id) {
-    ConvProblem* const conv = FoldableConv(id);
-    if (conv == nullptr) return false;
+    ConvProblem* const conv = nodes_[id].UnpackedConv();
+    if (conv == nullptr || !conv->filter.finite) return false;
     const NodeId input = nodes_[id].inputs[0];
     const Node& before = nodes_[input];
     if (const auto* const pad = before.SourceAs<PadOptions>(); pad && FoldPad(*pad, *conv)) {
@@ -265,7 +265,7 @@ class Folder {
       return true;
     }
     const std::optional<Affine> affine = AsAffine(nodes_, input);
-    if (!affine || readers_[input] != 1) return false;
+    if (!affine || readers_[input] != 1 || FoldableConv(id) == nullptr) return false;
     // Constants for each channel would also make channels of a single one.
     const bool keeps_shape =
         affine->scale.size() == 1 || (std::ssize(affine->scale) == conv->filter.inputs() &&

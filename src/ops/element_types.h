@@ -3,6 +3,7 @@
 #define PADLESS_SRC_OPS_ELEMENT_TYPES_H_
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -56,6 +57,11 @@ inline bool Serves(const ElementTypes& kernel, const ElementTypes& wanted) {
   };
   return alike(kernel.input, wanted.input) && kernel.weights == wanted.weights &&
          kernel.sum == wanted.sum;
+}
+
+inline Status CheckScale(std::string_view name, float scale) {
+  if (scale > 0 && std::isfinite(scale)) return {};
+  return Invalid(name, " is ", scale, "; it must be positive and finite");
 }
 
 inline Status CheckZeroPoint(std::string_view name, int32_t zero_point, DataType type) {

@@ -1,11 +1,12 @@
 #include "src/runtime/kernel_sets.h"
 
 // Two instruction sets that differ only in dot products share all other kernels.
-#define PADLESS_KERNELS_OF(isa, dot_isa)                                                         \
-  {&kernels::isa::kDirectKernels, &kernels::dot_isa::kByteDotKernels},                           \
-      {&kernels::isa::kSlidingKernels, &kernels::dot_isa::kByteSlidingKernels},                  \
-      kernels::isa::kWinogradKernels, kernels::isa::kPoolKernels, kernels::isa::kScatterKernels, \
-      kernels::isa::kElementwiseKernels, kernels::isa::kReduceKernels,                           \
+#define PADLESS_KERNELS_OF(isa, dot_isa)                                        \
+  {&kernels::isa::kDirectKernels, &kernels::dot_isa::kByteDotKernels},          \
+      {&kernels::isa::kSlidingKernels, &kernels::dot_isa::kByteSlidingKernels}, \
+      kernels::isa::kWinogradKernels, kernels::isa::kByteWinogradKernels,       \
+      kernels::isa::kPoolKernels, kernels::isa::kScatterKernels,                \
+      kernels::isa::kElementwiseKernels, kernels::isa::kReduceKernels,          \
       kernels::isa::kResizeKernels, kernels::isa::kLayoutKernels
 
 #if defined(PADLESS_KERNELS_X86)

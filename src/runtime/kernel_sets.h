@@ -18,6 +18,7 @@ struct KernelSet {
   std::array<const kernels::Rows<kernels::DirectKernel>*, 2> direct;
   std::array<const kernels::Rows<kernels::SlidingKernel>*, 2> sliding;
   const kernels::WinogradKernels& winograd;
+  const kernels::WinogradKernels& byte_winograd;
   const kernels::Rows<kernels::PoolKernel>& pool;
   const kernels::ScatterKernels& scatter;
   const kernels::Rows<kernels::ElementwiseKernel>& elementwise;

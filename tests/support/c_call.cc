@@ -55,10 +55,11 @@ padless_status MakeConvThroughC(const Problem& problem, int32_t isa, padless_ope
     quantization.rounding = static_cast<int32_t>(conv.quantization->rounding);
     quantization.weight_scales = conv.quantization->weight_scales.data();
     quantization.weight_scale_count = conv.quantization->weight_scales.size();
+    quantization.weight_zero_points = conv.quantization->weight_zero_points.data();
+    quantization.weight_zero_point_count = conv.quantization->weight_zero_points.size();
     options.quantization = &quantization;
   }
-  const CTensor weights(
-      {problem.weights, conv.quantization ? DataType::kInt8 : DataType::kFloat32});
+  const CTensor weights({problem.weights, problem.WeightsType()});
   const CTensor bias({problem.bias, conv.quantization ? DataType::kInt32 : DataType::kFloat32});
   return (problem.op == Op::kConv ? padless_make_conv : padless_make_conv_transpose)(
       weights.readable(), PADLESS_WEIGHTS_OHWI, bias.readable(), &options, op);
@@ -78,6 +79,10 @@ padless_status MakePoolThroughC(const Problem& problem, int32_t isa, padless_ope
   options.p = pool.p;
   options.type = static_cast<int32_t>(pool.type);
   options.zero_point = pool.zero_point;
+  const PoolQuantization scales = pool.quantization.value_or(PoolQuantization());
+  const padless_pool_quantization quantization = {scales.input_scale, scales.output_scale,
+                                                  scales.output_zero_point};
+  if (pool.quantization) options.quantization = &quantization;
   options.max_isa = isa;
   return (problem.op == Op::kPool ? padless_make_pool : padless_make_pool_gradient)(&options, op);
 }

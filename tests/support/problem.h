@@ -46,9 +46,11 @@ struct Problem {
   Array residual = {};
   Array forward_input = {};
   bool with_indices = false;
+  DataType byte_weights = DataType::kInt8;  // Their type, if the convolution is quantized.
 
   bool IsConv() const { return op == Op::kConv || op == Op::kConvTranspose; }
   bool IsPad() const { return op == Op::kPad || op == Op::kPadGradient; }
+  DataType WeightsType() const { return conv.quantization ? byte_weights : DataType::kFloat32; }
   DataType InputType() const {
     if (op == Op::kResize) return resize.type;
     if (!IsConv()) return IsPad() ? pad.type : pool.type;

@@ -75,15 +75,17 @@ Array Bytes(Dice& dice, const Shape& shape, DataType type) {
   return array;
 }
 
-Quantization DrawQuantization(Dice& dice) {
-  const DataType type = dice.Pick({DataType::kInt8, DataType::kUint8});
+DataType ByteType(Dice& dice) { return dice.Pick({DataType::kInt8, DataType::kUint8}); }
+
+Quantization DrawQuantization(Dice& dice, DataType type) {
   const auto step = dice.Pick<int64_t>({0, 128, 255, dice.Between(0, 255)});
   return {type, dice.Pick({0.5F, 0.25F, 0.0371F}),
           static_cast<int32_t>(step - (type == DataType::kInt8 ? 128 : 0))};
 }
 
 void Quantize(Dice& dice, Problem& problem) {
-  ConvQuantization quantization = {DrawQuantization(dice), DrawQuantization(dice)};
+  ConvQuantization quantization = {DrawQuantization(dice, ByteType(dice)),
+                                   DrawQuantization(dice, ByteType(dice))};
   quantization.rounding = dice.Pick({Rounding::kFp32, Rounding::kTfliteDouble});
   const int64_t outputs = problem.weights.shape[0];
   // Mostly such that few outputs saturate; powers of two give ties.
@@ -96,7 +98,14 @@ void Quantize(Dice& dice, Problem& problem) {
     quantization.weight_scales.push_back(typical * static_cast<float>(i % 5 + 2) / 4);
   }
   problem.input = Bytes(dice, problem.input.shape, quantization.input.type);
-  problem.weights = Bytes(dice, problem.weights.shape, DataType::kInt8);
+  if (dice.OneIn(3)) {
+    problem.byte_weights = ByteType(dice);
+    for (auto i = dice.Pick<int64_t>({0, 1, outputs, outputs}); i > 0; --i) {
+      quantization.weight_zero_points.push_back(
+          DrawQuantization(dice, problem.byte_weights).zero_point);
+    }
+  }
+  problem.weights = Bytes(dice, problem.weights.shape, problem.byte_weights);
   if (!problem.bias.absent()) problem.bias = WholeNumbers({outputs}, -5000, 5000, outputs);
   problem.conv.activation =
       dice.Pick({Activation::None(), Activation::Relu(), Activation::Relu6()});
@@ -192,7 +201,7 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
   const bool quantized = family == Family::kQuantized;
   if (quantized)
     family = dice.Pick({Family::kDense, Family::kGrouped, Family::kDepthwise, Family::kUpsampled,
-                        Family::kTransposed});
+                        Family::kTransposed, Family::kWinograd, Family::kWinograd});
   Problem problem = {family == Family::kTransposed ? Op::kConvTranspose : Op::kConv};
   ConvOptions& options = problem.conv;
   std::vector<int64_t> kernel;
@@ -200,6 +209,9 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
   options.algorithm = ConvAlgorithm::kDirect;
   if (family == Family::kWinograd) {
     if (!AskForWinograd(dice, kernel, problem)) return std::nullopt;
+    if (quantized && options.algorithm != ConvAlgorithm::kAuto) {
+      options.algorithm = ConvAlgorithm::kWinograd;
+    }
     family = dice.Pick({Family::kDense, Family::kDense, Family::kDense, Family::kGrouped});
     if (problem.op == Op::kConv && dice.OneIn(6)) family = Family::kUpsampled;
     if (options.algorithm < ConvAlgorithm::kWinograd && family == Family::kGrouped) {
@@ -273,9 +285,14 @@ std::optional<Problem> DrawPool(Family family, Dice& dice) {
   const Shape shape = ActivationShape(dice, sizes, Channels(dice));
   if (Volume(shape) * Volume(options.kernel) > kMaxWork / 4) return std::nullopt;
   if (family == Family::kQuantizedPool) {
-    const Quantization quantization = DrawQuantization(dice);
+    const Quantization quantization = DrawQuantization(dice, ByteType(dice));
     options.type = quantization.type;
     options.zero_point = quantization.zero_point;
+    if (dice.OneIn(2)) {
+      const Quantization output = DrawQuantization(dice, options.type);
+      const float factor = dice.OneIn(9) ? dice.Pick({1e-20F, 1e20F}) : 1;
+      options.quantization = {quantization.scale, output.scale * factor, output.zero_point};
+    }
     problem.input = Bytes(dice, shape, options.type);
     return problem;
   }

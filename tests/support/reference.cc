@@ -88,7 +88,7 @@ double Activate(const Activation& activation, double x) {
 }
 
 double Requantize(const ConvOptions& options, int64_t channel, double sum) {
-  const auto& [input, output, weight_scales, rounding] = *options.quantization;
+  const auto& [input, output, weight_scales, rounding, weight_zero_points] = *options.quantization;
   const float weight_scale = EntryOf(weight_scales, channel, 0.0F);
   double scaled = 0;
   if (rounding == Rounding::kFp32) {
@@ -137,6 +137,11 @@ Answer Convolve(const Problem& problem) {
   }
 
   const int64_t outputs = problem.weights.shape[0];
+  std::vector<double> all_weights = problem.weights.values;
+  for (size_t i = 0; quantization && i < all_weights.size(); ++i) {
+    all_weights[i] -=
+        EntryOf(quantization->weight_zero_points, i / (all_weights.size() / outputs), 0);
+  }
   const int64_t depth = problem.weights.shape.back();
   const Line taps = Outer(windows.taps, Windows::ShapeOf(windows.lines));
   Shape output_shape = Windows::ShapeOf(windows.starts);
@@ -147,7 +152,7 @@ Answer Convolve(const Problem& problem) {
     for (int64_t output = 0; output < outputs; ++output, ++index) {
       const int64_t first_channel = output / (outputs / options.groups) * depth;
       double sum = problem.bias.absent() ? 0 : problem.bias.values[output];
-      auto weights = problem.weights.values.begin() + output * std::ssize(taps) * depth;
+      auto weights = all_weights.begin() + output * std::ssize(taps) * depth;
       for (const int64_t tap : taps) {
         const auto inputs = padded.begin() + (start + tap) * channels + first_channel;
         // Zero padding adds nothing even under an infinite weight.
@@ -236,6 +241,31 @@ double Summarize(const PoolOptions& options, const Array& input, const Line& win
   return bytes ? std::round(sum / divisor) : sum / divisor;
 }
 
+// The arithmetic of docs/quantization.md.
+double Rescale(const PoolOptions& options, const Array& input, const Line& window,
+               int64_t channel) {
+  const auto [from, to, zero_point] = options.quantization.value();
+  double steps = 0;
+  float sum = 0;
+  float most = -INFINITY;
+  for (const int64_t pixel : window) {
+    if (pixel < 0) continue;
+    const double step = input.values[pixel * input.shape.back() + channel] - options.zero_point;
+    steps += step;
+    sum += static_cast<float>(step) * from;
+    most = std::max(most, static_cast<float>(step) * from);
+  }
+  const auto count = static_cast<float>(std::max(Divisor(options, window), 1.0));
+  const auto zero = static_cast<float>(zero_point);
+  float result = std::nearbyint(static_cast<float>(steps) * (from / (to * count))) + zero;
+  if (options.kind == PoolKind::kMax) {
+    result = std::nearbyint(most / to + zero);
+  } else if (!options.kernel.empty() && Volume(options.kernel) <= 256) {
+    result = std::nearbyint(sum / count / to + zero);
+  }
+  return std::clamp<double>(result, Lowest(options.type), Lowest(options.type) + 255);
+}
+
 Answer PoolForward(const Problem& problem) {
   const Array& input = problem.input;
   const int64_t channels = input.shape.back();
@@ -243,6 +273,10 @@ Answer PoolForward(const Problem& problem) {
   Answer answer;
   for (const Line& window : PoolWindows(problem.pool, input.shape, answer.output.shape)) {
     for (int64_t c = 0; c < channels; ++c) {
+      if (problem.pool.quantization) {
+        answer.output.values.push_back(Rescale(problem.pool, input, window, c));
+        continue;
+      }
       if (problem.pool.kind != PoolKind::kMax) {
         answer.output.values.push_back(Summarize(problem.pool, input, window, c));
         continue;

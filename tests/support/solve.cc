@@ -149,7 +149,7 @@ Result<Operator> MakeOperator(const Problem& problem, Isa isa) {
   if (!problem.IsConv())
     return (problem.op == Op::kPool ? MakePool : MakePoolGradient)(capped(problem.pool));
   const bool quantized = problem.conv.quantization.has_value();
-  const Buffer weights(problem.weights, quantized ? DataType::kInt8 : DataType::kFloat32);
+  const Buffer weights(problem.weights, problem.WeightsType());
   const Buffer bias(problem.bias, quantized ? DataType::kInt32 : DataType::kFloat32);
   return (problem.op == Op::kConv ? MakeConv : MakeConvTranspose)(
       {weights.view(), WeightLayout::kOHWI}, bias.view(), capped(problem.conv));

@@ -95,6 +95,10 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
   }
   PADLESS_ASSIGN_OR_RETURN(
       problem.filter, ReadFilter(machine.kernels->layout, spec.filter, weights, bias, spec.types));
+  if (options.quantization) {
+    PADLESS_RETURN_IF_ERROR(SubtractZeroPoints(options.quantization->weight_zero_points,
+                                               weights.tensor.type(), problem.filter));
+  }
   PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
   problem.quantization = options.quantization;
   problem.allowed = options.algorithm;

@@ -1,10 +1,24 @@
 #include "src/ops/conv/conv_operator.h"
 
+#include <cstring>
 #include <optional>
 
 #include "src/planner/geometry.h"
+#include "src/runtime/memory.h"
 
 namespace padless::internal {
+
+std::vector<char> BorderValues(const ConvSpec& spec, int64_t count) {
+  if (IsByteType(spec.types.input)) {
+    return std::vector(
+        count, static_cast<char>(spec.input_zero_point + static_cast<int>(spec.border_value)));
+  }
+  std::vector<char> bytes(count * kFloatBytes);
+  for (int64_t i = 0; i < count; ++i) {
+    std::memcpy(&bytes[i * kFloatBytes], &spec.border_value, kFloatBytes);
+  }
+  return bytes;
+}
 
 Result<StagePointer> ConvOperator::Prepare(const Shape& input_shape,
                                            const PrepareOptions& options) const {

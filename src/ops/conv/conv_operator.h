@@ -3,12 +3,16 @@
 #define PADLESS_SRC_OPS_CONV_CONV_OPERATOR_H_
 
 #include <utility>
+#include <vector>
 
 #include "src/ops/conv/spec.h"
 #include "src/ops/operator_impl.h"
 #include "src/planner/border.h"
 
 namespace padless::internal {
+
+// `count` inputs that hold what a constant border does.
+std::vector<char> BorderValues(const ConvSpec& spec, int64_t count);
 
 class ConvOperator : public OperatorImpl {
  public:
@@ -35,7 +39,6 @@ class ConvStage : public OperatorStage {
   kernels::Curve* FreeCurve() final;
 
  protected:
-  const kernels::Curve& curve() const { return curve_; }
   // Without a bias.
   kernels::Epilogue Epilogue() const { return {nullptr, curve_, spec().requantizer.Args()}; }
   const ConvSpec& spec() const { return op_.spec(); }

@@ -8,6 +8,7 @@
 #include "src/base/integers.h"
 #include "src/base/limits.h"
 #include "src/ops/checked_view.h"
+#include "src/planner/geometry.h"
 #include "src/runtime/memory.h"
 
 namespace padless::internal {
@@ -154,6 +155,16 @@ bool AllFinite(std::span<const float> weights) {
   return found == 0;
 }
 
+WholeWeights SurveyWholeWeights(std::span<const float> weights) {
+  WholeWeights all;
+  for (const float value : weights) {
+    const auto weight = static_cast<int32_t>(value);
+    all = {std::min(all.least, weight), std::max(all.most, weight),
+           all.negative_sum + std::min(weight, 0), all.positive_sum + std::max(weight, 0)};
+  }
+  return all;
+}
+
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
   const Shape& shape = weights.tensor.shape();
   PADLESS_RETURN_IF_ERROR(CheckShape("weights", shape).status());
@@ -196,9 +207,10 @@ Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
 Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
                           const Weights& weights, const ConstTensorView& bias,
                           const ElementTypes& types) {
+  const bool are_bytes = IsByteType(types.weights) && IsByteType(weights.tensor.type());
+  const DataType type = are_bytes ? weights.tensor.type() : types.weights;
   CheckedView source;
-  PADLESS_RETURN_IF_ERROR(
-      CheckView("weights", weights.tensor, types.weights, Access::kGather, source));
+  PADLESS_RETURN_IF_ERROR(CheckView("weights", weights.tensor, type, Access::kGather, source));
   CheckedView bias_source;
   if (!bias.absent()) {
     PADLESS_RETURN_IF_ERROR(CheckView("bias", bias, types.sum, Access::kGather, bias_source));
@@ -211,7 +223,7 @@ Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterSha
   Filter filter = {shape, {}, std::vector<double>(shape.outputs())};
   if (shape.outputs() * shape.taps() * shape.group_inputs > 0) {
     const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
-    VisitType(types.weights,
+    VisitType(type,
               [&](auto tag) { GatherWeights<decltype(tag)>(kernels, source, roles, filter); });
   }
   for (int64_t output = 0; !bias.absent() && output < shape.outputs(); ++output) {
@@ -221,6 +233,26 @@ Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterSha
     });
   }
   return filter;
+}
+
+Status SubtractZeroPoints(const std::vector<int32_t>& zero_points, DataType type, Filter& filter) {
+  if (zero_points.size() > 1 && std::ssize(zero_points) != filter.outputs()) {
+    return Invalid("weight_zero_points has ", zero_points.size(),
+                   " entries; it needs none, one, or one for each of ", filter.outputs(),
+                   " output channels");
+  }
+  for (const int32_t zero_point : zero_points) {
+    PADLESS_RETURN_IF_ERROR(CheckZeroPoint("an entry of weight_zero_points", zero_point, type));
+  }
+  const int64_t length = filter.taps() * filter.group_inputs;
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    const auto zero_point = static_cast<float>(AxisEntry(zero_points, output, 0));
+    if (zero_point == 0) continue;
+    for (float& weight : std::span(filter.weights).subspan(output * length, length)) {
+      weight -= zero_point;
+    }
+  }
+  return {};
 }
 
 Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged) {

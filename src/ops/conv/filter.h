@@ -37,9 +37,10 @@ inline int LastWideAxis(const Dims& kernel) {
 }
 
 struct Filter : FilterShape {
-  std::vector<float> weights;  // [output][tap][group input]. A float holds an int8 exactly.
-  std::vector<double> bias;    // [output]. A double holds a float or an int32 exactly.
-  bool finite = true;          // Of the weights as they were given.
+  // [output][tap][group input]. 8-bit ones are less their zero point, which a float holds exactly.
+  std::vector<float> weights;
+  std::vector<double> bias;  // [output]. A double holds a float or an int32 exactly.
+  bool finite = true;        // Of the weights as they were given.
 
   // The weights of one output channel.
   std::span<const float> Row(int64_t output) const {
@@ -58,12 +59,25 @@ std::vector<T> Repeated(const std::vector<T>& values, int64_t count) {
 
 bool AllFinite(std::span<const float> weights);
 
+// Of some 8-bit weights and 0.
+struct WholeWeights {
+  int32_t least = 0;
+  int32_t most = 0;
+  int64_t negative_sum = 0;
+  int64_t positive_sum = 0;
+};
+WholeWeights SurveyWholeWeights(std::span<const float> weights);
+
 // Checks the weights' shape against their layout and the groups, without reading them.
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
 
+// Where `types` has int8 weights, uint8 ones will do too.
 Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
                           const Weights& weights, const ConstTensorView& bias,
                           const ElementTypes& types);
+
+// Checks the zero points of weights of this type, and takes them off.
+Status SubtractZeroPoints(const std::vector<int32_t>& zero_points, DataType type, Filter& filter);
 
 // The filter whose taps along `axis` are the sums that `merged` names.
 Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged);

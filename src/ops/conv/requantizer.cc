@@ -13,11 +13,6 @@
 namespace padless::internal {
 namespace {
 
-Status CheckScale(std::string_view name, float scale) {
-  if (scale > 0 && std::isfinite(scale)) return {};
-  return Invalid(name, " is ", scale, "; it must be positive and finite");
-}
-
 Status CheckOutput(const Quantization& output, const kernels::Curve& curve, Rounding rounding) {
   using kernels::CurveKind;
   if (output.type != DataType::kFloat32 && output.type != DataType::kInt32) {
@@ -41,12 +36,12 @@ std::pair<float, float> StepRange(const Quantization& quantization) {
 
 Status CheckSumsFit(const Quantization& input, const Filter& filter) {
   const auto [least, most] = StepRange(input);
-  const double bound = 255.0 * 128 * static_cast<double>(filter.taps() * filter.group_inputs);
+  const double bound = 255.0 * 255 * static_cast<double>(filter.taps() * filter.group_inputs);
   for (int64_t output = 0; output < filter.outputs(); ++output) {
     if (std::abs(filter.bias[output]) + bound <= std::numeric_limits<int32_t>::max()) continue;
-    double positive = 0;
-    double negative = 0;
-    for (const float weight : filter.Row(output)) (weight > 0 ? positive : negative) += weight;
+    const WholeWeights row = SurveyWholeWeights(filter.Row(output));
+    const auto positive = static_cast<double>(row.positive_sum);
+    const auto negative = static_cast<double>(row.negative_sum);
     for (const double extreme : {filter.bias[output] + positive * most + negative * least,
                                  filter.bias[output] + positive * least + negative * most}) {
       if (extreme < std::numeric_limits<int32_t>::min() ||
@@ -78,7 +73,7 @@ std::pair<float, float> StepBounds(const Quantization& quantization, const kerne
 
 Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
                                       const kernels::Curve& curve, const Filter& filter) {
-  const auto& [input, output, weight_scales, rounding] = quantization;
+  const auto& [input, output, weight_scales, rounding, weight_zero_points] = quantization;
   PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.input", input));
   PADLESS_RETURN_IF_ERROR(CheckOutput(output, curve, rounding));
   if (!IsKnown(rounding, Rounding::kTfliteDouble)) {
@@ -111,7 +106,7 @@ void Requantizer::SetBounds(const Quantization& output, const kernels::Curve& cu
 }
 
 Status Requantizer::SetScales(const ConvQuantization& quantization, int64_t channels) {
-  const auto& [input, output, weight_scales, rounding] = quantization;
+  const auto& [input, output, weight_scales, rounding, weight_zero_points] = quantization;
   args_.fixed_point = rounding == Rounding::kTfliteDouble;
   args_.shrinks = IsByteType(output.type);
   factors_.resize(channels + kernels::kMaxOverread);

@@ -83,11 +83,11 @@ class RowPoolStage final : public PoolStage {
 // The last axis then costs only its width.
 class SeparablePoolStage final : public PoolStage {
  public:
-  // An 8-bit average would be rounded twice.
+  // An 8-bit average, or a rescaled maximum, would be rounded twice.
   static bool Pays(const PoolOptions& options, const Geometry& geometry) {
     const int last = geometry.input_shape.size() - 2;
     const int64_t width = geometry.input_shape[last];
-    if (last < 2 || IsByteAverage(options)) return false;
+    if (last < 2 || IsByteAverage(options) || options.quantization) return false;
     const auto height = static_cast<double>(LargestWindow(std::span(geometry.axes).first(last)));
     const double width_taps = TotalTaps(geometry.axes.back());
     constexpr double kTapsPerStore = 2;
@@ -186,8 +186,8 @@ class ForwardPool final : public OperatorImpl {
     PADLESS_ASSIGN_OR_RETURN(Geometry geometry, pooler_.PlanWindows(input_shape));
     const PoolOptions& options = pooler_.options();
     if (IsByteAverage(options)) {
-      int64_t taps = options.kernel.empty() ? LargestWindow(geometry.axes) : 1;
-      for (const int64_t size : options.kernel) taps *= size;
+      const int64_t taps =
+          options.kernel.empty() ? LargestWindow(geometry.axes) : KernelTaps(options);
       if (taps > kMaxByteAverageTaps) {
         return Unsupported("a window has ", taps, " taps; an 8-bit average could overflow 32 bits ",
                            "above ", kMaxByteAverageTaps);

@@ -10,12 +10,26 @@
 namespace padless::internal {
 namespace {
 
+Status CheckRescaling(const PoolQuantization& quantization, DataType type) {
+  if (!IsByteType(type)) return Invalid("quantization is set; type must then be int8 or uint8");
+  PADLESS_RETURN_IF_ERROR(CheckScale("quantization.input_scale", quantization.input_scale));
+  PADLESS_RETURN_IF_ERROR(CheckScale("quantization.output_scale", quantization.output_scale));
+  if (quantization.input_scale > kMaxPoolScale) {
+    return Unsupported("quantization.input_scale is ", quantization.input_scale, "; the limit is ",
+                       kMaxPoolScale);
+  }
+  return CheckZeroPoint("quantization.output_zero_point", quantization.output_zero_point, type);
+}
+
 Status CheckValues(const PoolOptions& options) {
   if (!IsKnown(options.kind, PoolKind::kLp)) {
     return Invalid("kind is ", static_cast<int>(options.kind), "; it must be a PoolKind");
   }
   if (options.kind == PoolKind::kLp && (!std::isfinite(options.p) || options.p <= 0)) {
     return Invalid("p is ", options.p, "; it must be positive and finite");
+  }
+  if (options.quantization) {
+    PADLESS_RETURN_IF_ERROR(CheckRescaling(*options.quantization, options.type));
   }
   if (!IsByteType(options.type)) return {};
   return CheckZeroPoint("zero_point", options.zero_point, options.type);

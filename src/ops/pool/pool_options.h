@@ -9,6 +9,9 @@
 
 namespace padless::internal {
 
+// For PoolQuantization::input_scale, so that a sum of real values stays finite.
+inline constexpr float kMaxPoolScale = 1e30F;
+
 // Returns the axes of a sliding window; none for the other kinds.
 Result<std::vector<AxisSpec>> CheckPoolOptions(const PoolOptions& options);
 

@@ -13,8 +13,15 @@ namespace {
 using kernels::Reduction;
 
 Reduction ReductionOf(const PoolOptions& options) {
-  if (options.kind == PoolKind::kMax) return Reduction::kMax;
-  if (options.kind == PoolKind::kAverage) return Reduction::kAverage;
+  if (options.kind == PoolKind::kMax) {
+    return options.quantization ? Reduction::kRealMax : Reduction::kMax;
+  }
+  if (options.kind == PoolKind::kAverage) {
+    // Longer sums have few ties, and are faster and exact in integers.
+    constexpr int64_t kMaxRealTaps = 256;
+    const bool is_short = !options.kernel.empty() && KernelTaps(options) <= kMaxRealTaps;
+    return options.quantization && is_short ? Reduction::kRealAverage : Reduction::kAverage;
+  }
   if (options.p == 1) return Reduction::kL1;
   return options.p == 2 ? Reduction::kL2 : Reduction::kLp;
 }
@@ -82,6 +89,12 @@ int64_t ImagePixels(const Shape& shape) {
   return pixels;
 }
 
+int64_t KernelTaps(const PoolOptions& options) {
+  int64_t taps = 1;
+  for (const int64_t size : options.kernel) taps *= size;
+  return taps;
+}
+
 int64_t LargestWindow(std::span<const AxisPlan> axes) {
   int64_t taps = 1;
   for (const AxisPlan& axis : axes) taps *= MostOverRuns(axis, CountTaps);
@@ -142,6 +155,10 @@ void Pooler::RunPanes(std::span<const AxisPlan> axes, const Region& region, Addr
   args.channels = Length(region.channels);
   args.p = options_.p;
   args.flip = FlipBetween(options_.type, DataType::kUint8);
+  const PoolQuantization scales = options_.quantization.value_or(PoolQuantization());
+  const kernels::Rescaling rescaling = {scales.input_scale, scales.output_scale,
+                                        options_.zero_point, scales.output_zero_point};
+  if (options_.quantization) args.rescaling = &rescaling;
   ForEachPane</*kInOrder=*/true>(axes, region.pixels, [&](const Pane& pane) {
     int64_t data_taps = 1;
     int64_t padded_taps = 1;
@@ -151,7 +168,9 @@ void Pooler::RunPanes(std::span<const AxisPlan> axes, const Region& region, Addr
     }
     // An empty window averages one tap of padding.
     args.divisor = std::max<int64_t>(options_.count_padding ? padded_taps : data_taps, 1);
-    args.sum_bias = static_cast<int32_t>((args.divisor - data_taps) * options_.zero_point);
+    // A rescaled sum counts from the zero point, and any other from 0.
+    const int64_t zero_points = (options_.quantization ? 0 : args.divisor) - data_taps;
+    args.sum_bias = static_cast<int32_t>(zero_points * options_.zero_point);
     args.pixels = PanePixels(pane, addressing);
     args.patch_count = ListPatches(pane, addressing, patches);
     run(pane, addressing, args);

@@ -18,6 +18,9 @@ inline constexpr int64_t kMaxIndexedPixels = (int64_t{1} << 31) - 1;
 // The pixels in one image of an activation.
 int64_t ImagePixels(const Shape& shape);
 
+// Of a sliding window, padding included.
+int64_t KernelTaps(const PoolOptions& options);
+
 // The most taps that a window of these axes has.
 int64_t LargestWindow(std::span<const AxisPlan> axes);
 

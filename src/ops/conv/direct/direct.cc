@@ -113,26 +113,15 @@ double DirectCost(const ConvProblem& problem, const Workload& workload) {
       choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()));
 }
 
-// Groups that are narrower than a vector share one. The multiplies stay as many, but their loops
-// and stores become whole. Only for exact sums: a zero weight would let in another group's NaN.
-void MergeNarrowGroups(ConvProblem& problem) {
-  Filter& filter = problem.filter;
-  const kernels::PanelLayout& layout = PlainChoiceFor(problem).kernel->layout;
-  if (!IsExact(problem.spec.types.sum) || layout.SpansGroups() || filter.weights.empty()) return;
-  constexpr int64_t kMaxWindowInputs = 2048;  // So that a staged tile stays in L1.
-  int64_t count = std::min(layout.lanes / filter.group_outputs,
-                           kMaxWindowInputs / (filter.taps() * filter.group_inputs));
-  while (count > 1 && filter.groups % count != 0) --count;
-  if (count > 1) filter = MergeGroups(filter, count);
-}
-
 MadeOperator MakeDirect(ConvProblem&& problem) {
   DirectChoice choice = ChooseDirectKernelAndStrip(problem);
   if (choice.strip.pixels > 1) {
     problem.filter = RepeatGroups(problem.filter, choice.strip.pixels);
     problem.spec.requantizer.RepeatChannels(choice.strip.pixels);
   } else {
-    MergeNarrowGroups(problem);
+    if (const int64_t count = GroupsToMerge(problem); count > 1) {
+      problem.filter = MergeGroups(problem.filter, count);
+    }
     choice = PlainChoiceFor(problem);
   }
   return Made<DirectConv>(choice, std::move(problem));

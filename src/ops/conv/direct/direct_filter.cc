@@ -45,6 +45,7 @@ DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& 
     short_panels_.push_back(ShortenPanels(kernel, filter, strip, panels_, pixels));
   }
   if (Stager::IsNeeded(kernel, filter, flip_)) stager_.emplace(kernel, filter);
+  if (stager_ && stager_->JoinsGroups()) taps_adjoin_ = false;
 }
 
 std::string DirectFilter::Describe() const {
@@ -77,6 +78,7 @@ class DirectFilter::Call {
     args_.epilogue = epilogue;
     args_.flip = filter.flip_;
     args_.spread = filter.spread_.data();
+    if (!filter.packed_.offsets.empty()) args_.weight_offsets = filter.packed_.offsets.data();
     args_.next_weights = &next_weights_;
     args_.task_pixels = std::numeric_limits<uint32_t>::max();
     if (filter.strip_.pixels > 1) {

@@ -41,8 +41,6 @@ class DirectFilter {
   std::span<const kernels::Panel> panels() const { return panels_; }
   Strip strip() const { return strip_; }
   int64_t bytes() const { return packed_.bytes; }
-  // For a pixel whose taps all hit data.
-  const void* bias() const { return bias_.interior(); }
   // One for each panel, or with a strip, one in all.
   ChannelBlocks blocks() const { return {shape_.outputs() / strip_.pixels, panel_starts_}; }
   std::string Describe() const;

@@ -110,6 +110,19 @@ DirectChoice ChooseDirectKernelAndStrip(const ConvProblem& problem) {
   return pays ? best : plain;
 }
 
+int64_t GroupsToMerge(const ConvProblem& problem) {
+  const Filter& filter = problem.filter;
+  if (!IsExact(problem.spec.types.sum) || filter.weights.empty()) return 1;
+  const kernels::PanelLayout& layout =
+      ChooseDirectKernel(*problem.machine.kernels, problem.spec.types, filter).kernel->layout;
+  if (layout.SpansGroups()) return 1;
+  constexpr int64_t kMaxWindowInputs = 2048;  // So that a staged tile stays in L1.
+  int64_t count = std::min(layout.lanes / filter.group_outputs,
+                           kMaxWindowInputs / (filter.taps() * filter.group_inputs));
+  while (count > 1 && filter.groups % count != 0) --count;
+  return std::max<int64_t>(count, 1);
+}
+
 const DirectKernel& GeneralDirectKernel(const KernelSet& set, const ElementTypes& types) {
   constexpr int64_t kMany = 1024;  // Too many channels for any special kernel.
   return *ChooseDirectKernel(set, types, {1, kMany, kMany, {1}}).kernel;

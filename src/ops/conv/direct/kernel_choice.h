@@ -28,6 +28,11 @@ DirectChoice ChooseDirectKernelAndStrip(const ConvProblem& problem);
 // The one that takes any filter, with output channels in its lanes.
 const kernels::DirectKernel& GeneralDirectKernel(const KernelSet& set, const ElementTypes& types);
 
+// How many groups that are narrower than a vector should share one. The multiplies stay as many,
+// but their loops and stores become whole. Only for exact sums: a zero weight would let in another
+// group's NaN.
+int64_t GroupsToMerge(const ConvProblem& problem);
+
 }  // namespace padless::internal
 
 #endif  // PADLESS_SRC_OPS_CONV_DIRECT_KERNEL_CHOICE_H_

@@ -1,8 +1,8 @@
 #include "src/ops/conv/direct/mixed_tile.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "src/ops/conv/conv_operator.h"
 #include "src/runtime/memory.h"
 
 namespace padless::internal {
@@ -14,18 +14,6 @@ constexpr int64_t kEnoughPixels = 6;
 constexpr int64_t kNeighbours = 12;
 // Keeps the addresses to a few megabytes.
 constexpr int64_t kMaxMixedTaps = 1 << 13;
-
-std::vector<char> BorderValues(const ConvSpec& spec, int64_t count) {
-  if (IsByteType(spec.types.input)) {
-    return std::vector(
-        count, static_cast<char>(spec.input_zero_point + static_cast<int>(spec.border_value)));
-  }
-  std::vector<char> bytes(count * kFloatBytes);
-  for (int64_t i = 0; i < count; ++i) {
-    std::memcpy(&bytes[i * kFloatBytes], &spec.border_value, kFloatBytes);
-  }
-  return bytes;
-}
 
 // As in Mixing::multiples_.
 int64_t MultipleFor(const AxisSpec& axis, const Filter& filter) {

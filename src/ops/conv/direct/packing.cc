@@ -19,11 +19,12 @@ struct Strand {
   int64_t place;         // Among the elements of a step.
   const float* weights;  // Those of its output.
   int64_t input;         // From a step's first.
+  float offset;          // Taken off each weight.
 };
 
 // The places that the filter has no output for get no strand.
-std::vector<Strand> ListStrands(const PanelLayout& layout, const Filter& filter,
-                                const Panel& panel) {
+std::vector<Strand> ListStrands(const PanelLayout& layout, const Filter& filter, const Panel& panel,
+                                std::span<const int32_t> offsets) {
   const int64_t vector_size = int64_t{layout.lanes} * layout.depth;
   std::vector<Strand> strands;
   strands.reserve(panel.vectors * vector_size);
@@ -31,10 +32,11 @@ std::vector<Strand> ListStrands(const PanelLayout& layout, const Filter& filter,
     for (int lane = 0; lane < layout.lanes; ++lane) {
       const PanelLayout::Weight weight = layout.WeightAt(vector, lane);
       if (weight.output >= panel.width) continue;
-      const float* const weights = filter.Row(panel.channel + weight.output).data();
+      const int64_t output = panel.channel + weight.output;
+      const auto offset = static_cast<float>(offsets.empty() ? 0 : offsets[output]);
       for (int k = 0; k < layout.depth; ++k) {
-        strands.push_back(
-            {vector * vector_size + layout.PlaceOf(lane, k), weights, weight.input + k});
+        strands.push_back({vector * vector_size + layout.PlaceOf(lane, k),
+                           filter.Row(output).data(), weight.input + k, offset});
       }
     }
   }
@@ -43,11 +45,12 @@ std::vector<Strand> ListStrands(const PanelLayout& layout, const Filter& filter,
 
 // Places without a weight become 0.
 template <class T>
-void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& panel, char* bytes) {
+void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& panel,
+                std::span<const int32_t> offsets, char* bytes) {
   PADLESS_CHECK(sizeof(T) * layout.depth == kernels::kLaneBytes);
   // So many steps stay in L1 while every strand passes through them.
   constexpr int64_t kBlockSteps = 64;
-  const std::vector<Strand> strands = ListStrands(layout, filter, panel);
+  const std::vector<Strand> strands = ListStrands(layout, filter, panel, offsets);
   const int64_t step_size = int64_t{panel.vectors} * layout.lanes * layout.depth;
   const int64_t step_inputs = layout.StepInputs();
   const int64_t length = StretchLength(layout, filter);
@@ -58,10 +61,10 @@ void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& pa
       const int64_t end = std::min(begin + kBlockSteps * step_inputs, stretch + length);
       const int64_t size = CeilDiv(end - begin, step_inputs) * step_size;
       std::fill_n(block, size, T{0});
-      for (const auto [place, weights, input] : strands) {
+      for (const auto [place, weights, input, offset] : strands) {
         for (int64_t from = begin + input, to = place; from < end;
              from += step_inputs, to += step_size) {
-          block[to] = static_cast<T>(weights[from]);
+          block[to] = static_cast<T>(weights[from] - offset);
         }
       }
       block += size;
@@ -86,6 +89,19 @@ auto WriterFor(const kernels::DirectKernel& kernel) {
   return kernel.layout.depth == 2 ? WritePanel<int16_t> : WritePanel<int8_t>;
 }
 
+// Less their zero point, an output's weights may leave int8, but they still span no more than it.
+std::vector<int32_t> OffsetsIntoInt8(const Filter& filter) {
+  std::vector<int32_t> offsets;
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    const WholeWeights row = SurveyWholeWeights(filter.Row(output));
+    const int32_t offset = std::max(row.most - INT8_MAX, 0) + std::min(row.least - INT8_MIN, 0);
+    if (offset == 0) continue;
+    offsets.resize(filter.outputs() + kernels::kMaxOverread);
+    offsets[output] = offset;
+  }
+  return offsets;
+}
+
 }  // namespace
 
 int64_t ColumnBytes(const PanelLayout& layout, const FilterShape& shape) {
@@ -101,6 +117,7 @@ PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
   const bool transposes =
       kernel.types.weights == DataType::kFloat32 && kernel.layout.use == kernels::LaneUse::kOutputs;
   PackedWeights packed;
+  if (kernel.layout.depth == 4) packed.offsets = OffsetsIntoInt8(filter);
   for (const Panel& panel : panels) packed.bytes += panel.vectors * column_bytes;
   packed.memory = AllocateAligned(packed.bytes);
   char* to = packed.memory.get();
@@ -108,7 +125,7 @@ PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
     if (column_bytes > 0 && transposes) {
       TransposeIntoPanel(kernels, kernel.layout, filter, panel, to);
     } else if (column_bytes > 0) {
-      WriterFor(kernel)(kernel.layout, filter, panel, to);
+      WriterFor(kernel)(kernel.layout, filter, panel, packed.offsets, to);
     }
     panel.weights = to;
     to += panel.vectors * column_bytes;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "kernels/direct/args.h"
 #include "src/ops/conv/filter.h"
@@ -17,6 +18,7 @@ int64_t ColumnBytes(const kernels::PanelLayout& layout, const FilterShape& shape
 struct PackedWeights {
   AlignedBytes memory;
   int64_t bytes = 0;
+  std::vector<int32_t> offsets;  // For DirectArgs::weight_offsets; may be empty.
 };
 
 // Points each panel at its weights.

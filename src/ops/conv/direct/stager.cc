@@ -1,11 +1,23 @@
 #include "src/ops/conv/direct/stager.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "src/runtime/memory.h"
 
 namespace padless::internal {
+namespace {
+
+int64_t GroupsToStage(const FilterShape& shape, int64_t depth, int64_t rows) {
+  constexpr int64_t kMaxTileBytes = 20 << 10;
+  const int64_t group_bytes = shape.group_inputs / depth * kernels::kLaneBytes;
+  if (shape.group_inputs % depth != 0 || group_bytes > kCacheLine) return 1;
+  const int64_t groups = kMaxTileBytes / (rows * shape.taps() * group_bytes);
+  return std::clamp<int64_t>(std::bit_floor(static_cast<uint64_t>(groups)), 1, shape.groups);
+}
+
+}  // namespace
 
 bool Stager::IsNeeded(const kernels::DirectKernel& kernel, const FilterShape& shape, int32_t flip) {
   const int64_t depth = kernel.layout.depth;
@@ -16,14 +28,25 @@ bool Stager::IsNeeded(const kernels::DirectKernel& kernel, const FilterShape& sh
 
 Stager::Stager(const kernels::DirectKernel& kernel, const FilterShape& shape)
     : depth_(kernel.layout.depth),
-      channels_(shape.group_inputs),
+      group_inputs_(shape.group_inputs),
       rows_(std::ranges::max(kernel.tile_pixels)),
+      channels_(group_inputs_ * GroupsToStage(shape, depth_, rows_)),
       row_bytes_(
           RoundUpToOddLines(CeilDiv(shape.taps() * channels_, depth_) * kernels::kLaneBytes)) {}
 
 void Stager::Route(std::span<const kernels::TapRange> ranges, std::span<char> rows,
                    std::span<kernels::Segment> segments, kernels::DirectArgs& args) const {
-  args.staging = {rows.data(), row_bytes_, ranges.data(), std::ssize(ranges)};
+  args.staging = {rows.data(), row_bytes_, channels_, ranges.data(), std::ssize(ranges)};
+  args.segments = segments.data();
+  if (JoinsGroups()) {
+    const int64_t steps = group_inputs_ / depth_;
+    args.segment_count = std::ssize(ranges);
+    std::ranges::transform(ranges, segments.begin(), [&](const kernels::TapRange& tap) {
+      return kernels::Segment{tap.first_tap * channels_ / depth_ * kernels::kLaneBytes,
+                              steps * kernels::kLaneBytes, tap.first_tap * steps, nullptr};
+    });
+    return;
+  }
   if (channels_ % depth_ != 0) {  // A step may then reach into a left-out tap.
     int64_t pixels = 1;
     for (const int64_t count : args.pixels.counts) pixels *= count;
@@ -39,7 +62,6 @@ void Stager::Route(std::span<const kernels::TapRange> ranges, std::span<char> ro
     kernels::Segment& last = segments[count - 1];
     last.input_bytes = (end_step - last.first_step) * kernels::kLaneBytes;
   }
-  args.segments = segments.data();
   args.segment_count = count;
 }
 

@@ -19,6 +19,8 @@ class Stager {
 
   Stager(const kernels::DirectKernel& kernel, const FilterShape& shape);
 
+  // Narrow groups are staged several at a time, tap by tap, since each alone is too short a copy.
+  bool JoinsGroups() const { return channels_ > group_inputs_; }
   int64_t ScratchBytes() const { return rows_ * row_bytes_; }
 
   // Sets the staging and the segments of `args`, which has a pane's pixels. The ranges are in
@@ -28,8 +30,9 @@ class Stager {
 
  private:
   int64_t depth_;
-  int64_t channels_;
+  int64_t group_inputs_;
   int64_t rows_;
+  int64_t channels_;  // As in kernels::Staging.
   int64_t row_bytes_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 namespace padless::internal {
@@ -21,23 +22,34 @@ int64_t PlaneBytes(int64_t tiles, int64_t tile_bytes) {
   return RoundUpToOddLines(tiles * tile_bytes);
 }
 
+// Modulo 2^32. Each of Newton's steps doubles the bits that are right.
+int32_t InverseOfOdd(uint32_t x) {
+  uint32_t inverse = 1;
+  while (x * inverse != 1) inverse *= 2 - x * inverse;
+  return static_cast<int32_t>(inverse);
+}
+
 }  // namespace
 
-TileLayout::TileLayout(const kernels::WinogradKernels& winograd_kernels, const Tiling& tiling,
-                       const WinogradFilter& transformed, std::span<const float> border,
+TileLayout::TileLayout(const Tiling& tiling, const WinogradFilter& transformed,
+                       const ConvSpec& spec, std::span<const char> border,
                        std::vector<TiledAxis> tiled_axes)
-    : store(winograd_kernels.store),
-      filter(transformed),
-      border_pixel(reinterpret_cast<const char*>(border.data())),
+    : filter(transformed),
+      border_pixel(border.data()),
       points(tiling.points()),
       pieces(tiling.pieces()),
       slab_channels(tiling.slab_channels),
+      element_bytes(tiling.ElementBytes()),
+      flip(FlipBetween(spec.types.input, DataType::kUint8)),
+      zero_point(spec.input_zero_point + flip),
+      shift(std::countr_zero(static_cast<uint64_t>(tiling.Scale()))),
+      inverse(InverseOfOdd(static_cast<uint32_t>(tiling.Scale() >> shift))),
       axes(std::move(tiled_axes)) {
   int64_t outer_points = 1;
   for (const TiledAxis& axis : axes) {
     const Transform transform = axis.transform;
     if (transform.IsIdentity()) continue;
-    passes.push_back({std::ranges::find(winograd_kernels.transforms, transform.points(),
+    passes.push_back({std::ranges::find(filter.kernels().transforms, transform.points(),
                                         &kernels::WinogradKernel::points),
                       transform.outputs, outer_points, outputs,
                       points / outer_points / transform.points()});
@@ -50,7 +62,7 @@ void TileLayout::AddArrays(int64_t max_tiles, int64_t slabs, ScratchLayout& layo
   held_slabs = slabs;
   const int64_t sum_bytes = WinogradFilter::kMaxBlockChannels * kFloatBytes;
   arrays = {layout.Add<char>(held_slabs * points *
-                             PlaneBytes(max_tiles * pieces, slab_channels * kFloatBytes)),
+                             PlaneBytes(max_tiles * pieces, slab_channels * element_bytes)),
             layout.Add<char>(points * PlaneBytes(max_tiles, sum_bytes)),
             layout.Add<const char*>(max_tiles * pieces)};
 }
@@ -63,8 +75,9 @@ TileBlock::TileBlock(const TileLayout& layout, const Box& tiles, Interval number
       addressing_(addressing),
       prefetches_(prefetches),
       scratch_(scratch),
-      inputs_{scratch[layout.arrays.inputs].data(), layout.slab_channels * kFloatBytes,
-              PlaneBytes(Length(numbers) * layout.pieces, layout.slab_channels * kFloatBytes)} {
+      inputs_{scratch[layout.arrays.inputs].data(), layout.slab_channels * layout.element_bytes,
+              PlaneBytes(Length(numbers) * layout.pieces,
+                         layout.slab_channels * layout.element_bytes)} {
   PADLESS_CHECK(Length(numbers) * layout.pieces <= layout.arrays.rows.count);
 }
 
@@ -169,7 +182,7 @@ void TileBlock::TransformPixels(const char* const* pixels, int64_t tiles, char* 
   for (int64_t channel = held_channels_.begin; channel < held_channels_.end;
        channel += layout_.slab_channels, to += layout_.points * inputs_.plane_bytes) {
     const int64_t channels = std::min(layout_.slab_channels, held_channels_.end - channel);
-    const int64_t bytes = (tiles - 1) * inputs_.tile_bytes + channels * kFloatBytes;
+    const int64_t bytes = (tiles - 1) * inputs_.tile_bytes + channels * layout_.element_bytes;
     for (const TileLayout::Pass& pass : layout_.passes) {
       if (&pass != &layout_.passes.front()) {
         pass.kernel->transform_inputs(
@@ -184,7 +197,9 @@ void TileBlock::TransformPixels(const char* const* pixels, int64_t tiles, char* 
                            .lookahead = lookahead,
                            .planes = to,
                            .plane_bytes = inputs_.plane_bytes,
-                           .tile_bytes = inputs_.tile_bytes});
+                           .tile_bytes = inputs_.tile_bytes,
+                           .flip = layout_.flip,
+                           .zero_point = layout_.zero_point});
     }
   }
 }
@@ -284,15 +299,18 @@ void TileBlock::Store(std::span<const Offsets> lines, Interval tiles, const char
     tile_offset += outputs.sums.tile_bytes;
   });
   const int64_t next_tile = last.phases * (last.dilation == 1 ? last.transform.outputs : 1);
-  layout_.store({.buffers = {results, addressing_.buffers.output, addressing_.buffers.residual},
-                 .rows = lines.data(),
-                 .row_count = std::ssize(lines),
-                 .columns = columns.data(),
-                 .column_count = count,
-                 .channel = outputs.channels.begin,
-                 .channels = Length(outputs.channels),
-                 .lookahead = prefetches_ ? Length(tiles) * next_tile * stride.output : 0,
-                 .epilogue = outputs.epilogue});
+  layout_.filter.kernels().store(
+      {.buffers = {results, addressing_.buffers.output, addressing_.buffers.residual},
+       .rows = lines.data(),
+       .row_count = std::ssize(lines),
+       .columns = columns.data(),
+       .column_count = count,
+       .channel = outputs.channels.begin,
+       .channels = Length(outputs.channels),
+       .lookahead = prefetches_ ? Length(tiles) * next_tile * stride.output : 0,
+       .epilogue = outputs.epilogue,
+       .inverse = layout_.inverse,
+       .shift = layout_.shift});
 }
 
 // From `axis` on, `tile` holds a tile's indices; before it, its pixels.

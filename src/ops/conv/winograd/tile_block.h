@@ -49,21 +49,25 @@ struct TileLayout {
     ScratchArray<const char*> rows;
   };
 
-  TileLayout(const kernels::WinogradKernels& winograd_kernels, const Tiling& tiling,
-             const WinogradFilter& transformed, std::span<const float> border,
-             std::vector<TiledAxis> tiled_axes);
+  TileLayout(const Tiling& tiling, const WinogradFilter& transformed, const ConvSpec& spec,
+             std::span<const char> border, std::vector<TiledAxis> tiled_axes);
 
   // Scratch holds all the slabs of a group's transformed inputs, or just one. Then a block has room
   // for more tiles, but transforms them anew for each block of channels and each phase.
   void AddArrays(int64_t max_tiles, int64_t slabs, ScratchLayout& layout);
 
-  void (*store)(const kernels::WinogradStoreArgs& args);
   const WinogradFilter& filter;
   const char* border_pixel;  // Constant padding, and whatever a tile overhangs, reads as this.
   int64_t points;
   int64_t pieces;
   int64_t outputs = 1;  // Of a tile's phase.
   int64_t slab_channels;
+  int64_t element_bytes;  // Of a transformed input.
+  // As in the kernels' arguments.
+  int32_t flip;
+  int32_t zero_point;
+  int32_t shift;
+  int32_t inverse;
   int64_t held_slabs = 0;
   std::vector<TiledAxis> axes;  // The batch, then the spatial ones.
   std::vector<Pass> passes;

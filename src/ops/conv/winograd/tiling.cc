@@ -48,6 +48,12 @@ int64_t Tiling::phases() const {
   return product;
 }
 
+int64_t Tiling::Scale() const {
+  int64_t product = 1;
+  for (const AxisTiling& axis : axes) product *= axis.transform.Scale();
+  return product;
+}
+
 TiledAxis::TiledAxis(const AxisTiling& tiling, const AxisSpec& sized, Pads pads)
     : AxisTiling(tiling),
       padded_(sized, transposed ? Pads{} : pads),

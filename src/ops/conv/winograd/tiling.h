@@ -60,11 +60,17 @@ struct Tiling {
   int64_t points() const;
   int64_t pieces() const;
   int64_t phases() const;
+  int64_t Scale() const;  // As in Transform.
+
+  // Of one transformed input or weight.
+  int64_t ElementBytes() const { return whole ? sizeof(int16_t) : sizeof(float); }
+  int64_t SlabBytes() const { return slab_channels * ElementBytes(); }
 
   std::vector<AxisTiling> axes;  // The spatial ones.
   // A group's inputs are transformed and summed in slabs of so many channels, and then those sums
   // are added. Short sums round less.
   int64_t slab_channels = 0;
+  bool whole = false;  // For 8 bits.
 };
 
 // An axis of a known size.

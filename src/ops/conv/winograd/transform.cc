@@ -15,9 +15,9 @@ double Dot(const Coefficients& a, const Coefficients& b) {
 }
 
 // The first `count` powers of a point. At infinity only the last of them counts.
-Coefficients PowersAt(int points, int point, int count) {
+Coefficients PowersAt(kernels::Points points, int point, int count) {
   Coefficients powers = {};
-  if (point == points - 1) {
+  if (point == points.count - 1) {
     powers.of[count - 1] = 1;
   } else {
     std::copy_n(kernels::PowersOf(kernels::PointAt(points, point)).of, count, powers.of);
@@ -26,9 +26,9 @@ Coefficients PowersAt(int points, int point, int count) {
 }
 
 double GainOf(Transform transform) {
-  const int points = transform.points();
+  const kernels::Points points = {transform.points()};
   Coefficients variances = {};  // By output.
-  for (int point = 0; point < points; ++point) {
+  for (int point = 0; point < points.count; ++point) {
     const Coefficients input = kernels::Vanishing(points, point);
     const Coefficients filter = transform.FilterRow(point);
     const Coefficients output = PowersAt(points, point, transform.outputs);
@@ -39,14 +39,35 @@ double GainOf(Transform transform) {
   return std::sqrt(std::ranges::max(variances.of) / transform.taps);
 }
 
+double SumOfSizes(const Coefficients& row) {
+  return std::accumulate(std::begin(row.of), std::end(row.of), 0.0,
+                         [](double sum, double x) { return sum + std::abs(x); });
+}
+
 }  // namespace
 
 Coefficients Transform::FilterRow(int point) const {
-  const double scale =
-      Dot(kernels::Vanishing(points(), point), PowersAt(points(), point, points()));
-  Coefficients row = PowersAt(points(), point, taps);
-  for (double& coefficient : row.of) coefficient /= scale;
+  const kernels::Points all = {points(), whole};
+  const double divisor = Dot(kernels::Vanishing(all, point), PowersAt(all, point, points())) *
+                         (point + 1 == points() ? kernels::LateScale(all) : 1);
+  Coefficients row = PowersAt(all, point, taps);
+  for (double& coefficient : row.of) coefficient = coefficient * Scale() / divisor;
   return row;
+}
+
+double Transform::InputGrowth() const {
+  double most = 0;
+  for (int point = 0; point < points(); ++point) {
+    most = std::max(most, SumOfSizes(kernels::Vanishing({points(), whole}, point)));
+  }
+  return most;
+}
+
+double Transform::FilterGrowth() const {
+  double most = 0;
+  for (int point = 0; point < points(); ++point)
+    most = std::max(most, SumOfSizes(FilterRow(point)));
+  return most;
 }
 
 double Transform::ErrorGain() const {

@@ -18,8 +18,15 @@ struct Transform {
   // one point. It holds for inputs and weights that are independent of each other.
   double ErrorGain() const;
 
+  // For whole points: how many times too large the outputs come, and the most times that a
+  // transformed input or weight can exceed the largest plain one.
+  int Scale() const { return whole ? kernels::WholeScale(points()) : 1; }
+  double InputGrowth() const;
+  double FilterGrowth() const;
+
   int outputs = 1;
   int taps = 1;
+  bool whole = false;  // As in kernels::Points.
 };
 
 }  // namespace padless::internal

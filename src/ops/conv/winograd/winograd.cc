@@ -16,17 +16,21 @@ namespace {
 struct WinogradParts {
   WinogradParts(const Machine& machine, const ConvSpec& spec, const Filter& weights, Tiling chosen)
       : tiling(std::move(chosen)),
+        shape(static_cast<const FilterShape&>(weights)),
         direct(GeneralDirectKernel(*machine.kernels, spec.types), spec, weights, machine,
                kernels::kMaxVectors),
         filter(*machine.kernels, weights, tiling, direct),
         tile_rows(direct.kernel().tile_pixels[direct.panels().front().vectors]),
-        border_pixel(weights.inputs(), spec.border_value) {}
+        bias(spec, weights, /*zero_point=*/0),
+        border_pixel(BorderValues(spec, weights.inputs())) {}
 
   Tiling tiling;
+  FilterShape shape;    // As packed: groups may have been merged.
   DirectFilter direct;  // For tiles that are not finite, and for inputs that are too small to gain.
   WinogradFilter filter;
   int64_t tile_rows;  // Of the register tile that multiplies.
-  std::vector<float> border_pixel;
+  PaneBias bias;
+  std::vector<char> border_pixel;
 };
 
 // As many as stay in L2, beside the weights if those can stay too. Otherwise every block reads them
@@ -45,12 +49,11 @@ class WinogradStage final : public ConvStage {
   WinogradStage(const ConvOperator& op, const WinogradParts& parts, Geometry&& planned)
       : ConvStage(op, std::move(planned), parts.filter.blocks()),
         parts_(parts),
-        layout_(op.machine().kernels->winograd, parts.tiling, parts.filter, parts.border_pixel,
-                TileAxes()),
+        layout_(parts.tiling, parts.filter, spec(), parts.border_pixel, TileAxes()),
         direct_arrays_(parts.direct.AddArrays(mutable_scratch_layout())) {
     const Box all = geometry().OutputPixels();
     const int64_t tiles = all.Volume() > 0 ? Covering(all).Volume() : 0;
-    const int64_t slabs = SlabsToHold(parts.tiling, spec().filter, static_cast<double>(tiles));
+    const int64_t slabs = SlabsToHold(parts.tiling, parts.shape, static_cast<double>(tiles));
     max_tiles_ = std::clamp<int64_t>(std::min(tiles, MostTilesInScratch(parts.tiling, slabs)), 1,
                                      TilesPerBlock(parts, slabs, caches()));
     layout_.AddArrays(max_tiles_, slabs, mutable_scratch_layout());
@@ -130,7 +133,8 @@ class WinogradStage final : public ConvStage {
     const Box tiles = Covering(region.pixels);
     const Interval items = ItemsOf(region, tiles);
     const int64_t count = CeilDiv(Length(items), max_tiles_ / TilesPerItem(tiles.Volume()));
-    const int64_t pixel_bytes = (spec().filter.inputs() + spec().filter.outputs()) * kFloatBytes;
+    const int64_t pixel_bytes = spec().filter.inputs() * ElementSize(spec().types.input) +
+                                spec().filter.outputs() * ElementSize(spec().types.output);
     const bool prefetches = region.pixels.Volume() * pixel_bytes > 2 * caches().l2;
     for (int64_t i = 0; i < count; ++i) {
       TileBlock block(layout_, tiles, NumbersOf(EvenPart(items, count, i), tiles), addressing,
@@ -142,6 +146,8 @@ class WinogradStage final : public ConvStage {
   void ComputeBlock(TileBlock& block, const Region& region, const Addressing& addressing,
                     Scratch scratch) const {
     const Interval all = blocks().BlocksOf(region.channels);
+    kernels::Epilogue epilogue = Epilogue();
+    epilogue.bias = parts_.bias.interior();
     for (int64_t index = all.begin; index < all.end; ++index) {
       const Interval channels = blocks().ChannelsOf({index, index + 1});
       const auto redo = [&](const Box& pixels) {
@@ -150,7 +156,7 @@ class WinogradStage final : public ConvStage {
       };
       for (int64_t phase = 0; phase < parts_.tiling.phases(); ++phase) {
         block.Multiply(index, phase, InputChannels(channels));
-        block.StoreOutputs(index, phase, region.pixels, {parts_.direct.bias(), curve(), {}}, redo);
+        block.StoreOutputs(index, phase, region.pixels, epilogue, redo);
       }
     }
   }
@@ -197,8 +203,8 @@ class WinogradConv final : public ConvOperator {
     }
     if (workload.taps == 0) return false;
     const kernels::DirectKernel& kernel = parts_.direct.kernel();
-    return WinogradCycles(parts_.tiling, spec().filter, kernel, workload) <
-           CyclesToMultiplyByPanes(workload.taps * MultipliesPerTap(kernel, spec().filter),
+    return WinogradCycles(parts_.tiling, parts_.shape, kernel, workload) <
+           CyclesToMultiplyByPanes(workload.taps * MultipliesPerTap(kernel, parts_.shape),
                                    static_cast<double>(parts_.direct.bytes()));
   }
 

@@ -50,8 +50,15 @@ bool CanTile(const ConvProblem& problem) {
     return !spec.transposed || axis.stride == 1 ||
            (axis.dilation == 1 && axis.stride <= axis.kernel);
   };
-  return spec.types.sum == DataType::kFloat32 && !problem.filter.weights.empty() &&
-         problem.filter.finite && std::ranges::all_of(spec.axes, fits);
+  return !problem.filter.weights.empty() && problem.filter.finite &&
+         std::ranges::all_of(spec.axes, fits);
+}
+
+FilterShape MergedShape(const ConvProblem& problem) {
+  const Filter& filter = problem.filter;
+  const int64_t count = GroupsToMerge(problem);
+  return {filter.groups / count, filter.group_inputs * count, filter.group_outputs * count,
+          filter.kernel};
 }
 
 struct AxisOption {
@@ -70,7 +77,8 @@ std::vector<AxisOption> OptionsFor(const ConvProblem& problem, const AxisSpec& a
     if (pieces == before) continue;
     for (int points = std::max(kernels::kLeastPoints, taps + 1); points <= kernels::kMostPoints;
          ++points) {
-      const Transform transform = {points + 1 - taps, taps};
+      const Transform transform = {points + 1 - taps, taps, IsExact(problem.spec.types.sum)};
+      if (transform.whole && points != 4 && points != 6) continue;
       options.push_back({{axis, transposed, transform}, transform.ErrorGain()});
     }
   }
@@ -78,19 +86,22 @@ std::vector<AxisOption> OptionsFor(const ConvProblem& problem, const AxisSpec& a
 }
 
 // Finds the fastest tiling within the limits on error and size. If there is none, a caller who
-// insists gets the first, which is the smallest.
+// insists gets the first, which is the smallest; but in 8 bits never one that could be inexact.
 class TilingSearch {
  public:
   TilingSearch(const ConvProblem& problem, const Workload& workload)
       : problem_(problem),
         workload_(workload),
-        kernel_(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types)) {}
+        kernel_(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types)),
+        shape_(MergedShape(problem)),
+        whole_(IsExact(problem.spec.types.sum)),
+        range_(whole_ ? RangeOf(problem.filter) : WeightRange()) {}
 
   void TryAll() {
     std::vector<std::vector<AxisOption>> options;
     options.reserve(problem_.spec.axes.size());
     for (const AxisSpec& axis : problem_.spec.axes) options.push_back(OptionsFor(problem_, axis));
-    Tiling tiling;
+    Tiling tiling = {{}, 0, whole_};
     Extend(options, tiling, 1);
   }
 
@@ -111,10 +122,9 @@ class TilingSearch {
  private:
   // For even slabs of whole vectors.
   int64_t SlabChannels(int64_t most) const {
-    const FilterShape& shape = problem_.filter;
     const int64_t inputs =
-        WinogradFilter::GroupsPerBlock(shape, most, kernel_.layout.lanes) * shape.group_inputs;
-    return RoundUp(CeilDiv(inputs, CeilDiv(inputs, most)), kernels::kMaxLanes);
+        WinogradFilter::GroupsPerBlock(shape_, most, kernel_.layout.lanes) * shape_.group_inputs;
+    return RoundUp(CeilDiv(inputs, CeilDiv(inputs, most)), (whole_ ? 2L : 1L) * kernels::kMaxLanes);
   }
 
   void Extend(std::span<const std::vector<AxisOption>> options, Tiling& tiling, double gain) {
@@ -129,23 +139,22 @@ class TilingSearch {
   }
 
   void Try(Tiling& tiling, double gain) {
-    if (tiling.points() == 1) return;
-    const FilterShape& shape = problem_.filter;
-    tiling.slab_channels = SlabChannels(64);
-    if (ExpectedError(tiling, shape, gain) > kMaxError) {
-      tiling.slab_channels = SlabChannels(32);
-    }
+    if (tiling.points() == 1 || (whole_ && !StaysExact(tiling, range_))) return;
+    const auto is_accurate = [&] {
+      return whole_ || ExpectedError(tiling, shape_, gain) <= kMaxError;
+    };
+    tiling.slab_channels = SlabChannels(whole_ ? 256 : 64);
+    if (!is_accurate()) tiling.slab_channels = SlabChannels(32);
     const int64_t terms = tiling.points() * tiling.pieces() * tiling.phases();
-    const bool within_limits = ExpectedError(tiling, shape, gain) <= kMaxError &&
-                               terms <= kMaxGrowth * shape.taps() &&
-                               MostTilesInScratch(tiling, 1) > 0;
+    const bool within_limits =
+        is_accurate() && terms <= kMaxGrowth * shape_.taps() && MostTilesInScratch(tiling, 1) > 0;
     // More weights take memory and time to pack, which a small gain does not repay.
     constexpr double kSurchargeByGrowth = 0.03;
     const double surcharge =
         1 +
-        kSurchargeByGrowth * (static_cast<double>(terms) / static_cast<double>(shape.taps()) - 2);
+        kSurchargeByGrowth * (static_cast<double>(terms) / static_cast<double>(shape_.taps()) - 2);
     const double cycles =
-        within_limits ? surcharge * WinogradCycles(tiling, shape, kernel_, workload_) : kNever;
+        within_limits ? surcharge * WinogradCycles(tiling, shape_, kernel_, workload_) : kNever;
     if (cycles < cycles_ || best_.axes.empty()) {
       cycles_ = cycles;
       best_ = tiling;
@@ -155,6 +164,9 @@ class TilingSearch {
   const ConvProblem& problem_;
   const Workload& workload_;
   const kernels::DirectKernel& kernel_;
+  FilterShape shape_;
+  bool whole_;
+  WeightRange range_;
   double cycles_ = kNever;
   Tiling best_;
 };
@@ -173,8 +185,9 @@ TilingSearch SearchTilings(const ConvProblem& problem, const Workload& workload)
 
 bool CanTilePlain3x3(const ConvProblem& problem) {
   const auto is_plain = [](const AxisSpec& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  return CanTile(problem) && !problem.spec.transposed && problem.filter.groups == 1 &&
-         problem.filter.kernel == Dims{3, 3} && std::ranges::all_of(problem.spec.axes, is_plain);
+  return CanTile(problem) && !IsExact(problem.spec.types.sum) && !problem.spec.transposed &&
+         problem.filter.groups == 1 && problem.filter.kernel == Dims{3, 3} &&
+         std::ranges::all_of(problem.spec.axes, is_plain);
 }
 
 bool CanTileAnyAxis(const ConvProblem& problem) {
@@ -185,7 +198,7 @@ bool CanTileAnyAxis(const ConvProblem& problem) {
 // Groups that do not fill a vector share one in the direct tile, but not here.
 bool IsTooNarrow(const ConvProblem& problem) {
   constexpr int64_t kLeastChannels = 8;
-  const Filter& filter = problem.filter;
+  const FilterShape filter = MergedShape(problem);
   const int lanes = GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).layout.lanes;
   return std::min(filter.group_inputs, filter.group_outputs) < kLeastChannels ||
          (filter.groups > 1 && filter.group_outputs < lanes);
@@ -193,6 +206,10 @@ bool IsTooNarrow(const ConvProblem& problem) {
 
 template <int kOutputs>
 double WinogradCost(const ConvProblem& problem, const Workload& workload) {
+  // A dot product takes four bytes but only two transformed inputs, which undoes most of the gain.
+  if (GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).layout.depth == 4) {
+    return kNever;
+  }
   if (IsTooNarrow(problem) || IsCausalLayer(problem.spec)) return kNever;
   // Other transforms would only be fitted to a size that is a guess.
   if (kOutputs == 0 && problem.size_hint.empty() && CanTilePlain3x3(problem)) return kNever;
@@ -203,6 +220,12 @@ template <int kOutputs>
 MadeOperator MakeWinograd(ConvProblem&& problem) {
   PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem));
   Tiling tiling = SearchTilings<kOutputs>(problem, workload).best();
+  if (tiling.axes.empty()) {
+    return Unsupported("algorithm is winograd; with these 8-bit weights its sums could overflow");
+  }
+  if (const int64_t count = GroupsToMerge(problem); count > 1) {
+    problem.filter = MergeGroups(problem.filter, count);
+  }
   return MakeWinogradConv(std::move(problem), std::move(tiling));
 }
 
@@ -228,8 +251,7 @@ constinit const Algorithm kWinogradAlgorithm = {
     .name = "winograd",
     .option = ConvAlgorithm::kWinograd,
     .refusal =
-        "Winograd needs finite float weights, a kernel that is longer than its stride on some "
-        "axis, "
+        "Winograd needs finite weights, a kernel that is longer than its stride on some axis, "
         "and strides and dilations of at most 4096. A transposed axis with a stride needs a kernel "
         "at least as long, and no dilation",
     .supports = CanTileAnyAxis,

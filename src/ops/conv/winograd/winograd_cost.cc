@@ -1,6 +1,7 @@
 #include "src/ops/conv/winograd/winograd_cost.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "src/ops/conv/direct/kernel_choice.h"
@@ -8,6 +9,9 @@
 
 namespace padless::internal {
 namespace {
+
+// For one tile and point.
+constexpr int64_t kSumBytes = WinogradFilter::kMaxBlockChannels * kernels::kLaneBytes;
 
 double AsDouble(int64_t count) { return static_cast<double>(count); }
 
@@ -58,13 +62,13 @@ class WorkModel {
   double BytesFromAfar() const {
     const double block_tiles =
         std::min(tiles_, AsDouble(std::clamp<int64_t>(MostTilesInScratch(tiling_, held_), 1, 60)));
-    const double weight_bytes = terms_ * multiplies_ * AsDouble(lanes_ * kFloatBytes);
+    const double weight_bytes = terms_ * multiplies_ * AsDouble(lanes_ * tiling_.ElementBytes());
     const double rereads = (std::ceil(tiles_ / block_tiles) - 1) * Uncached(weight_bytes);
     const double missed_inputs =
         held_ < slabs_ ? 0.5 : Uncached(block_tiles * AsDouble(CachedTileBytes(tiling_, held_)));
     constexpr double kInputsOverWeights = 0.4;  // Inputs come from nearer.
     return weight_bytes * (1 + rereads) + kInputsOverWeights * missed_inputs * readers_ * pixels_ *
-                                              AsDouble(shape_.inputs() * kFloatBytes);
+                                              AsDouble(shape_.inputs() * tiling_.ElementBytes());
   }
 
   double TransformCycles() const {
@@ -110,16 +114,12 @@ class WorkModel {
 
 int64_t MostTilesInScratch(const Tiling& tiling, int64_t slabs) {
   constexpr int64_t kMaxScratchBytes = 1900000;  // Leaves a thread's workspace under 2 MB.
-  const int64_t channels =
-      slabs * tiling.pieces() * tiling.slab_channels + WinogradFilter::kMaxBlockChannels;
   return (kMaxScratchBytes / tiling.points() - (slabs + 1) * 2 * kCacheLine) /
-         (channels * kFloatBytes);
+         (slabs * tiling.pieces() * tiling.SlabBytes() + kSumBytes);
 }
 
 int64_t CachedTileBytes(const Tiling& tiling, int64_t slabs) {
-  return tiling.points() * kFloatBytes *
-         (slabs * DistinctPieces(tiling) * tiling.slab_channels +
-          WinogradFilter::kMaxBlockChannels);
+  return tiling.points() * (slabs * DistinctPieces(tiling) * tiling.SlabBytes() + kSumBytes);
 }
 
 int64_t SlabsToHold(const Tiling& tiling, const FilterShape& shape, double tiles) {
@@ -132,6 +132,28 @@ double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
                       const kernels::DirectKernel& kernel, const Workload& workload) {
   const WorkModel model(tiling, shape, kernel, workload);
   return model.TransformCycles() + CyclesToMultiply(model.Multiplies(), model.BytesFromAfar());
+}
+
+WeightRange RangeOf(const Filter& filter) {
+  WeightRange range;
+  for (int64_t output = 0; output < filter.outputs(); ++output) {
+    const WholeWeights row = SurveyWholeWeights(filter.Row(output));
+    range = {std::max({range.weight, -row.least, row.most}),
+             std::max({range.sum, -row.negative_sum, row.positive_sum})};
+  }
+  return range;
+}
+
+bool StaysExact(const Tiling& tiling, WeightRange range) {
+  double input = UINT8_MAX;
+  double weight = range.weight;
+  for (const AxisTiling& axis : tiling.axes) {
+    input *= axis.transform.InputGrowth();
+    weight *= axis.transform.FilterGrowth();
+  }
+  // The scale's odd part has an inverse, so only its power of two costs bits.
+  const int shift = std::countr_zero(static_cast<uint64_t>(tiling.Scale()));
+  return std::max(input, weight) <= INT16_MAX && UINT8_MAX * range.sum <= INT32_MAX >> shift;
 }
 
 double ExpectedError(const Tiling& tiling, const FilterShape& shape, double gain) {

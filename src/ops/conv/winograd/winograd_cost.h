@@ -17,9 +17,20 @@ int64_t CachedTileBytes(const Tiling& tiling, int64_t slabs);
 // For TileLayout::held_slabs: all, unless that leaves room for too few of the `tiles`.
 int64_t SlabsToHold(const Tiling& tiling, const FilterShape& shape, double tiles);
 
-// `kernel` is the direct one that broadcasts floats.
+// `kernel` is the direct one that broadcasts its inputs.
 double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
                       const kernels::DirectKernel& kernel, const Workload& workload);
+
+// Of an 8-bit filter: the largest size of a weight, and of the sum of an output's weights of one
+// sign.
+struct WeightRange {
+  int32_t weight = 0;
+  int64_t sum = 0;
+};
+WeightRange RangeOf(const Filter& filter);
+
+// Whether no input can overflow a whole tiling's 16-bit factors, or the bits that its sums keep.
+bool StaysExact(const Tiling& tiling, WeightRange range);
 
 // The standard deviation of the worst output's error, over that of the outputs. `gain` is the
 // product of the transforms' error gains.

@@ -54,11 +54,28 @@ bool TakesNoTap(std::span<const float> row, std::span<const int64_t> taps) {
   return true;
 }
 
+// Writes the weights of two inputs as one step, for each point. They come as
+// [input][point][output].
+void PairUpWeights(const kernels::PanelLayout& layout, const float* from, int64_t points,
+                   int64_t outputs, char* to, int64_t point_bytes) {
+  const float* const second = from + points * outputs;
+  for (int64_t point = 0, i = 0; point < points; ++point) {
+    auto* pairs = reinterpret_cast<int16_t*>(to + point * point_bytes);
+    for (int64_t done = 0; done < outputs; done += layout.lanes, pairs += 2L * layout.lanes) {
+      for (int lane = 0; lane < layout.lanes; ++lane, ++i) {
+        pairs[layout.PlaceOf(lane, 0)] = static_cast<int16_t>(from[i]);
+        pairs[layout.PlaceOf(lane, 1)] = static_cast<int16_t>(second[i]);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 WinogradFilter::WinogradFilter(const KernelSet& kernels, const Filter& filter, const Tiling& tiling,
                                const DirectFilter& direct)
     : kernels_(kernels),
+      products_(tiling.whole ? kernels.byte_winograd : kernels.winograd),
       vector_bytes_(direct.kernel().layout.VectorBytes()),
       outputs_(filter.outputs()),
       group_inputs_(filter.group_inputs),
@@ -111,24 +128,29 @@ void WinogradFilter::ListBlocks(const FilterShape& shape, std::span<const kernel
     Block& block = blocks_.back();
     block.panels = {block.panels.data(), block.panels.size() + 1};
     block.sum_bytes += panel.vectors * vector_bytes_;
-    bytes_ = block.offset + std::ssize(is_zero_) * group_inputs_ * block.sum_bytes;
+    bytes_ = block.offset + std::ssize(is_zero_) * Steps(group_inputs_) * block.sum_bytes;
   }
 }
 
 // The transform is itself a product: of the matrix, and each input's weights as [tap][output].
+// Floats compute it exactly for whole numbers too.
 void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* const> matrix,
                                     std::span<const int64_t> taps, int64_t phase, int64_t piece) {
   const int64_t row_bytes = filter.taps() * group_inputs_ * kFloatBytes;
   const AlignedBytes staged =
       AllocateAligned(slab_channels_ * std::ssize(taps) * kMaxBlockChannels * kFloatBytes);
+  const int depth = products_.layout.depth;
+  std::vector<float> unpaired(depth > 1 ? depth * points_ * kMaxBlockChannels : 0);
   for (const Block& block : blocks_) {
     for (int64_t first = 0; first < group_inputs_; first += slab_channels_) {
       const int64_t inputs = SlabInputs(first);
-      char* to = SlabWeights(block, phase, first) + piece * inputs * block.sum_bytes;
+      const int64_t steps = Steps(inputs);
+      const int64_t point_bytes = pieces_ * steps * block.sum_bytes;
+      char* to = SlabWeights(block, phase, first) + piece * steps * block.sum_bytes;
       for (const kernels::Panel& panel : block.panels) {
         const int64_t panel_bytes = panel.vectors * vector_bytes_;
         const int64_t input_bytes = std::ssize(taps) * panel_bytes;
-        std::fill_n(staged.get(), inputs * input_bytes, 0);
+        std::fill_n(staged.get(), steps * depth * input_bytes, 0);
         for (int64_t k = 0; k < std::ssize(taps); ++k) {
           if (taps[k] == kNoTap) continue;
           const float* const from = &filter.Row(panel.channel)[taps[k] * group_inputs_ + first];
@@ -136,7 +158,7 @@ void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* 
                                      staged.get() + k * panel_bytes, input_bytes, panel.width,
                                      inputs, kFloatBytes});
         }
-        for (int64_t input = 0; input < inputs; ++input, to += panel_bytes) {
+        const auto transform = [&](int64_t input, void* output, int64_t output_bytes) {
           kernels_.winograd.multiply({.rows = matrix.data(),
                                       .row_count = points_,
                                       .offset = 0,
@@ -144,8 +166,18 @@ void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* 
                                       .weights = staged.get() + input * input_bytes,
                                       .vectors = panel.vectors,
                                       .adds = false,
-                                      .output = to,
-                                      .output_bytes = pieces_ * inputs * block.sum_bytes});
+                                      .output = static_cast<char*>(output),
+                                      .output_bytes = output_bytes});
+        };
+        for (int64_t step = 0; step < steps; ++step, to += panel_bytes) {
+          if (depth == 1) {
+            transform(step, to, point_bytes);
+            continue;
+          }
+          const int64_t outputs = panel_bytes / kFloatBytes;
+          transform(2 * step, unpaired.data(), panel_bytes);
+          transform(2 * step + 1, &unpaired[points_ * outputs], panel_bytes);
+          PairUpWeights(products_.layout, unpaired.data(), points_, outputs, to, point_bytes);
         }
       }
     }
@@ -155,9 +187,10 @@ void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* 
 void WinogradFilter::Multiply(int64_t block_index, int64_t phase, int64_t first,
                               const TransformedSlab& slab, const Planes& sums) const {
   const Block& block = blocks_[block_index];
+  const int64_t widening = products_.layout.depth;  // Bytes become pairs of bytes.
   kernels::WinogradProductArgs args = {};
   args.row_count = std::ssize(slab.rows) / pieces_;
-  args.steps = SlabInputs(first);
+  args.steps = Steps(SlabInputs(first));
   args.weights = SlabWeights(block, phase, first);
   args.output_bytes = sums.tile_bytes;
   for (int64_t point = 0; point < points_; ++point) {
@@ -170,9 +203,10 @@ void WinogradFilter::Multiply(int64_t block_index, int64_t phase, int64_t first,
       args.adds = piece > 0 || first > 0;
       args.output = sums.data + point * sums.plane_bytes;
       for (const kernels::Panel& panel : block.panels) {
-        args.offset = slab.offset + point * slab.plane_bytes + panel.input - block.panels[0].input;
+        args.offset = slab.offset + point * slab.plane_bytes +
+                      (panel.input - block.panels[0].input) * widening;
         args.vectors = panel.vectors;
-        kernels_.winograd.multiply(args);
+        products_.multiply(args);
         args.weights += args.steps * panel.vectors * vector_bytes_;
         args.output += panel.vectors * vector_bytes_;
       }

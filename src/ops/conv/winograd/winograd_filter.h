@@ -29,7 +29,7 @@ struct TransformedSlab {
 
 // Output channels come in blocks, each multiplied at every point and then transformed back. The
 // weights are stored in the order of their use, so that they stream from memory:
-// [block][phase][slab][point][piece][panel][input][output].
+// [block][phase][slab][point][piece][panel][step][output].
 class WinogradFilter {
  public:
   static constexpr int64_t kMaxBlockChannels = 64;
@@ -41,6 +41,7 @@ class WinogradFilter {
   // Narrow groups share a block and a slab, if their outputs fill their vectors.
   static int64_t GroupsPerBlock(const FilterShape& shape, int64_t slab_channels, int64_t lanes);
 
+  const kernels::WinogradKernels& kernels() const { return products_; }
   int64_t bytes() const { return bytes_; }
   ChannelBlocks blocks() const { return {outputs_, block_starts_}; }
   // A block's sums for one tile and point: whole vectors.
@@ -62,14 +63,16 @@ class WinogradFilter {
   int64_t SlabInputs(int64_t first) const {
     return std::min(slab_channels_, group_inputs_ - first);
   }
+  int64_t Steps(int64_t inputs) const { return CeilDiv(inputs, products_.layout.depth); }
   char* SlabWeights(const Block& block, int64_t phase, int64_t first) const {
     return memory_.get() + block.offset +
-           (phase * group_inputs_ + first) * points_ * pieces_ * block.sum_bytes;
+           (phase * Steps(group_inputs_) + Steps(first)) * points_ * pieces_ * block.sum_bytes;
   }
   void TransformPiece(const Filter& filter, std::span<const char* const> matrix,
                       std::span<const int64_t> taps, int64_t phase, int64_t piece);
 
   const KernelSet& kernels_;
+  const kernels::WinogradKernels& products_;
   int64_t vector_bytes_;
   int64_t outputs_;
   int64_t group_inputs_;
