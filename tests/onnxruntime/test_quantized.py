@@ -98,7 +98,7 @@ def test_convolution_in_either_form(capfd, dtype, kind, groups):
     spelled = [dequantize("a"), dequantize("w", axis=0), dequantize("b", axis=0)]
     spelled += [node("Conv", ["a_real", "w_real", "b_real"], ["c"], **window), quantize("c", "y")]
     oracle = model_of(spelled, constants)
-    assert ("folded: quantize" in check(capfd, oracle)) == ("asymmetric" not in kind)
+    assert "folded: quantize" in check(capfd, oracle)
     inputs = ["a", *terms("a"), "w", *terms("w"), *terms("y"), "b"]
     check(capfd, model_of([node("QLinearConv", inputs, ["y"], **window)], constants), oracle)
 
@@ -186,6 +186,8 @@ def test_matrix_products_in_either_form(capfd, dtype, transposed):
         ("Sigmoid", 1, 0.007, {}),
         ("LeakyRelu", 1, 0.02, {"alpha": 0.2}),
         ("GlobalAveragePool", 1, 0.003, {}),
+        ("AveragePool", 1, 0.011, {"kernel_shape": [3, 3], "pads": [1] * 4, "strides": [2, 2]}),
+        ("Softmax", 1, 0.004, {"axis": 1}),
     ],
 )
 def test_other_operators_in_either_form(capfd, dtype, op, arity, scale, attributes):
@@ -198,8 +200,69 @@ def test_other_operators_in_either_form(capfd, dtype, op, arity, scale, attribut
     check(capfd, oracle)
     operands = [entry for name in names for entry in (name, *terms(name))]
     inputs = terms("y") + operands if op == "Concat" else operands + terms("y")
+    if op == "Softmax":
+        attributes = attributes | {"opset": 13}
     fused = node(f"QLinear{op}", inputs, ["y"], domain="com.microsoft", **attributes)
     check(capfd, model_of([*made, fused], constants), oracle)
+
+
+@TYPES
+@pytest.mark.parametrize("scale", [0.03, 0.015, 0.021])
+@pytest.mark.parametrize("zero", [0, 5])
+@pytest.mark.parametrize("kernel", [[2, 2], [3, 2], None])
+def test_averages_round_as_the_cpu_providers_do(capfd, dtype, scale, zero, kernel):
+    shape = [2, 40, 4, 6]
+    constants = quantizers(dtype, a=0.03, y=scale)
+    constants["y_zero"] += dtype(zero)
+    op = "QLinearAveragePool" if kernel else "QLinearGlobalAveragePool"
+    window = {"kernel_shape": kernel, "strides": [2, 2]} if kernel else {}
+    pool = node(op, ["a", *terms("a"), *terms("y")], ["y"], domain="com.microsoft", **window)
+    assert "dequantize" not in check(capfd, model_of([pool], constants, shape), None, shape, steps=0)
+
+
+WINDOWS = pytest.mark.parametrize(
+    "window",
+    [{}, {"pads": [1, 0, 2, 1], "strides": [1, 2]}, {"auto_pad": "SAME_UPPER", "group": 4}],
+    ids=["valid", "padded", "grouped"],
+)
+
+
+def integer_weights(window):
+    constants = weights((24, 12 // window.get("group", 1), 3, 3), 0, "uint8")
+    return {"w": constants["w"], "w_zero": np.uint8(101)}
+
+
+@WINDOWS
+def test_integer_convolution_gives_its_sums(capfd, window):
+    nodes = [node("ConvInteger", ["a", "w", "a_zero", "w_zero"], ["y"], **window)]
+    check(capfd, model_of(nodes, quantizers(np.uint8, a=0.03) | integer_weights(window)), steps=0)
+
+
+def dynamic_layer(window, last):
+    nodes = [node("DynamicQuantizeLinear", ["x"], ["a", *terms("a")])]
+    nodes += [node("ConvInteger", ["a", "w", "a_zero", "w_zero"], ["s"], **window), *last]
+    return make_model(nodes, {"x": SHAPE}, integer_weights(window))
+
+
+@WINDOWS
+def test_dynamic_quantization_follows_each_input(window):
+    cast = node("Cast", ["s"], ["f"], to=onnx.TensorProto.FLOAT)
+    model = dynamic_layer(window, [cast, node("Mul", ["f", "a_scale"], ["y"])])
+    session = start(model, plugin_options())
+    x = gaussian(*SHAPE)
+    ties = (np.clip(np.round(x * 60), -101, 154) / 2).astype(np.float32)
+    ties.flat[:2] = -101, 154  # A scale of 1, and an odd zero point.
+    for values in (x, np.abs(x) + 1, -np.abs(x) * 1e-9, x * 0, ties):
+        feeds = {"x": values}
+        np.testing.assert_array_equal(session.run(None, feeds)[0], unfused(model, feeds))
+    assert not count_nodes(session, claimed=False)
+
+
+def test_integer_sums_with_a_dynamic_zero_point_are_left():
+    model, feeds = dynamic_layer({}, [node("Abs", ["s"], ["y"])]), {"x": gaussian(*SHAPE)}
+    session = start(model, plugin_options())
+    assert count_nodes(session, claimed=False) == {"ConvInteger": 1, "Abs": 1}
+    np.testing.assert_array_equal(session.run(None, feeds)[0], unfused(model, feeds))
 
 
 @TYPES

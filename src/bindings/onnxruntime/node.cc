@@ -40,6 +40,12 @@ Ort::ConstOpAttr Node::Find(const std::string& name) const {
   return found->second;
 }
 
+std::string Node::owner() const {
+  const char* name = nullptr;
+  Ort::ThrowOnError(Ort::GetApi().Node_GetEpName(handle_, &name));
+  return name != nullptr ? name : "";
+}
+
 int64_t Node::Int(const std::string& name, int64_t fallback) const {
   return ValueOr(Find(name), fallback);
 }

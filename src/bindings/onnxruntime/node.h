@@ -58,6 +58,8 @@ class Node {
   const std::string& type() const { return type_; }
   // The opset in which this form of the operator appeared.
   int version() const { return handle_.GetSinceVersion(); }
+  // The provider that has the node already; empty if none has.
+  std::string owner() const;
   // Optional ones that are left out are null.
   const std::vector<Value>& inputs() const { return inputs_; }
   const std::vector<Value>& outputs() const { return outputs_; }

@@ -48,7 +48,8 @@ double Elements(Value value) {
 }
 
 bool IsConvolution(const Node* node) {
-  return node->type() == "Conv" || node->type() == "ConvTranspose" || node->type() == "QLinearConv";
+  return node->type() == "Conv" || node->type() == "ConvTranspose" ||
+         node->type() == "QLinearConv" || node->type() == "ConvInteger";
 }
 
 double ConvolutionSaving(const Node& node) {

@@ -46,13 +46,6 @@ struct Settings {
   bool writes_context_model = false;
 };
 
-// The provider that has the node already; empty if none has.
-std::string OwnerOf(const Node& node) {
-  const char* owner = nullptr;
-  Ort::ThrowOnError(Ort::GetApi().Node_GetEpName(node.handle(), &owner));
-  return owner != nullptr ? owner : "";
-}
-
 std::string NameOf(const Node& node) {
   const bool has_output = !node.outputs().empty() && node.outputs()[0] != nullptr;
   return node.handle().GetOperatorType() + " \"" + (has_output ? node.outputs()[0].GetName() : "") +
@@ -114,7 +107,7 @@ class Provider : public OrtEp {
       return;
     }
     const std::vector<Node> nodes = SortedNodes(graph);
-    const auto is_ours = [](const Node& node) { return OwnerOf(node) == kName; };
+    const auto is_ours = [](const Node& node) { return node.owner() == kName; };
     if (std::any_of(nodes.begin(), nodes.end(), is_ours)) return;
 
     for (const Partition& partition : FindPartitions(nodes, FindRunnable(nodes))) {
@@ -146,7 +139,7 @@ class Provider : public OrtEp {
     std::vector<bool> runnable;
     for (const Node& node : nodes) {
       const std::optional<std::string> obstacle =
-          OwnerOf(node).empty() ? TryToTranslate(node, forms_) : "another provider has it";
+          node.owner().empty() ? TryToTranslate(node, forms_) : "another provider has it";
       if (obstacle && IsHeard(logger_) && !DequantizesWeights(node)) {
         Log(logger_, "leaves " + NameOf(node) + ": " + *obstacle);
       }

@@ -6,20 +6,6 @@
 namespace padless::onnx {
 namespace {
 
-// The weights as int8 without a zero point, if they fit that.
-std::optional<ConstTensorView> SymmetricWeights(Scope& scope, const Constant& weights) {
-  const ConstTensorView& view = weights.view;
-  if (view.type() == DataType::kInt8 && AllAre(weights.zero_points, 0.0)) return view;
-  if (ElementSize(view.type()) != 1) return std::nullopt;
-  const std::span<int8_t> steps = scope.Allocate<int8_t>(weights.size());
-  bool fit = true;
-  weights.ForEach([&](int64_t i, double step, float /*scale*/) {
-    fit = fit && step >= -128 && step <= 127;
-    steps[i] = static_cast<int8_t>(fit ? step : 0);
-  });
-  return fit ? std::optional(ConstTensorView(steps.data(), view.shape())) : std::nullopt;
-}
-
 template <class T>
 T EntryFor(const std::vector<T>& one_or_each, size_t output) {
   return one_or_each[one_or_each.size() == 1 ? 0 : output];
@@ -47,18 +33,7 @@ std::optional<ConstTensorView> WholeBias(Scope& scope, float input_scale, const 
     constexpr double kErrorOfScales = 4 * std::numeric_limits<float>::epsilon();
     if (std::abs(units - whole[i]) > kErrorOfScales * std::abs(units)) return std::nullopt;
   }
-  const auto fits = [&](const std::vector<double>& reaches) {
-    for (size_t i = 0; i < std::max(whole.size(), reaches.size()); ++i) {
-      const double most = EntryFor(reaches, i) + (whole.empty() ? 0 : std::abs(whole[i]));
-      if (std::isnan(most) || most > std::numeric_limits<int32_t>::max()) return false;
-    }
-    return true;
-  };
-  // Quantizers give a dead channel a bias near the limit. Only then are the weights worth reading.
-  const int64_t depth = weights.size() / (output_axis ? weights.view.shape()[*output_axis] : 1);
-  if (!fits({255.0 * 128 * static_cast<double>(depth)}) && !fits(Reaches(weights, output_axis))) {
-    return std::nullopt;
-  }
+  if (!SumsFit(weights, output_axis, whole)) return std::nullopt;
   if (whole.empty()) return ConstTensorView();
   const std::span<int32_t> bias = scope.Allocate<int32_t>(std::ssize(whole));
   std::ranges::transform(whole, bias.begin(), [](double b) { return static_cast<int32_t>(b); });
@@ -67,17 +42,33 @@ std::optional<ConstTensorView> WholeBias(Scope& scope, float input_scale, const 
 
 }  // namespace
 
+bool SumsFit(const Constant& weights, std::optional<int> output_axis,
+             const std::vector<double>& whole_bias) {
+  const auto fits = [&](const std::vector<double>& reaches) {
+    for (size_t i = 0; i < std::max(whole_bias.size(), reaches.size()); ++i) {
+      const double most = EntryFor(reaches, i) + (whole_bias.empty() ? 0 : std::abs(whole_bias[i]));
+      if (std::isnan(most) || most > std::numeric_limits<int32_t>::max()) return false;
+    }
+    return true;
+  };
+  if (weights.size() == 0) return fits({0});
+  // Quantizers give a dead channel a bias near the limit. Only then are the weights worth reading.
+  const int64_t depth = weights.size() / (output_axis ? weights.view.shape()[*output_axis] : 1);
+  return fits({255.0 * 255 * static_cast<double>(depth)}) || fits(Reaches(weights, output_axis));
+}
+
+int32_t ZeroPointAt(Scope& scope, const Node& node, size_t index) {
+  if (!node.has_input(index)) return 0;
+  const std::vector<double> zero_points = scope.Reals(node.input(index));
+  Require(zero_points.size() == 1, "its zero point is not one number");
+  return static_cast<int32_t>(zero_points[0]);
+}
+
 Quantization QuantizationAt(Scope& scope, const Node& node, size_t scale, Value tensor) {
   Require(IsByte(tensor), "its quantized tensor is not int8 or uint8");
   const std::vector<float> scales = scope.FloatList(node.input(scale));
   Require(scales.size() == 1, "a tensor that is not constant has several scales");
-  Quantization quantization = {TypeOf(tensor), scales[0]};
-  if (node.has_input(scale + 1)) {
-    const std::vector<double> zero_points = scope.Reals(node.input(scale + 1));
-    Require(zero_points.size() == 1, "its zero point is not one number");
-    quantization.zero_point = static_cast<int32_t>(zero_points[0]);
-  }
-  return quantization;
+  return {TypeOf(tensor), scales[0], ZeroPointAt(scope, node, scale + 1)};
 }
 
 Signal SignalAt(Scope& scope, const Node& node, size_t index) {
@@ -104,16 +95,19 @@ Factors::Factors(Scope& scope, const Signal& signal, const Constant& constant,
   const auto is_usable = [&](float scale) {
     return scale > 0 && std::isnormal(scale * signal.quantization.scale);
   };
-  if (signal.bytes.id != 0 && (constant.scales.size() == 1 || constant.axis == output_axis) &&
+  if (signal.bytes.id != 0 && ElementSize(constant.view.type()) == 1 &&
+      (constant.scales.size() == 1 || constant.axis == output_axis) &&
       std::ranges::all_of(constant.scales, is_usable)) {
-    const std::optional<ConstTensorView> bytes = SymmetricWeights(scope, constant);
     const std::optional<ConstTensorView> sums =
         WholeBias(scope, signal.quantization.scale, constant, output_axis, real_bias);
-    if (bytes && sums) {
+    if (sums) {
       x = signal.bytes;
-      weights = *bytes;
+      weights = constant.view;
       bias = *sums;
       quantization = {signal.quantization, {DataType::kFloat32}, constant.scales};
+      for (const double zero_point : constant.zero_points) {
+        quantization->weight_zero_points.push_back(static_cast<int32_t>(zero_point));
+      }
       return;
     }
   }

@@ -7,6 +7,13 @@
 
 namespace padless::onnx {
 
+// Whether 32 bits hold the sums of 8-bit weights, whatever the input. The bias may be empty.
+bool SumsFit(const Constant& weights, std::optional<int> output_axis,
+             const std::vector<double>& whole_bias);
+
+// The constant at input `index`, or 0 without one.
+int32_t ZeroPointAt(Scope& scope, const Node& node, size_t index);
+
 // Of a tensor of this type, from the node's input `scale` and the zero point that follows it.
 Quantization QuantizationAt(Scope& scope, const Node& node, size_t scale, Value tensor);
 

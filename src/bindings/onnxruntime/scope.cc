@@ -95,10 +95,14 @@ Form Scope::OuterForm(Value value, std::optional<int> rank) const {
 }
 
 GraphValue Scope::Tensor(Value value, std::optional<int> rank) {
-  Require(IsFloat(value) || IsByte(value), "an input is not float32, int8 or uint8");
+  const bool are_sums = IsKeptInFloats(value);
+  Require(IsFloat(value) || IsByte(value) || are_sums, "an input is not float32, int8 or uint8");
   const std::string name = value.GetName();
   if (!terms_.contains(name)) {
-    if (IsFixed(value)) {
+    if (are_sums) {
+      Require(is_trial(), "a Cast is parted from its ConvInteger");
+      DefineSums(value, builder_.Input(DataType::kFloat32, OuterForm(value, rank).rank), true);
+    } else if (IsFixed(value)) {
       const ConstTensorView view = IsFloat(value) ? Floats(value) : ConstantOf(value).view;
       Define(value, is_trial() ? builder_.Input(view.type(), view.shape().size())
                                : builder_.Constant(view));
@@ -124,6 +128,7 @@ Form Scope::Sizes(Value value) {
   if (const auto known = terms_.find(name); known != terms_.end()) return known->second.form;
   if (value.IsConstantInitializer()) return ConstantSizes(value);
   Form form = OuterForm(value, std::nullopt);
+  Require(form.sizes.has_value(), "its integers are a tensor");
   for (int i = 0; i < std::ssize(form.sizes.value()); ++i) {
     GraphSize& size = form.sizes.value()[i].value;
     if (!form.foreign && IsConstant(size)) continue;
@@ -157,7 +162,7 @@ Constant Scope::ConstantOf(Value value) {
 
 Constant Scope::Dequantized(Value elements, Value scales, Value zero_points, int64_t axis) {
   Constant constant = ConstantOf(elements);
-  constant.scales = FloatList(scales);
+  if (scales != nullptr) constant.scales = FloatList(scales);
   constant.zero_points = zero_points != nullptr ? Reals(zero_points) : std::vector<double>{0};
   const size_t count = std::max(constant.scales.size(), constant.zero_points.size());
   if (constant.scales.size() == 1) constant.scales.resize(count, float{constant.scales[0]});
@@ -213,6 +218,11 @@ Ints Scope::IntList(Value value) {
   return list;
 }
 
+bool Scope::IsKeptInFloats(Value value) const {
+  const auto known = IsInteger(value) ? forms_.find(value.GetName()) : forms_.end();
+  return known != forms_.end() && known->second.kept_in_floats;
+}
+
 int Scope::Rank(GraphValue x) {
   if (!builder_.status().ok()) throw Declined(builder_.status().message());
   return builder_.RankOf(x);
@@ -245,6 +255,10 @@ void Scope::Define(Value value, GraphValue tensor, std::optional<Reshaped> resha
 void Scope::Define(const Node& node, const Signal& signal) {
   Define(node, signal.real);
   terms_.at(node.outputs()[0].GetName()).signal = signal;
+}
+
+void Scope::DefineSums(Value value, GraphValue tensor, bool kept_in_floats) {
+  terms_[value.GetName()] = {{.rank = Rank(tensor), .kept_in_floats = kept_in_floats}, tensor};
 }
 
 void Scope::DefineSizes(const Node& node, int rank, std::vector<Size> sizes) {

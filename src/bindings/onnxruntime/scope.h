@@ -35,6 +35,8 @@ struct Form {
   std::optional<std::vector<Size>> sizes = {};  // For integers.
   // Integers that the CPU provider computes. They may be data, so we do no arithmetic on them.
   bool foreign = false;
+  // A tensor of integer sums that is only cast to float, and so is one of floats from the start.
+  bool kept_in_floats = false;
 };
 
 // By name, for the values that the plugin can make or read.
@@ -98,6 +100,7 @@ class Scope {
   // Initializers that no input can override, and those dequantized. Views last as long as the
   // scope.
   Constant ConstantOf(Value value);
+  // Without scales, they are 1.
   Constant Dequantized(Value elements, Value scales, Value zero_points, int64_t axis);
   ConstTensorView Floats(Value value);
   ConstTensorView Floats(const Constant& constant);
@@ -114,6 +117,7 @@ class Scope {
     return {tensor.data<T>(), static_cast<size_t>(count)};
   }
 
+  bool IsKeptInFloats(Value value) const;
   int Rank(GraphValue x);
   std::vector<GraphSize> ShapeOf(GraphValue x);
   std::vector<Size> NamedShapeOf(Value value);
@@ -126,6 +130,7 @@ class Scope {
     Define(node.outputs().at(0), tensor, std::move(reshaped));
   }
   void Define(const Node& node, const Signal& signal);
+  void DefineSums(Value value, GraphValue tensor, bool kept_in_floats);
   void DefineSizes(const Node& node, int rank, std::vector<Size> sizes);
 
   // Makes a defined value an output of the graph.

@@ -11,6 +11,7 @@ Translators::mapped_type TranslatorOf(const Node& node) {
   static const Translators kForSizes = SizeTranslators();
   static const Translators kForTensors = [] {
     Translators all = WindowTranslators();
+    all.merge(ConvTranslators());
     all.merge(MathTranslators());
     all.merge(MoveTranslators());
     all.merge(QuantizedTranslators());
@@ -18,7 +19,8 @@ Translators::mapped_type TranslatorOf(const Node& node) {
   }();
   const Value output = node.outputs().empty() ? Value() : node.outputs()[0];
   if (!IsFloat(output) && !IsByte(output) && !IsInteger(output)) return nullptr;
-  const Translators& table = IsInteger(output) ? kForSizes : kForTensors;
+  const Translators& table =
+      IsInteger(output) && node.type() != "ConvInteger" ? kForSizes : kForTensors;
   const auto found = table.find(node.type());
   return found != table.end() ? found->second : nullptr;
 }

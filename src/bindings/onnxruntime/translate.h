@@ -21,6 +21,7 @@ std::optional<std::string> TryToTranslate(const Node& node, Forms& forms);
 using Translators = std::map<std::string, void (*)(Scope&, const Node&)>;
 
 // For nodes whose output is a tensor.
+Translators ConvTranslators();
 Translators WindowTranslators();
 Translators MathTranslators();
 Translators MoveTranslators();

@@ -9,7 +9,8 @@ namespace {
 
 void Identity(Scope& scope, const Node& node) {
   for (const char* name : {"to", "saturate", "round_mode"}) node.Ignore(name);  // Of a Cast.
-  Require(ElementType(node.input(0)) == ElementType(node.outputs()[0]),
+  Require(ElementType(node.input(0)) == ElementType(node.outputs()[0]) ||
+              scope.IsKeptInFloats(node.input(0)),
           "it converts to another type");
   scope.Define(node, scope.Tensor(node.input(0)));
 }

@@ -1,4 +1,4 @@
-// QuantizeLinear, DequantizeLinear, and the QLinear operators that have no window.
+// The operators that quantize or dequantize, and the QLinear operators that have no window.
 #include <numeric>
 
 #include "src/bindings/onnxruntime/quantized.h"
@@ -25,6 +25,38 @@ void DequantizeLinear(Scope& scope, const Node& node) {
   scope.Define(node, SignalAt(scope, node, 0));
 }
 
+// Before a matrix product, the CPU provider would fuse it with that.
+void DynamicQuantizeLinear(Scope& scope, const Node& node) {
+  const auto convolves = [](const auto& reader) {
+    return reader.node.GetOperatorType() == "ConvInteger";
+  };
+  Require(!scope.is_trial() || std::ranges::any_of(node.outputs().at(0).GetConsumers(), convolves),
+          "no ConvInteger reads it");
+  GraphBuilder& b = scope.builder();
+  const GraphValue x = scope.Tensor(node.input(0));
+  std::vector<int> axes(scope.Rank(x));
+  std::iota(axes.begin(), axes.end(), 0);
+  const auto reach = [&](GraphValue y) {
+    return b.Binary(BinaryOp::kMaximum, b.Reshape(b.Reduce(ReduceOp::kMax, y, axes), {}),
+                    b.Scalar(0));
+  };
+  const GraphValue below = reach(b.Multiply(x, b.Scalar(-1)));
+  const GraphValue range = b.Add(reach(x), below);
+  const GraphValue one_if_empty = b.Subtract(b.Scalar(1), b.Multiply(range, b.Scalar(0x1p127F)));
+  const GraphValue scale =
+      b.Binary(BinaryOp::kMaximum, b.Divide(range, b.Scalar(255)), one_if_empty);
+  const Quantization unit = {DataType::kUint8};
+  const GraphValue zero_point = b.Quantize(b.Divide(below, scale), unit);
+  // Rounding comes before the zero point. A float of this size has no fraction, so adding it
+  // rounds.
+  const GraphValue whole = b.Scalar(0x1.8p23F);
+  const GraphValue steps =
+      b.Add(b.Add(b.Divide(x, scale), whole), b.Subtract(b.Dequantize(zero_point, unit), whole));
+  scope.Define(node, b.Quantize(steps, unit));
+  scope.Define(node.outputs().at(1), scale);
+  scope.Define(node.outputs().at(2), zero_point);
+}
+
 template <BinaryOp kOp>
 void QLinearBinary(Scope& scope, const Node& node) {
   const GraphValue a = SignalAt(scope, node, 0).real;
@@ -43,6 +75,13 @@ void QLinearSigmoid(Scope& scope, const Node& node) {
 
 void QLinearLeakyRelu(Scope& scope, const Node& node) {
   DefineActivated(scope, node, Activation::LeakyRelu(node.Float("alpha", 0.01F)));
+}
+
+void QLinearSoftmax(Scope& scope, const Node& node) {
+  const GraphValue x = SignalAt(scope, node, 0).real;
+  const int axis = AxisIn(node.Int("axis", -1), scope.Rank(x));
+  Require(node.Int("opset", 0) >= 13 || axis + 1 == scope.Rank(x), "it spans several axes");
+  DefineQuantized(scope, node, scope.builder().Softmax(x, axis), 3);
 }
 
 void QLinearConcat(Scope& scope, const Node& node) {
@@ -85,6 +124,7 @@ void QGemm(Scope& scope, const Node& node) {
 Translators QuantizedTranslators() {
   return {
       {"DequantizeLinear", DequantizeLinear},
+      {"DynamicQuantizeLinear", DynamicQuantizeLinear},
       {"QLinearMatMul", QLinearMatMul},
       {"QuantizeLinear", QuantizeLinear},
       {"com.microsoft.QGemm", QGemm},
@@ -94,6 +134,7 @@ Translators QuantizedTranslators() {
       {"com.microsoft.QLinearLeakyRelu", QLinearLeakyRelu},
       {"com.microsoft.QLinearMul", QLinearBinary<BinaryOp::kMultiply>},
       {"com.microsoft.QLinearSigmoid", QLinearSigmoid},
+      {"com.microsoft.QLinearSoftmax", QLinearSoftmax},
   };
 }
 

@@ -1,194 +1,17 @@
-// Convolutions, pools, Pad and Resize.
-
+// Pools, Pad and Resize.
 #include <numeric>
 
+#include "src/bindings/onnxruntime/geometry.h"
 #include "src/bindings/onnxruntime/quantized.h"
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
 namespace {
 
-// Keeps the arithmetic here from overflowing.
-bool AreModest(const Ints& list, int64_t least) {
-  return std::all_of(list.begin(), list.end(),
-                     [=](int64_t x) { return x >= least && x < 1 << 24; });
-}
-
-// ONNX lists all the leading pads, then all the trailing ones.
-std::vector<Pads> PairUp(const Ints& pads) {
-  std::vector<Pads> pairs(pads.size() / 2);
-  for (size_t i = 0; i < pairs.size(); ++i) pairs[i] = {pads[i], pads[pairs.size() + i]};
-  return pairs;
-}
-
 template <class T>
 T Named(const std::map<std::string, T>& table, const std::string& name) {
   if (!table.contains(name)) throw Declined("padless has no mode " + name);
   return table.at(name);
-}
-
-// A node's geometry, with every list at full length.
-struct Geometry {
-  Geometry(const Node& node, const Ints& kernel_shape)
-      : rank(static_cast<int>(kernel_shape.size())),
-        kernel(kernel_shape),
-        strides(node.IntList("strides", Ints(rank, 1))),
-        dilations(node.IntList("dilations", Ints(rank, 1))),
-        auto_pad(node.Text("auto_pad", "NOTSET")),
-        declared_size(Spatial(DeclaredShape(node.input(0)).value_or(Ints()))) {
-    const Ints listed = node.IntList("pads", Ints(2 * kernel.size(), 0));
-    Require(rank >= 1 && strides.size() == kernel.size() && dilations.size() == kernel.size() &&
-                listed.size() == 2 * kernel.size(),
-            "its lists differ in length");
-    Require(AreModest(kernel, 1) && AreModest(strides, 1) && AreModest(dilations, 1) &&
-                AreModest(listed, 0),
-            "its window is out of range");
-    pads = PairUp(listed);
-    Require(auto_pad == "NOTSET" || ((IsSame() || auto_pad == "VALID") && AllAre(pads, Pads{})),
-            "it has both auto_pad and pads");
-    if (declared_size.size() != kernel.size() || !AreModest(declared_size, 1)) declared_size = {};
-  }
-
-  bool IsSame() const { return auto_pad == "SAME_UPPER" || auto_pad == "SAME_LOWER"; }
-  int64_t Extent(int axis) const { return (kernel[axis] - 1) * dilations[axis] + 1; }
-
-  Window ToWindow() const {
-    if (!IsSame()) return {strides, dilations, Padding::Explicit(pads)};
-    // ONNX Runtime leaves the dilation out of SAME, and lets its total go negative; from -2 on,
-    // that moves the windows.
-    for (int i = 0; i < rank; ++i) {
-      Require(dilations[i] == 1 && strides[i] - kernel[i] < 2, "the CPU provider's SAME differs");
-    }
-    return {strides, dilations, auto_pad == "SAME_UPPER" ? Padding::Same() : Padding::SameLower()};
-  }
-
-  int rank;
-  Ints kernel;
-  Ints strides;
-  Ints dilations;
-  std::vector<Pads> pads;
-  std::string auto_pad;
-  Ints declared_size;  // Empty unless all are known.
-};
-
-// ---- Convolutions
-
-struct ConvParts {
-  ConvParts(Scope& scope, const Node& node, const Signal& input, Constant filter,
-            std::vector<double> real_bias, bool transposed)
-      : geometry(node, Spatial(Ints(filter.view.shape().begin(), filter.view.shape().end()))) {
-    Shape shape = filter.view.shape();
-    const int64_t groups = node.Int("group", 1);
-    Require(node.IntList("kernel_shape", geometry.kernel) == geometry.kernel && groups >= 1 &&
-                shape[0] >= groups && shape[0] % groups == 0 && shape[1] >= 1,
-            "its weights do not match its attributes");
-    Require(
-        real_bias.empty() || std::ssize(real_bias) == (transposed ? shape[1] * groups : shape[0]),
-        "its bias does not match its weights");
-    options.groups = groups;
-    options.input_size_hint = geometry.declared_size;
-    options.batch_hint = std::max<int64_t>(DeclaredSize(node.input(0), 0), 0);
-    if (scope.is_trial()) {  // One channel of the weights shows what padless makes of the window.
-      shape[0] = shape[1] = options.groups = 1;
-      filter = {{filter.view.data(), filter.view.type(), shape}};
-      real_bias = {};
-    }
-    std::optional<int> output_axis = transposed ? 1 : 0;
-    if (transposed && groups > 1) output_axis = {};
-    const Factors factors(scope, input, filter, output_axis, real_bias);
-    x = scope.builder().ToChannelsLast(factors.x);
-    weights = factors.weights;
-    bias = factors.bias;
-    options.quantization = factors.quantization;
-  }
-
-  ConvParts(Scope& scope, const Node& node, bool transposed)
-      : ConvParts(
-            scope, node,
-            scope.SignalOf(node.input(0), scope.ConstantOf(node.input(1)).view.shape().size()),
-            scope.ConstantOf(node.input(1)), BiasAt(scope, node, 2), transposed) {}
-
-  Geometry geometry;
-  GraphValue x;
-  ConstTensorView weights;
-  ConstTensorView bias;
-  ConvOptions options;
-};
-
-GraphValue Convolve(GraphBuilder& builder, ConvParts conv) {
-  conv.options.window = conv.geometry.ToWindow();
-  return builder.ToChannelsFirst(
-      builder.Conv(conv.x, {conv.weights, WeightLayout::kOIHW}, conv.bias, conv.options));
-}
-
-void Conv(Scope& scope, const Node& node) {
-  scope.Define(node, Convolve(scope.builder(), {scope, node, /*transposed=*/false}));
-}
-
-void QLinearConv(Scope& scope, const Node& node) {
-  const Constant filter = ConstantAt(scope, node, 3, 0);
-  scope.Tensor(node.input(0), filter.view.shape().size());  // The model need not declare its rank.
-  const Signal x = SignalAt(scope, node, 0);
-  const ConvParts conv(scope, node, x, filter, BiasAt(scope, node, 8, x, filter), false);
-  DefineQuantized(scope, node, Convolve(scope.builder(), conv), 6);
-}
-
-// With output_shape, the pads depend on the input's size. So we compute the unpadded result, and
-// slice it.
-GraphValue ConvTransposeToSize(GraphBuilder& builder, ConvParts& conv, const Ints& output_size) {
-  const Geometry& g = conv.geometry;
-  Require(std::ssize(output_size) == g.rank && AreModest(output_size, 1), "output_shape is wrong");
-  Require(!g.declared_size.empty(), "it has output_shape, and an input of unknown size");
-  std::vector<GraphSize> unpadded;
-  for (int i = 0; i < g.rank; ++i) {
-    const int64_t tail = g.Extent(i) - g.strides[i];
-    Require(output_size[i] < (g.declared_size[i] + 1) * g.strides[i] + tail,
-            "output_shape adds a whole stride");
-    const GraphSize steps =
-        builder.CombineSizes(BinaryOp::kMultiply, builder.SizeOf(conv.x, i + 1), g.strides[i]);
-    const GraphSize reached =
-        builder.CombineSizes(BinaryOp::kAdd, steps, tail + conv.options.output_padding[i]);
-    unpadded.push_back(builder.CombineSizes(BinaryOp::kMaximum, reached, output_size[i]));
-  }
-  conv.options.window = {g.strides, g.dilations};
-  conv.options.output_padding = {};
-  GraphValue y = builder.ConvTranspose(conv.x, {conv.weights, WeightLayout::kIOHW}, conv.bias,
-                                       conv.options, unpadded);
-  for (int i = 0; i < g.rank; ++i) {
-    const int64_t odd_goes_first = g.auto_pad == "SAME_UPPER" ? 0 : 1;
-    const GraphSize begin = builder.CombineSizes(
-        BinaryOp::kDivide,
-        builder.CombineSizes(BinaryOp::kSubtract, unpadded[i], output_size[i] - odd_goes_first), 2);
-    y = builder.Slice(y, i + 1, begin, builder.CombineSizes(BinaryOp::kAdd, begin, output_size[i]));
-  }
-  return y;
-}
-
-void ConvTranspose(Scope& scope, const Node& node) {
-  GraphBuilder& builder = scope.builder();
-  ConvParts conv(scope, node, /*transposed=*/true);
-  Geometry& g = conv.geometry;
-  const Ints extra = conv.options.output_padding = node.IntList("output_padding", Ints(g.rank, 0));
-  // From a whole stride on, ONNX Runtime's answer is not the specified one.
-  Require(std::ssize(extra) == g.rank && AreModest(extra, 0) &&
-              std::equal(extra.begin(), extra.end(), g.strides.begin(), std::less<>()),
-          "its output padding is not below its stride");
-  Ints output_size = node.IntList("output_shape");
-  if (std::ssize(output_size) == g.rank + 2) output_size = Spatial(output_size);
-  if (!output_size.empty()) {
-    return scope.Define(node,
-                        builder.ToChannelsFirst(ConvTransposeToSize(builder, conv, output_size)));
-  }
-  for (int i = 0; g.IsSame() && i < g.rank; ++i) {
-    const int64_t total = g.Extent(i) + extra[i] - g.strides[i];
-    Require(total >= 0, "the CPU provider's SAME differs");
-    const int64_t lo = g.auto_pad == "SAME_UPPER" ? total / 2 : total - total / 2;
-    g.pads[i] = {lo, total - lo};
-  }
-  conv.options.window = {g.strides, g.dilations, Padding::Explicit(g.pads)};
-  const Weights weights(conv.weights, WeightLayout::kIOHW);
-  scope.Define(node, builder.ToChannelsFirst(
-                         builder.ConvTranspose(conv.x, weights, conv.bias, conv.options)));
 }
 
 // ---- Pools
@@ -272,12 +95,9 @@ GraphValue PoolTowardZero(GraphBuilder& builder, GraphValue x, const Geometry& g
   return y;
 }
 
-template <PoolKind kKind>
-void Pool(Scope& scope, const Node& node) {
-  GraphBuilder& builder = scope.builder();
-  node.Ignore("storage_order");  // Of the indices, which we do not make.
-  const Geometry g(node, node.IntList("kernel_shape"));
-  PoolOptions options = PoolOfKind(node, kKind);
+GraphValue PoolWindows(GraphBuilder& builder, const Node& node, const Geometry& g, PoolKind kind,
+                       GraphValue input) {
+  PoolOptions options = PoolOfKind(node, kind);
   options.kernel = g.kernel;
   options.window = g.ToWindow();
   options.ceil_mode = node.Int("ceil_mode", 0) != 0;
@@ -288,11 +108,29 @@ void Pool(Scope& scope, const Node& node) {
   for (int i = 0; i < g.rank && !g.IsSame() && !options.ceil_mode; ++i) {
     may_exceed |= g.strides[i] > 1 && g.Extent(i) > 1 + g.pads[i].lo + g.pads[i].hi;
   }
-  const GraphValue x = builder.ToChannelsLast(scope.Tensor(node.input(0), g.rank + 2));
+  const GraphValue x = builder.ToChannelsLast(input);
   const GraphValue y =
       may_exceed ? PoolTowardZero(builder, x, g, options, DividesByWholeKernel(node, options))
                  : builder.Pool(x, options);
-  scope.Define(node, builder.ToChannelsFirst(y));
+  return builder.ToChannelsFirst(y);
+}
+
+template <PoolKind kKind>
+void Pool(Scope& scope, const Node& node) {
+  node.Ignore("storage_order");  // Of the indices, which we do not make.
+  const Geometry g(node, node.IntList("kernel_shape"));
+  const GraphValue x = scope.Tensor(node.input(0), g.rank + 2);
+  scope.Define(node, PoolWindows(scope.builder(), node, g, kKind, x));
+}
+
+void QLinearAveragePool(Scope& scope, const Node& node) {
+  Require(node.Int("channels_last", 0) == 0, "its channels are last");
+  Require(node.Int("ceil_mode", 0) == 0 || node.Int("count_include_pad", 0) == 0,
+          "the CPU provider's ceil mode differs");
+  const Geometry g(node, node.IntList("kernel_shape"));
+  scope.Tensor(node.input(0), g.rank + 2);  // The model need not declare its rank.
+  const GraphValue x = SignalAt(scope, node, 0).real;
+  DefineQuantized(scope, node, PoolWindows(scope.builder(), node, g, PoolKind::kAverage, x), 3);
 }
 
 // ---- Pad and Resize
@@ -396,17 +234,15 @@ void Resize(Scope& scope, const Node& node) {
 Translators WindowTranslators() {
   return {
       {"AveragePool", Pool<PoolKind::kAverage>},
-      {"Conv", Conv},
-      {"ConvTranspose", ConvTranspose},
       {"GlobalAveragePool", GlobalPool<PoolKind::kAverage>},
       {"GlobalLpPool", GlobalPool<PoolKind::kLp>},
       {"GlobalMaxPool", GlobalPool<PoolKind::kMax>},
       {"LpPool", Pool<PoolKind::kLp>},
       {"MaxPool", Pool<PoolKind::kMax>},
       {"Pad", Pad},
-      {"QLinearConv", QLinearConv},
       {"Resize", Resize},
       {"Upsample", Resize},
+      {"com.microsoft.QLinearAveragePool", QLinearAveragePool},
   };
 }
 
