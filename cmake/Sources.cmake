@@ -95,6 +95,8 @@ target_sources(padless PRIVATE
 
 # The time goes into the kernels. Elsewhere -O3 only adds size and build time.
 target_compile_options(padless PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+# So does a cold part for each function that can fail, with its own symbols and unwinding tables.
+target_compile_options(padless PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
 
 # A program links most of each of these folders in any case. Compiled as one source, a folder takes
 # a third of the time, and has one copy of each inline function.
