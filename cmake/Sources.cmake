@@ -34,6 +34,7 @@ target_sources(padless PRIVATE
   src/graph/recognize.cc
   src/graph/rewrite.cc
   src/graph/run.cc
+  src/graph/tabulate.cc
   src/ops/checked_view.cc
   src/ops/conv/activation.cc
   src/ops/conv/algorithm.cc

@@ -23,6 +23,7 @@
 //   PairUp<kHalf>(a, b)        of every eight lanes, the first or last four of a, each with b's
 //   kPairsInterleave           whether a pair's halves are neighbours
 //   AddPairProducts(x, w, sum) adds both products of each pair to its lane of the sum
+//   PADLESS_HAS_BYTE_TABLE     optional: ByteTable looks up each byte of a vector among 256
 //   ByteDot                    adds the kDepth products of a word to its lane
 #ifndef PADLESS_KERNELS_SIMD_H_
 #define PADLESS_KERNELS_SIMD_H_

@@ -94,14 +94,14 @@ TEST_P(GraphQuantizedTest, ConversionsAreExactAtEveryLength) {
     const Array bytes = AnyBytes({2, length}, kUnsigned);
     const Array reals = Mapped(bytes, [](double x) { return Real(x, kUnsigned); });
     EXPECT_EQ(Difference(Compute(Dequantized(bytes, kUnsigned)), reals), "");
-    // There and back within one program, where the widths differ from register to register.
+    // Bytes and floats within one program, where the widths differ from register to register.
     const GraphValue y =
         g_.Dequantize(g_.Quantize(Dequantized(bytes, kUnsigned), kSigned), kSigned);
     const auto rounded = [](double x) { return Real(Quantized(x, kSigned), kSigned); };
     EXPECT_EQ(Difference(Compute(g_.Unary(UnaryOp::kAbs, y)),
                          Mapped(reals, [&](double x) { return std::abs(rounded(x)); })),
               "");
-    EXPECT_EQ(steps_, Steps{"elementwise: dequantize, quantize, dequantize, abs"});
+    EXPECT_EQ(steps_, Steps{"elementwise: table, dequantize, abs"});
   }
 }
 
@@ -130,6 +130,25 @@ TEST_P(GraphQuantizedTest, SumsAndProductsOfBytesAreOneFunction) {
       EXPECT_EQ(steps_, Steps{op == BinaryOp::kAdd ? "elementwise: 8-bit add"
                                                    : "elementwise: 8-bit multiply"});
     }
+  }
+}
+
+TEST_P(GraphQuantizedTest, AFunctionOfOneTensorIsATable) {
+  constexpr Quantization kGate = {DataType::kUint8, 0x1p-8F, 0};
+  constexpr Quantization kResult = {DataType::kUint8, 0.125F, 17};
+  for (const int64_t length : {5, 256, 333}) {
+    Array bytes({length});
+    for (int64_t i = 0; i < length; ++i) bytes.values[i] = static_cast<double>(i * 91 % 256 - 128);
+    const GraphValue x = Input(bytes, kSigned.type);
+    const GraphValue gate =
+        g_.Quantize(g_.HardSigmoid(g_.Dequantize(x, kSigned), 0x1p-5F, 0.5F), kGate);
+    const GraphValue y = g_.Multiply(g_.Dequantize(x, kSigned), g_.Dequantize(gate, kGate));
+    const auto gated = [&](double byte) {
+      const double real = Real(byte, kSigned);
+      return Quantized(real * Real(Quantized(real / 32 + 0.5, kGate), kGate), kResult);
+    };
+    EXPECT_EQ(Difference(Compute(g_.Quantize(y, kResult)), Mapped(bytes, gated)), "");
+    EXPECT_EQ(steps_, Steps{"elementwise: table"});
   }
 }
 
@@ -209,11 +228,9 @@ TEST_P(GraphQuantizedTest, ElementsMoveAsBytes) {
   const GraphValue y = moved(first, Dequantized(b, kUnsigned));
   EXPECT_EQ(Difference(Compute(g_.Quantize(y, kSigned)), expected), "");
   // Only the part with another scale is converted.
-  const auto converts = [](const std::string& step) {
-    return step.find("quantize") != std::string::npos;
-  };
+  const auto converts = [](const std::string& step) { return step.starts_with("elementwise"); };
   EXPECT_EQ(std::ranges::count_if(steps_, converts), 1);
-  EXPECT_EQ(std::ranges::count(steps_, "elementwise: dequantize, quantize"), 1);
+  EXPECT_EQ(std::ranges::count(steps_, "elementwise: table"), 1);
 }
 
 TEST_P(GraphQuantizedTest, AveragesAndMeansArePoolsOfBytes) {

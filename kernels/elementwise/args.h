@@ -35,9 +35,11 @@ enum class Function : int32_t {
   kDequantize,
   kAddBytes,
   kMultiplyBytes,
+  kLookUp,  // Its input does not repeat.
 };
 
 inline constexpr int kMaxArity = 3;
+inline constexpr int kTableBytes = 256;
 
 struct Source {
   const char* data;
@@ -59,6 +61,7 @@ struct ByteTerms {
   float min;
   float max;
   int32_t zero_point;
+  char table[kTableBytes];  // For kLookUp, by the input as an unsigned byte.
 };
 
 // An element's result does not depend on its place. The output may be an input that does not

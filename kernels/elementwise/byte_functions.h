@@ -52,11 +52,30 @@ PADLESS_INLINE void StoreAllSteps(const ElementwiseArgs& shared_args, const Step
   const Floats least = Splat(args.bytes->min);
   const Floats most = Splat(args.bytes->max);
   const Ints zero_point = Splat(args.bytes->zero_point);
-  ForEachVectorOf(args, [&](int64_t row, int64_t column, int lanes) {
-    StoreByteLanes(args.output + (row * args.output_row_bytes + column),
-                   RoundToInts(Min(most, Max(least, steps(row, column, lanes)))) + zero_point,
-                   lanes);
-  });
+  // Four vectors are narrowed together, counting from the least step so that they fit a byte.
+  const Shorts above_least = Splat(static_cast<int16_t>(-args.bytes->min));
+  const Bytes lowest =
+      Splat(static_cast<uint8_t>(static_cast<int32_t>(args.bytes->min) + args.bytes->zero_point));
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const auto rounded = [&](int64_t column, int lanes) {
+      return RoundToInts(Min(most, Max(least, steps(row, column, lanes))));
+    };
+    const auto two = [&](int64_t column) {
+      return SaturateToShorts(rounded(column, kLanes), rounded(column + kLanes, kLanes)) +
+             above_least;
+    };
+    char* const output = args.output + row * args.output_row_bytes;
+    int64_t column = 0;
+    for (; column + kVectorBytes <= args.columns; column += kVectorBytes) {
+      Store(
+          output + column,
+          SaturateToBytes<Order::kChannels>(two(column), two(column + kVectorBytes / 2)) + lowest);
+    }
+    for (; column < args.columns; column += kLanes) {
+      const int lanes = LanesFor(args.columns - column);
+      StoreByteLanes(output + column, rounded(column, lanes) + zero_point, lanes);
+    }
+  }
 }
 
 [[gnu::flatten]] static inline void Quantize(const ElementwiseArgs& args) {
@@ -87,6 +106,25 @@ template <bool kAdds>
     const Floats second = b.At(row, column, lanes);
     return kAdds ? first + second : first * second;
   });
+}
+
+static inline void LookUp(const ElementwiseArgs& shared_args) {
+  const ElementwiseArgs args = shared_args;
+  const char* const entries = args.bytes->table;
+#if defined(PADLESS_HAS_BYTE_TABLE)
+  const ByteTable table(entries);
+#endif
+  for (int64_t row = 0; row < args.rows; ++row) {
+    const char* const from = args.inputs[0].data + row * args.inputs[0].row_bytes;
+    char* const to = args.output + row * args.output_row_bytes;
+    int64_t i = 0;
+#if defined(PADLESS_HAS_BYTE_TABLE)
+    for (; i + kVectorBytes <= args.columns; i += kVectorBytes) {
+      Store(to + i, table[Load<Bytes>(from + i)]);
+    }
+#endif
+    for (; i < args.columns; ++i) to[i] = entries[static_cast<uint8_t>(from[i])];
+  }
 }
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

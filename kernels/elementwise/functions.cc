@@ -119,6 +119,7 @@ constexpr ElementwiseKernel kRows[] = {
     {Function::kDequantize, "dequantize", 1, PerVector(3), Dequantize, 1, sizeof(float)},
     {Function::kAddBytes, "8-bit add", 2, PerVector(8), CombineBytes<true>, 1, 1},
     {Function::kMultiplyBytes, "8-bit multiply", 2, PerVector(8), CombineBytes<false>, 1, 1},
+    {Function::kLookUp, "table", 1, PerVector(4), LookUp, 1, 1},
 };
 
 }  // namespace

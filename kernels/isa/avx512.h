@@ -88,6 +88,14 @@ PADLESS_INLINE Shorts PairUp(Shorts a, Shorts b) {
   return kHalf == 0 ? _mm512_unpacklo_epi16(a, b) : _mm512_unpackhi_epi16(a, b);
 }
 
+PADLESS_INLINE Bytes RepeatSixteen(const void* from) {
+  return _mm512_broadcast_i32x4(_mm_loadu_si128(static_cast<const __m128i*>(from)));
+}
+PADLESS_INLINE Bytes ShuffleBytes(Bytes x, Bytes index) { return _mm512_shuffle_epi8(x, index); }
+PADLESS_INLINE Bytes SelectByTopBit(Bytes x, Bytes set, Bytes clear) {
+  return _mm512_mask_blend_epi8(_mm512_movepi8_mask(x), clear, set);
+}
+
 #if defined(PADLESS_HAS_VNNI)
 PADLESS_INLINE Ints DotQuads(Ints x, Ints w, Ints sum) { return _mm512_dpbusd_epi32(sum, x, w); }
 PADLESS_INLINE Ints DotPairs(Ints x, Ints w, Ints sum) { return _mm512_dpwssd_epi32(sum, x, w); }
@@ -98,5 +106,6 @@ PADLESS_INLINE Ints MultiplyPairs(Ints a, Ints b) { return _mm512_madd_epi16(a, 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 
 #include "kernels/isa/x86_byte_dot.h"
+#include "kernels/isa/x86_look_up.h"
 
 #endif  // PADLESS_KERNELS_ISA_AVX512_H_

@@ -63,6 +63,30 @@ PADLESS_INLINE Ints AddPairProducts(Shorts x, Shorts w, Ints sum) {
   return vmlal_high_s16(vmlal_s16(sum, vget_low_s16(x), vget_low_s16(w)), x, w);
 }
 
+#define PADLESS_HAS_BYTE_TABLE
+class ByteTable {
+ public:
+  PADLESS_INLINE explicit ByteTable(const char* entries) {
+    for (int64_t i = 0; i < 4; ++i) {
+      quarters_[i] = vld1q_u8_x4(reinterpret_cast<const uint8_t*>(entries) + 64 * i);
+    }
+  }
+
+  // An index past a quarter leaves the result as it is.
+  PADLESS_INLINE Bytes operator[](Bytes x) const {
+    uint8x16_t result = vqtbl4q_u8(quarters_[0], x);
+    PADLESS_UNROLL
+    for (int i = 1; i < 4; ++i) {
+      x -= Splat(uint8_t{64});
+      result = vqtbx4q_u8(result, quarters_[i], x);
+    }
+    return result;
+  }
+
+ private:
+  uint8x16x4_t quarters_[4];
+};
+
 struct ByteDot {
   using Sum = Ints;
   using Words = Ints;

@@ -38,7 +38,8 @@ kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node) {
   using kernels::Function;
   if (node.function < Function::kQuantize) return {};
   const auto [min, max] = StepBounds(node.result, node.curve);
-  kernels::ByteTerms terms = {{}, node.result.scale, min, max, node.result.zero_point};
+  kernels::ByteTerms terms = {{}, node.result.scale, min, max, node.result.zero_point, {}};
+  std::ranges::copy(node.table, terms.table);
   std::array<double, 2> factors = {node.bytes[0].scale, node.bytes[1].scale};
   if (node.function == Function::kMultiplyBytes) {
     factors = {factors[0] * factors[1] / node.result.scale, 1};

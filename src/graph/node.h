@@ -53,6 +53,7 @@ struct ElementwiseNode {
   // Of the inputs and the result, where they are 8-bit.
   std::array<Quantization, 2> bytes = {};
   Quantization result = {};
+  std::vector<char> table = {};  // For kLookUp.
 };
 
 // A variance reads the mean too.

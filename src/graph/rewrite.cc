@@ -102,6 +102,8 @@ Status FoldAndPack(GraphImpl& graph) {
   graph.uses = FindUses(graph);
   PADLESS_RETURN_IF_ERROR(FoldIntoOperators(graph));
   graph.uses = FindUses(graph);
+  TabulateByteFunctions(graph);
+  graph.uses = FindUses(graph);
   NestConcatenations(graph);
   ContractProducts(graph);
   graph.uses = FindUses(graph);

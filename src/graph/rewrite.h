@@ -26,6 +26,8 @@ std::optional<Affine> AsAffine(const std::vector<Node>& nodes, NodeId id);
 void RecognizeCurves(GraphImpl& graph);
 // Folds scales, shifts, pads and repetitions into the convolutions and pools beside them.
 Status FoldIntoOperators(GraphImpl& graph);
+// Turns each elementwise way from one 8-bit tensor to another into a table.
+void TabulateByteFunctions(GraphImpl& graph);
 
 // All of Build's work.
 Status FoldAndPack(GraphImpl& graph);

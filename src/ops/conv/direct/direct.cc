@@ -108,9 +108,13 @@ double DirectCost(const ConvProblem& problem, const Workload& workload) {
   const kernels::PanelLayout& layout = choice.kernel->layout;
   // The other tiles load an input for each multiply, and loop for each tap.
   const double slowdown = layout.use == kernels::LaneUse::kOutputs ? 1 : 2.5;
+  // Each tap's inputs are widened anew, which counts where few vectors share them.
+  constexpr double kMultipliesToWiden = 0.3;
+  const double widening =
+      layout.depth == 2 ? kMultipliesToWiden * static_cast<double>(problem.filter.inputs()) : 0;
   return CyclesToMultiplyByPanes(
-      workload.taps * choice.cost * slowdown,
-      choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()));
+      workload.taps * (choice.cost * slowdown + widening),
+      choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()) / layout.depth);
 }
 
 MadeOperator MakeDirect(ConvProblem&& problem) {

@@ -77,7 +77,7 @@ class WorkModel {
     const int64_t together = WinogradFilter::GroupsPerBlock(shape_, tiling_.slab_channels, lanes_);
     const double gathers =
         pixels_ * AsDouble(CeilDiv(shape_.groups, together)) * (held_ < slabs_ ? readers_ : 1);
-    const double inward = gathers * (AsDouble(CeilDiv(together * shape_.group_inputs, lanes_)) *
+    const double inward = gathers * (AsDouble(CeilDiv(together * shape_.group_inputs * tiling_.ElementBytes(), lanes_ * kernels::kLaneBytes)) *
                                          kCyclesPerInputVector +
                                      AsDouble(slabs_ / held_) * kCyclesPerPixel);
 
