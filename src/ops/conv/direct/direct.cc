@@ -50,9 +50,10 @@ class DirectStage final : public ConvStage {
     // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
     const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
     // If all the inputs stay there too, smaller tasks wait less for their first weights, and fetch
-    // the others ahead.
+    // the others ahead. But each task widens its inputs anew.
     constexpr double kSmallTaskBytes = 64 << 10;
-    const bool small_tasks = pixels >= DirectFilter::kLeastPixelsToFetchAhead &&
+    const bool small_tasks = filter_.kernel().layout.depth != 2 &&
+                             pixels >= DirectFilter::kLeastPixelsToFetchAhead &&
                              pixels * inputs * ElementSize(spec().types.input) <= 0.4 * l2;
     const double task_bytes = std::min(0.4 * l2, small_tasks ? kSmallTaskBytes : l2);
     cost.max_blocks = static_cast<int64_t>(std::max(1.0, task_bytes / panel_bytes));
@@ -109,12 +110,13 @@ double DirectCost(const ConvProblem& problem, const Workload& workload) {
   // The other tiles load an input for each multiply, and loop for each tap.
   const double slowdown = layout.use == kernels::LaneUse::kOutputs ? 1 : 2.5;
   // Each tap's inputs are widened anew, which counts where few vectors share them.
-  constexpr double kMultipliesToWiden = 0.3;
+  constexpr double kMultipliesToWiden = 0.6;
   const double widening =
       layout.depth == 2 ? kMultipliesToWiden * static_cast<double>(problem.filter.inputs()) : 0;
   return CyclesToMultiplyByPanes(
       workload.taps * (choice.cost * slowdown + widening),
-      choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()) / layout.depth);
+      choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()) /
+          layout.depth);
 }
 
 MadeOperator MakeDirect(ConvProblem&& problem) {

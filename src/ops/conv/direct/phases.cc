@@ -144,7 +144,8 @@ double PhasesCost(const ConvProblem& problem, const Workload& workload) {
   return kSlowdownByCopying *
          CyclesToMultiplyByPanes(
              workload.taps * per_tap,
-             per_tap * static_cast<double>(problem.filter.taps() * layout.VectorBytes()));
+             per_tap * static_cast<double>(problem.filter.taps() * layout.VectorBytes()) /
+                 layout.depth);
 }
 
 MadeOperator MakePhases(ConvProblem&& problem) {
