@@ -276,6 +276,16 @@ def test_bytes_move_without_their_scale(capfd, dtype):
     check(capfd, model_of(nodes, quantizers(dtype, a=0.03)), steps=0)
 
 
+@TYPES
+def test_linear_resize_in_either_form(capfd, dtype):
+    constants = quantizers(dtype, a=0.03) | {"factors": np.float32([1, 1, 1.7, 3])}
+    spelled = [dequantize("a"), node("Resize", ["a_real", "", "factors"], ["r"], mode="linear")]
+    oracle = model_of([*spelled, node("QuantizeLinear", ["r", *terms("a")], ["y"])], constants)
+    check(capfd, oracle)
+    plain = node("Resize", ["a", "", "factors"], ["y"], mode="linear")
+    check(capfd, model_of([plain], constants), oracle)
+
+
 def test_a_cast_of_bytes_is_left():
     nodes = [node("Cast", ["a"], ["y"], to=onnx.TensorProto.FLOAT)]
     model, feeds = model_of(nodes, quantizers(np.uint8, a=0.03)), {"x": gaussian(*SHAPE)}

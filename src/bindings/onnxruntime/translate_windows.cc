@@ -225,8 +225,12 @@ void Resize(Scope& scope, const Node& node) {
             "it shrinks by the rules of opset 10");
     options.scales = Spatial(scales);
   }
-  scope.Define(node, builder.ToChannelsFirst(
-                         builder.Resize(builder.ToChannelsLast(x), options, output_size)));
+  // Interpolating commutes with any scale and zero point.
+  const bool mixes_bytes = options.mode == ResizeMode::kLinear && IsByte(node.input(0));
+  const Quantization unit = {TypeOf(node.input(0))};
+  GraphValue y = builder.ToChannelsLast(mixes_bytes ? builder.Dequantize(x, unit) : x);
+  y = builder.Resize(y, options, output_size);
+  scope.Define(node, builder.ToChannelsFirst(mixes_bytes ? builder.Quantize(y, unit) : y));
 }
 
 }  // namespace
