@@ -140,6 +140,20 @@ TEST_P(QuantizedTest, AveragesRoundExactlyAtEveryKindOfDivisor) {
   }
 }
 
+TEST_P(QuantizedTest, ARescaledAverageMaySumPastThirtyTwoBits) {
+  constexpr int64_t kSide = 3000;
+  std::vector<uint8_t> image(kSide * kSide, 255);
+  std::fill_n(image.begin(), kSide * kSide / 30, 15);  // The mean is 247.
+  const PoolOptions options = {.kind = PoolKind::kAverage,
+                               .global = true,
+                               .zero_point = 1,
+                               .max_isa = GetParam(),
+                               .quantization = {{0.5F, 1, 9}}};
+  const Result<Tensor> mean = Pool({image.data(), {1, kSide, kSide, 1}}, options);
+  ASSERT_TRUE(IsOk(mean.status()));
+  EXPECT_EQ(*mean->data<uint8_t>(), 132);
+}
+
 TEST_P(QuantizedTest, EveryChannelCountStaysWithinItsTensors) {
   for (int64_t channels = 1; channels <= 70; ++channels) {
     SCOPED_TRACE(channels);

@@ -288,6 +288,7 @@ typedef struct padless_conv_options {
 } padless_conv_options;
 
 typedef struct padless_pool_quantization {
+  size_t struct_size;
   float input_scale;
   float output_scale;
   int32_t output_zero_point;
@@ -445,6 +446,12 @@ static inline padless_conv_options padless_conv_options_init(void) {
   options.activation.min = -INFINITY;
   options.activation.max = INFINITY;
   return options;
+}
+
+static inline padless_pool_quantization padless_pool_quantization_init(void) {
+  PADLESS_ZEROED(padless_pool_quantization, quantization);
+  quantization.input_scale = quantization.output_scale = 1;
+  return quantization;
 }
 
 static inline padless_pool_options padless_pool_options_init(void) {

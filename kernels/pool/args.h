@@ -42,6 +42,8 @@ struct PoolArgs {
 enum class Reduction : int32_t { kMax, kArgMax, kAverage, kL1, kL2, kLp, kRealMax, kRealAverage };
 
 inline constexpr int64_t kMaxFewChannels = 8;
+// The sum of so many bytes fits in 32 bits. Only `run` takes more, and only with a Rescaling.
+inline constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
 
 struct PoolKernel {
   Reduction reduction;

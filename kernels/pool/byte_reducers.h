@@ -56,9 +56,10 @@ class Divider {
 
   PADLESS_INLINE Ints operator()(Ints sum) const {
     if (divisor_ > kMaxForFloats) return InDoubles(sum, divisor_);
-    const Floats quotient = ToFloats(sum) * factor_;
-    if (!rescales_) return RoundToInts(quotient);
-    return RoundToInts(Min(Splat(kFar), Max(Splat(-kFar), quotient))) + zero_point_;
+    return rescales_ ? Rescale(ToFloats(sum)) : RoundToInts(ToFloats(sum) * factor_);
+  }
+  PADLESS_INLINE Ints Rescale(Floats sum) const {
+    return RoundToInts(Min(Splat(kFar), Max(Splat(-kFar), sum * factor_))) + zero_point_;
   }
 
  private:
@@ -132,39 +133,83 @@ struct ByteAverage : Reducer<1> {
   int32_t sum_bias;
 };
 
+// For reducers with a Rescaling, which take a vector of 32-bit lanes at a time.
+struct ByteSteps : Reducer<1> {
+  explicit ByteSteps(const PoolArgs& args)
+      : Reducer(args), flip(args.flip), scales(*args.rescaling) {}
+
+  template <bool kPartial>
+  PADLESS_INLINE Ints LoadSteps(const char* from, int count) const {
+    return (LoadByteLanes<kPartial>(from, count) ^ Splat(flip)) -
+           Splat(scales.input_zero_point + flip);
+  }
+  PADLESS_INLINE void StoreNearest(Floats x, const Offsets& pixel, int64_t channel,
+                                   int count) const {
+    const Floats lowest = ToFloats(Splat(-flip));
+    StoreByteLanes(OutputAt(pixel, channel),
+                   RoundToInts(Min(lowest + Splat(255.0F), Max(lowest, x))), count);
+  }
+
+  int32_t flip;
+  Rescaling scales;
+};
+
+// For more than kMaxByteAverageTaps.
+struct HugeByteAverage : ByteSteps {
+  struct State {
+    Ints row;
+    int64_t totals[kLanes];
+  };
+  static constexpr int kMaxVectors = 1;
+  static constexpr int kRowTaps = 1 << 16;
+
+  explicit HugeByteAverage(const PoolArgs& args) : ByteSteps(args), divide(args) {}
+
+  PADLESS_INLINE static State Start(int64_t /*position*/) { return {Splat(0), {}}; }
+  template <bool kPartial>
+  PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
+    state.row += LoadSteps<kPartial>(from, count);
+  }
+  PADLESS_INLINE static void EndRow(State& state) {
+    int32_t row[kLanes];
+    Store(row, state.row);
+    for (int i = 0; i < kLanes; ++i) state.totals[i] += row[i];
+    state.row = Splat(0);
+  }
+  PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
+    EndRow(state);
+    float totals[kLanes];
+    for (int i = 0; i < kLanes; ++i) totals[i] = static_cast<float>(state.totals[i]);
+    StoreNearest(ToFloats(divide.Rescale(Load(totals))), pixel, channel, count);
+  }
+
+  Divider divide;
+};
+
 // In floats, and with the operations of ONNX Runtime's QLinearAveragePool in their order, since
 // their errors decide which way the many ties of a small window go.
 template <bool kAverages>
-struct RealBytes : Reducer<1> {
+struct RealBytes : ByteSteps {
   using State = Floats;
   static constexpr int kMaxVectors = 4;
 
   explicit RealBytes(const PoolArgs& args)
-      : Reducer(args),
-        flip(args.flip),
-        scales(*args.rescaling),
-        divisor(kAverages ? static_cast<float>(args.divisor) : 1) {}
+      : ByteSteps(args), divisor(kAverages ? static_cast<float>(args.divisor) : 1) {}
 
   PADLESS_INLINE static State Start(int64_t /*position*/) {
     return Splat(kAverages ? 0 : -kInfinity);
   }
   template <bool kPartial>
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
-    const Ints steps = (LoadByteLanes<kPartial>(from, count) ^ Splat(flip)) -
-                       Splat(scales.input_zero_point + flip);
-    const Floats x = ToFloats(steps) * Splat(scales.input_scale);
+    const Floats x = ToFloats(LoadSteps<kPartial>(from, count)) * Splat(scales.input_scale);
     state = kAverages ? state + x : Max(state, x);
   }
   PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
     const Floats steps = Divide(Divide(state, Splat(divisor)), Splat(scales.output_scale)) +
                          ToFloats(Splat(scales.output_zero_point));
-    const Floats lowest = ToFloats(Splat(-flip));
-    StoreByteLanes(OutputAt(pixel, channel),
-                   RoundToInts(Min(lowest + Splat(255.0F), Max(lowest, steps))), count);
+    StoreNearest(steps, pixel, channel, count);
   }
 
-  int32_t flip;
-  Rescaling scales;
   float divisor;
 };
 

@@ -180,6 +180,12 @@ void ReduceToByteMaxima(const PoolArgs& args) {
   ReduceBytes<ByteMaximum<>, AnyWindow>(args);
 }
 
+template <class Byte>
+void ReduceToByteAverages(const PoolArgs& args) {
+  if (args.divisor > kMaxByteAverageTaps) return Reduce<HugeByteAverage>(args);
+  ReduceBytes<ByteAverage<Byte>, AnyWindow>(args);
+}
+
 void ReduceToMaxima(const PoolArgs& args) {
   using Wide = WatchedMaximum<2>;
   using Narrow = WatchedMaximum<1>;
@@ -236,9 +242,9 @@ constexpr PoolKernel kRows[] = {
     {Reduction::kArgMax, DataType::kFloat32, Reduce<ArgMaximum>, nullptr},
     {Reduction::kAverage, DataType::kFloat32, ReduceToSums<Mean>,
      ReduceAlongRows<RowAverage<float>>},
-    {Reduction::kAverage, DataType::kInt8, ReduceBytes<ByteAverage<int8_t>, AnyWindow>,
+    {Reduction::kAverage, DataType::kInt8, ReduceToByteAverages<int8_t>,
      ReduceAlongRows<RowAverage<int8_t>>},
-    {Reduction::kAverage, DataType::kUint8, ReduceBytes<ByteAverage<uint8_t>, AnyWindow>,
+    {Reduction::kAverage, DataType::kUint8, ReduceToByteAverages<uint8_t>,
      ReduceAlongRows<RowAverage<uint8_t>>},
     {Reduction::kL1, DataType::kFloat32, ReduceToSums<L1Norm>, nullptr},
     {Reduction::kL2, DataType::kFloat32, ReduceToSums<L2Norm>, nullptr},

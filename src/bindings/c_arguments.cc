@@ -140,7 +140,8 @@ PoolOptions CArguments::Convert(const padless_pool_options* options) {
     return {};
   }
   std::optional<PoolQuantization> quantization;
-  if (options->struct_size == sizeof(*options) && options->quantization != nullptr) {
+  if (options->struct_size == sizeof(*options) &&
+      IsPresent("quantization", options->quantization)) {
     const padless_pool_quantization& q = *options->quantization;
     quantization = {q.input_scale, q.output_scale, q.output_zero_point};
   }

@@ -97,6 +97,13 @@ void SpoilOnce(Dice& dice, Problem& problem) {
         Spoil(dice, conv.quantization->weight_scales, WildFloat(dice));
       },
       [&] {
+        if (!conv.quantization) return;
+        Spoil(dice, conv.quantization->weight_zero_points, static_cast<int32_t>(Wild(dice)));
+      },
+      [&] {
+        pool.quantization = {WildFloat(dice), WildFloat(dice), static_cast<int32_t>(Wild(dice))};
+      },
+      [&] {
         Spoil(dice, problem.resize.scales,
               dice.OneIn(2) ? WildFloat(dice) : static_cast<float>(Wild(dice)) / 4);
       },

@@ -217,7 +217,9 @@ def test_averages_round_as_the_cpu_providers_do(capfd, dtype, scale, zero, kerne
     op = "QLinearAveragePool" if kernel else "QLinearGlobalAveragePool"
     window = {"kernel_shape": kernel, "strides": [2, 2]} if kernel else {}
     pool = node(op, ["a", *terms("a"), *terms("y")], ["y"], domain="com.microsoft", **window)
-    assert "dequantize" not in check(capfd, model_of([pool], constants, shape), None, shape, steps=0)
+    assert "dequantize" not in check(
+        capfd, model_of([pool], constants, shape), None, shape, steps=0
+    )
 
 
 WINDOWS = pytest.mark.parametrize(

@@ -80,8 +80,8 @@ padless_status MakePoolThroughC(const Problem& problem, int32_t isa, padless_ope
   options.type = static_cast<int32_t>(pool.type);
   options.zero_point = pool.zero_point;
   const PoolQuantization scales = pool.quantization.value_or(PoolQuantization());
-  const padless_pool_quantization quantization = {scales.input_scale, scales.output_scale,
-                                                  scales.output_zero_point};
+  const padless_pool_quantization quantization = {sizeof(quantization), scales.input_scale,
+                                                  scales.output_scale, scales.output_zero_point};
   if (pool.quantization) options.quantization = &quantization;
   options.max_isa = isa;
   return (problem.op == Op::kPool ? padless_make_pool : padless_make_pool_gradient)(&options, op);

@@ -12,8 +12,7 @@ namespace padless {
 namespace internal {
 namespace {
 
-// The sum of this many bytes fits in 32 bits.
-constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
+using kernels::kMaxByteAverageTaps;
 
 bool IsByteAverage(const PoolOptions& options) {
   return options.kind == PoolKind::kAverage && IsByteType(options.type);
@@ -189,6 +188,7 @@ class ForwardPool final : public OperatorImpl {
       const int64_t taps =
           options.kernel.empty() ? LargestWindow(geometry.axes) : KernelTaps(options);
       if (taps > kMaxByteAverageTaps) {
+        if (options.quantization) return Staged<PoolStage>(pooler_, std::move(geometry));
         return Unsupported("a window has ", taps, " taps; an 8-bit average could overflow 32 bits ",
                            "above ", kMaxByteAverageTaps);
       }

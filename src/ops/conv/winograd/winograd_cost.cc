@@ -77,9 +77,11 @@ class WorkModel {
     const int64_t together = WinogradFilter::GroupsPerBlock(shape_, tiling_.slab_channels, lanes_);
     const double gathers =
         pixels_ * AsDouble(CeilDiv(shape_.groups, together)) * (held_ < slabs_ ? readers_ : 1);
-    const double inward = gathers * (AsDouble(CeilDiv(together * shape_.group_inputs * tiling_.ElementBytes(), lanes_ * kernels::kLaneBytes)) *
-                                         kCyclesPerInputVector +
-                                     AsDouble(slabs_ / held_) * kCyclesPerPixel);
+    const double inward =
+        gathers * (AsDouble(CeilDiv(together * shape_.group_inputs * tiling_.ElementBytes(),
+                                    lanes_ * kernels::kLaneBytes)) *
+                       kCyclesPerInputVector +
+                   AsDouble(slabs_ / held_) * kCyclesPerPixel);
 
     constexpr double kCyclesPerSumAndPass = 1.5;
     constexpr double kCyclesPerStore = 4;
