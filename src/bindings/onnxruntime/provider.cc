@@ -115,7 +115,12 @@ class Provider : public OrtEp {
       Log(logger_, (taken ? "takes " : "leaves, as not worth their edges, ") +
                        std::to_string(partition.nodes.size()) + " nodes from " +
                        NameOf(*partition.nodes.front()));
-      if (!taken) continue;
+      if (!taken) {
+        for (const Node* node : partition.nodes) {
+          LogLeaving(*node, "its partition would not repay the copies at its edges");
+        }
+        continue;
+      }
       std::vector<const OrtNode*> handles;
       handles.reserve(partition.nodes.size());
       for (const Node* node : partition.nodes) {
@@ -140,13 +145,21 @@ class Provider : public OrtEp {
     for (const Node& node : nodes) {
       const std::optional<std::string> obstacle =
           node.owner().empty() ? TryToTranslate(node, forms_) : "another provider has it";
-      if (obstacle && IsHeard(logger_) && !DequantizesWeights(node)) {
-        Log(logger_, "leaves " + NameOf(node) + ": " + *obstacle);
-      }
+      if (obstacle) LogLeaving(node, *obstacle);
       runnable.push_back(!obstacle);
     }
+    const std::vector<bool> translatable = runnable;
     KeepQuantizersWithTheirOperators(nodes, runnable);
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (runnable[i] != translatable[i]) LogLeaving(nodes[i], "its operator is left");
+    }
     return runnable;
+  }
+
+  void LogLeaving(const Node& node, const std::string& reason) const {
+    if (IsHeard(logger_) && !DequantizesWeights(node)) {
+      Log(logger_, "leaves " + NameOf(node) + ": " + reason);
+    }
   }
 
   void CompileAll(const OrtGraph** graphs, const OrtNode** fused_nodes, size_t count,
