@@ -3,11 +3,11 @@
 # dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/kernel_sets.cc.
 function(padless_add_kernels name isa header)
   cmake_parse_arguments(arg "DOT_ONLY" "" "OPTIONS" ${ARGN})
-  set(sources depthwise/bytes.cc direct/byte_dot.cc epilogue/store.cc)
+  set(sources depthwise/bytes.cc direct/byte_dot.cc)
   if(NOT arg_DOT_ONLY)
     list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
-         layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc winograd/bytes.cc
-         winograd/floats.cc)
+         epilogue/store.cc layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc
+         winograd/bytes.cc winograd/floats.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 
@@ -16,7 +16,8 @@ function(padless_add_kernels name isa header)
   padless_configure_library_target(${target})
   # Link-time optimization could inline one instruction set's code into another's.
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
-  target_compile_definitions(${target} PRIVATE PADLESS_KERNEL_NAMESPACE=${isa}
+  cmake_path(GET header STEM base)
+  target_compile_definitions(${target} PRIVATE PADLESS_KERNEL_NAMESPACE=${isa} PADLESS_BASE_NAMESPACE=${base}
     PADLESS_KERNEL_HEADER="kernels/isa/${header}" xsimd=padless_xsimd_${isa})
   target_compile_options(${target} PRIVATE
     # Never -O0, which would emit the standard library's inline functions that xsimd calls, under
@@ -27,6 +28,10 @@ function(padless_add_kernels name isa header)
     # These two passes move loads far from their uses, and so spill a full register tile.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>
     ${arg_OPTIONS})
+  # For ./run sanitize, since a kernel compiles three times as fast without checks.
+  if(isa IN_LIST PADLESS_UNSANITIZED_SETS)
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+  endif()
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${PADLESS_XSIMD_INCLUDE_DIRS})
 endfunction()
@@ -50,8 +55,7 @@ endif()
 if(processor MATCHES "^(x86_64|amd64)$")
   set_source_files_properties(src/runtime/kernel_sets.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
   set(avx2 -mavx2 -mfma)
-  # PADLESS_AVX512_FLAGS lets ./run sanitize build these quickly where it cannot run them.
-  set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl ${PADLESS_AVX512_FLAGS})
+  set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl)
   padless_link_kernels(sse2 sse2.h)
   padless_link_kernels(avx2 avx2.h OPTIONS ${avx2})
   padless_link_kernels(avx_vnni avx2.h DOT_ONLY OPTIONS ${avx2} -mavxvnni -DPADLESS_HAS_VNNI)

@@ -4,6 +4,8 @@
 // PADLESS_KERNEL_NAMESPACE, and the build renames xsimd's namespace likewise. No name is then
 // shared between instruction sets, provided that kernels call no function of the standard library.
 //
+// PADLESS_BASE_NAMESPACE is the same, or for a set that only adds dot products, the set below.
+//
 // PADLESS_KERNEL_HEADER, one of kernels/isa/, supplies all that is in xsimd_vectors.h, and:
 //   kRegisters                 how many vector registers there are
 //   PADLESS_VECTOR_REGISTER    optional: their constraint letter in an asm statement

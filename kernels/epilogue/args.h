@@ -60,6 +60,15 @@ struct Epilogue {
   Requantization requantization;  // For 32-bit integer sums.
 };
 
+// Where a tile goes: `width` channels from `channel` on, of the first `count` pixels. Only the
+// tile's last vector may be partial.
+struct Destination {
+  const Offsets* pixels;
+  int count;
+  int64_t channel;
+  int width;
+};
+
 }  // namespace padless::kernels
 
 #endif  // PADLESS_KERNELS_EPILOGUE_ARGS_H_

@@ -148,13 +148,14 @@ void StoreWideTile(const Epilogue& epilogue, const Buffers& buffers, const Ints*
           requantization.output == DataType::kInt32 ? Load(sums + i) : ToFloats(sums[i]) * factor;
     }
   }
-  StoreAnyTile(epilogue, buffers, results, vectors, to);
+  StoreFloatTile(epilogue, buffers, results, vectors, to);
 }
 
 }  // namespace
 
-void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats* sums, int vectors,
-                  const Destination& to) {
+void StoreFloatTile(const Epilogue& epilogue, const Buffers& buffers, const void* tile, int vectors,
+                    const Destination& to) {
+  const auto* const sums = static_cast<const Floats*>(tile);
   curves::WithCurve(epilogue.curve, [&](auto curve) {
     if (buffers.residual == nullptr && to.width == vectors * kLanes) {
       if (vectors == 1) return StoreWholePixels<1>(curve, buffers.output, sums, to);
@@ -166,8 +167,9 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats
   });
 }
 
-void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
+void StoreIntTile(const Epilogue& epilogue, const Buffers& buffers, const void* tile, int vectors,
                   const Destination& to) {
+  const auto* const sums = static_cast<const Ints*>(tile);
   const Requantization& requantization = epilogue.requantization;
   if (requantization.output == DataType::kFloat32 || requantization.output == DataType::kInt32) {
     return StoreWideTile(epilogue, buffers, sums, vectors, to);
@@ -181,9 +183,8 @@ void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* 
   });
 }
 
-void StoreTails(const Floats* tails, int64_t bytes, char* output, const Offsets* pixels,
-                int count) {
-  const char* from = reinterpret_cast<const char*>(tails);
+void StoreTails(const void* tails, int64_t bytes, char* output, const Offsets* pixels, int count) {
+  const char* from = static_cast<const char*>(tails);
   PADLESS_UNROLL
   for (int64_t piece = kVectorBytes / 2; piece > 0; piece /= 2) {
     if ((bytes & piece) == 0) continue;

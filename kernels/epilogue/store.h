@@ -8,25 +8,21 @@
 
 #include "kernels/elementwise/curves.h"
 
-namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
+// A set that only adds dot products calls those of the set that it adds them to.
+namespace padless::kernels::PADLESS_BASE_NAMESPACE {
 
-// Where a tile goes: `width` channels from `channel` on, of the first `count` pixels. Only the
-// tile's last vector may be partial.
-struct Destination {
-  const Offsets* pixels;
-  int count;
-  int64_t channel;
-  int width;
-};
-
-// The general case. `sums` holds `vectors` vectors for each pixel.
-void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Floats* sums, int vectors,
-                  const Destination& to);
-void StoreAnyTile(const Epilogue& epilogue, const Buffers& buffers, const Ints* sums, int vectors,
+// The general cases. `sums` holds `vectors` aligned vectors for each pixel.
+void StoreFloatTile(const Epilogue& epilogue, const Buffers& buffers, const void* sums, int vectors,
+                    const Destination& to);
+void StoreIntTile(const Epilogue& epilogue, const Buffers& buffers, const void* sums, int vectors,
                   const Destination& to);
 
 // Stores the first `bytes` of a vector for each of `count` pixels; fewer than a whole one.
-void StoreTails(const Floats* tails, int64_t bytes, char* output, const Offsets* pixels, int count);
+void StoreTails(const void* tails, int64_t bytes, char* output, const Offsets* pixels, int count);
+
+}  // namespace padless::kernels::PADLESS_BASE_NAMESPACE
+
+namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
 PADLESS_INLINE const char* BiasAt(const Epilogue& epilogue, int64_t channel) {
   return static_cast<const char*>(epilogue.bias) + channel * kFloatBytes;
@@ -66,8 +62,10 @@ PADLESS_INLINE void SpillAndStore(const Epilogue& epilogue, const Buffers& buffe
                                   Vector (&sums)[kPixels][kVectors], const Destination& to) {
   Vector spilled[kPixels * kVectors];
   ForEachSum(sums, [&](Vector sum, int m, int v) { spilled[m * kVectors + v] = sum; });
-  StoreAnyTile(epilogue, {nullptr, buffers.output, buffers.residual}, spilled, kVectors,
-               {to.pixels, to.count, to.channel, to.width});
+  constexpr auto kStore = __is_same(Vector, Floats) ? PADLESS_BASE_NAMESPACE::StoreFloatTile
+                                                    : PADLESS_BASE_NAMESPACE::StoreIntTile;
+  kStore(epilogue, {nullptr, buffers.output, buffers.residual}, spilled, kVectors,
+         {to.pixels, to.count, to.channel, to.width});
 }
 
 // The next functions store a tile of finished results, whose type has:
@@ -116,7 +114,8 @@ PADLESS_INLINE void StorePartialVectors(const Results& results, char* output,
   for (int m = 0; m < Results::kPixels; ++m) {
     results.template Put<1>(reinterpret_cast<char*>(tails + m), m, kLast);
   }
-  StoreTails(tails, lanes * Results::kElementBytes, output, to.pixels, to.count);
+  PADLESS_BASE_NAMESPACE::StoreTails(tails, lanes * Results::kElementBytes, output, to.pixels,
+                                     to.count);
 #endif
 }
 
