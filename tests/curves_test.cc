@@ -123,7 +123,7 @@ TEST_P(CurvesTest, TheTableHasEveryFunctionInOrder) {
   for (const ElementwiseKernel& kernel : Kernels()) {
     EXPECT_EQ(static_cast<int>(kernel.function), next++) << kernel.name;
   }
-  EXPECT_EQ(next, static_cast<int>(Function::kMultiplyBytes) + 1);
+  EXPECT_EQ(next, static_cast<int>(Function::kLookUp) + 1);
 }
 
 // PADLESS_TEST_STEP=1 tries every float from 2^-8 to 2^7, where the curves bend.

@@ -53,7 +53,7 @@ TEST(Memory, AFailedAllocationIsAStatusAndLeaksNothing) {
     Dice dice(i);
     const Problem problem = RandomProblem(static_cast<Family>(i % kFamilyCount), dice);
     const bool quantized = problem.conv.quantization.has_value();
-    const Buffer weights(problem.weights, quantized ? DataType::kInt8 : DataType::kFloat32);
+    const Buffer weights(problem.weights, problem.WeightsType());
     const Buffer input(problem.input, problem.InputType());
     const Buffer forward_input(problem.forward_input, DataType::kFloat32);
     const auto make = [&] {

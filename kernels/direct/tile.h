@@ -46,7 +46,7 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
   };
   const auto weight = [&](int v) { return P::LoadWeights(weights + v * kVectorBytes); };
   // A product of pairs needs a register of its own, and may take that of an operand that is spent.
-  const auto keep = [](auto operand) __attribute__((always_inline)) {
+  const auto keep = []([[maybe_unused]] auto operand) __attribute__((always_inline)) {
     if constexpr (P::kLayout.depth != 2) Settle(operand);
   };
   if constexpr (kPixels >= kVectors) {

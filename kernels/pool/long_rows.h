@@ -37,7 +37,7 @@ struct RowAverage {
     if constexpr (std::is_same_v<T, float>) {
       return static_cast<float>(sum / static_cast<double>(args.divisor));
     } else {
-      constexpr int32_t kLeast = RowMaximum<T>::kStart;
+      constexpr int32_t kLeast = std::is_signed_v<T> ? -128 : 0;
       int32_t means[kLanes];
       Store(means, Divider(args)(Splat(sum + args.sum_bias)));
       return static_cast<T>(

@@ -14,7 +14,7 @@ using kernels::Function;
 
 Result<GraphValue> AddUnary(BuilderImpl& b, GraphValue x, ElementwiseNode what) {
   PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.ReadFloats(x));
-  return b.ValueOf({b.AddLike(alias.node, what, {alias.node}), alias.order});
+  return b.ValueOf({b.AddLike(alias.node, std::move(what), {alias.node}), alias.order});
 }
 
 // For a variance, `mean` is that over the same axes.
