@@ -45,9 +45,11 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
     return product.template LoadInput<kPartial>(inputs[m] + at, bytes);
   };
   const auto weight = [&](int v) { return P::LoadWeights(weights + v * kVectorBytes); };
-  // A product of pairs needs a register of its own, and may take that of an operand that is spent.
+  // Keeps a sum from moving into the register of an operand that is spent. A product of pairs needs
+  // that register, and with 32 registers GCC spills a dot product only if it is kept.
+  constexpr bool kKeeps = P::kLayout.depth == 1 || (P::kLayout.depth == 4 && kRegisters <= 16);
   const auto keep = []([[maybe_unused]] auto operand) __attribute__((always_inline)) {
-    if constexpr (P::kLayout.depth != 2) Settle(operand);
+    if constexpr (kKeeps) Settle(operand);
   };
   if constexpr (kPixels >= kVectors) {
     typename P::Weights held[kVectors];

@@ -11,10 +11,10 @@
 // A set that only adds dot products calls those of the set that it adds them to.
 namespace padless::kernels::PADLESS_BASE_NAMESPACE {
 
-// The general cases. `sums` holds `vectors` aligned vectors for each pixel.
-void StoreFloatTile(const Epilogue& epilogue, const Buffers& buffers, const void* sums, int vectors,
+// The general cases. `tile` holds `vectors` aligned vectors for each pixel.
+void StoreFloatTile(const Epilogue& epilogue, const Buffers& buffers, const void* tile, int vectors,
                     const Destination& to);
-void StoreIntTile(const Epilogue& epilogue, const Buffers& buffers, const void* sums, int vectors,
+void StoreIntTile(const Epilogue& epilogue, const Buffers& buffers, const void* tile, int vectors,
                   const Destination& to);
 
 // Stores the first `bytes` of a vector for each of `count` pixels; fewer than a whole one.
