@@ -32,10 +32,15 @@ std::vector<Problem> ThreadedProblems() {
       GaussianConv({2, 12, 13, 16}, {20, 4, 4, 16}, {.window = halving, .algorithm = winograd}));
   problems.back().op = Op::kConvTranspose;
 
-  Problem& quantized = problems.emplace_back(Problem{.conv = {.window = same}});
+  Problem& quantized =
+      problems.emplace_back(Problem{.conv = {.window = same, .algorithm = direct}});
   quantized.conv.quantization = {{DataType::kInt8, 1, 5}, {DataType::kUint8, 1, 128}, {0.001F}};
   quantized.input = WholeNumbers({2, 20, 20, 22}, -128, 127, 1);
   quantized.weights = WholeNumbers({36, 3, 3, 22}, -128, 127, 2);
+  Problem tiled = quantized;
+  tiled.conv.algorithm = winograd;
+  tiled.input = WholeNumbers({2, 44, 44, 22}, -128, 127, 1);
+  problems.push_back(tiled);
 
   const Array image = Gaussian({2, 50, 41, 70}, 4);
   const Array pooled = Gaussian({2, 25, 21, 70}, 5);

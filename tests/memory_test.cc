@@ -52,7 +52,6 @@ TEST(Memory, AFailedAllocationIsAStatusAndLeaksNothing) {
   for (int i = 0; i < 3 * kFamilyCount; ++i) {
     Dice dice(i);
     const Problem problem = RandomProblem(static_cast<Family>(i % kFamilyCount), dice);
-    const bool quantized = problem.conv.quantization.has_value();
     const Buffer weights(problem.weights, problem.WeightsType());
     const Buffer input(problem.input, problem.InputType());
     const Buffer forward_input(problem.forward_input, DataType::kFloat32);
