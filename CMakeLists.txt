@@ -17,6 +17,7 @@ option(PADLESS_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_L
 option(PADLESS_BUILD_BENCHMARKS "Build padless_bench" ${PROJECT_IS_TOP_LEVEL})
 option(PADLESS_BUILD_ONNXRUNTIME "Build the ONNX Runtime plugin, if its headers are found"
        ${PROJECT_IS_TOP_LEVEL})
+option(PADLESS_BUILD_PYTHON "Build the Python package's module; pip sets this" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -54,6 +55,9 @@ if(PADLESS_INSTALL)
 endif()
 if(PADLESS_BUILD_ONNXRUNTIME)
   add_subdirectory(src/bindings/onnxruntime)
+endif()
+if(PADLESS_BUILD_PYTHON)
+  add_subdirectory(src/bindings/python)
 endif()
 if(PADLESS_BUILD_TESTS OR PADLESS_BUILD_BENCHMARKS)
   add_subdirectory(tests/support)

@@ -136,3 +136,22 @@ function(padless_require_xsimd)
   endif()
   set(PADLESS_XSIMD_INCLUDE_DIRS ${result} PARENT_SCOPE)
 endfunction()
+
+# Sets PADLESS_ONNXRUNTIME_INCLUDE_DIR if the download works. Whoever installs with pip has no headers
+# at hand, and the whole repository is over a gigabyte.
+function(padless_fetch_onnxruntime_headers)
+  set(PADLESS_ONNXRUNTIME_HEADERS_URL
+      https://raw.githubusercontent.com/microsoft/onnxruntime/v1.24.2/include/onnxruntime/core/session
+      CACHE STRING "Where the Python package's build looks for ONNX Runtime's headers last")
+  set(folder ${PROJECT_BINARY_DIR}/onnxruntime_headers)
+  foreach(name c_api cxx_api cxx_inline ep_c_api float16)
+    file(DOWNLOAD ${PADLESS_ONNXRUNTIME_HEADERS_URL}/onnxruntime_${name}.h
+         ${folder}/onnxruntime_${name}.h STATUS status TIMEOUT 60 TLS_VERIFY ON)
+    list(POP_FRONT status code)
+    if(NOT code EQUAL 0)
+      message(WARNING "ONNX Runtime's headers could not be fetched: ${status}")
+      return()
+    endif()
+  endforeach()
+  set(PADLESS_ONNXRUNTIME_INCLUDE_DIR ${folder} PARENT_SCOPE)
+endfunction()

@@ -1,6 +1,9 @@
 # The plugin needs only ONNX Runtime's headers: the runtime hands it the API when it loads it.
 find_path(PADLESS_ONNXRUNTIME_INCLUDE_DIR onnxruntime_ep_c_api.h
           PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(NOT PADLESS_ONNXRUNTIME_INCLUDE_DIR AND PADLESS_BUILD_PYTHON)
+  padless_fetch_onnxruntime_headers()
+endif()
 if(PADLESS_ONNXRUNTIME_INCLUDE_DIR)
   file(STRINGS ${PADLESS_ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_c_api.h api_line
        REGEX "^#define ORT_API_VERSION")
@@ -13,8 +16,8 @@ endif()
 
 add_library(padless_onnxruntime MODULE
   kernel.cc node.cc partition.cc payoff.cc provider.cc quantized.cc scope.cc threads.cc
-  translate.cc translate_convs.cc translate_math.cc translate_moves.cc translate_quantized.cc translate_sizes.cc
-  translate_windows.cc)
+  translate.cc translate_convs.cc translate_math.cc translate_moves.cc translate_quantized.cc
+  translate_sizes.cc translate_windows.cc)
 # One unit, since ONNX Runtime's header takes longer to compile than any of these files.
 set_target_properties(padless_onnxruntime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 padless_configure_library_target(padless_onnxruntime)

@@ -1,0 +1,69 @@
+"""The plugin for ONNX Runtime 1.24 or later, which you install yourself."""
+
+import os
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    import onnxruntime
+
+__all__ = ["get_ep_name", "get_ep_names", "get_library_path", "session"]
+
+_registering = threading.Lock()
+
+
+def get_library_path() -> str:
+    """The plugin's file, for onnxruntime.register_execution_provider_library."""
+    path = Path(__file__).with_name("libpadless_onnxruntime.so")
+    if not path.is_file():
+        raise FileNotFoundError(
+            "padless was built without its plugin, since ONNX Runtime's headers were neither found "
+            "nor could be fetched. Install it again with those of version 1.24 or later, such as "
+            "conda-forge's onnxruntime-cpp, in CMAKE_PREFIX_PATH"
+        )
+    return str(path)
+
+
+def get_ep_name() -> str:
+    """The name of the plugin's execution provider."""
+    return "PadlessExecutionProvider"
+
+
+def get_ep_names() -> list[str]:
+    """The names of all the plugin's execution providers. There is one."""
+    return [get_ep_name()]
+
+
+def session(
+    model: str | bytes | os.PathLike[str],
+    sess_options: "onnxruntime.SessionOptions | None" = None,
+    *,
+    claim: Literal["auto", "all"] = "auto",
+    **arguments: Any,
+) -> "onnxruntime.InferenceSession":
+    """Returns an InferenceSession with the plugin on. The CPU provider runs what it leaves.
+
+    The plugin is added to sess_options, unless those have it already. With claim="all" it takes
+    every node that it can run, not only those that should be faster. Other arguments go to
+    InferenceSession.
+    """
+    if "providers" in arguments:
+        raise TypeError("providers would turn the plugin off; add others to sess_options instead")
+    library, name = get_library_path(), get_ep_name()
+    import onnxruntime
+
+    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24):
+        raise ImportError(f"onnxruntime is {onnxruntime.__version__}; padless needs 1.24 or later")
+    with _registering:
+        if all(device.ep_name != name for device in onnxruntime.get_ep_devices()):
+            onnxruntime.register_execution_provider_library(name, library)
+    options = sess_options or onnxruntime.SessionOptions()
+    try:
+        options.get_session_config_entry(f"ep.{name.lower()}.claim")
+        options.add_session_config_entry(f"ep.{name.lower()}.claim", claim)
+    except RuntimeError:  # There is no such entry.
+        devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
+        options.add_provider_for_devices(devices, {"claim": claim})
+    # A fallback would hide an error by running the model without the plugin.
+    return onnxruntime.InferenceSession(model, options, **{"enable_fallback": False} | arguments)

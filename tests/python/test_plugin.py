@@ -1,0 +1,72 @@
+"""The installed package's plugin, and python -m padless compare."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnx.parser
+import onnxruntime as ort
+import pytest
+
+import padless.onnxruntime
+
+
+@pytest.fixture
+def model(tmp_path):
+    proto = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["" : 17]>
+        net (float[N, 16, H, W] x) => (float[N, 16, H, W] y) {
+            c = Conv<pads = [1, 1, 1, 1]>(x, w)
+            y = Sin(c)
+        }""")
+    weights = np.random.default_rng(0).standard_normal((16, 16, 3, 3), np.float32) / 12
+    proto.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(proto, tmp_path / "model.onnx")
+    return tmp_path / "model.onnx"
+
+
+def python(*words):
+    return subprocess.run([sys.executable, *map(str, words)], capture_output=True, text=True)
+
+
+def test_sessions_have_the_plugin_and_may_share_options(model):
+    options, feeds = ort.SessionOptions(), {"x": np.ones((1, 16, 20, 20), np.float32)}
+    expected = ort.InferenceSession(model).run(None, feeds)[0]
+    for given in (None, options, options):
+        session = padless.onnxruntime.session(model, given)
+        assert session.get_providers()[:1] == padless.onnxruntime.get_ep_names()
+        np.testing.assert_allclose(session.run(None, feeds)[0], expected, atol=1e-4)
+
+
+def test_the_package_does_not_need_onnxruntime():
+    code = "import sys; sys.modules['onnxruntime'] = None; import padless.onnxruntime as plugin;"
+    assert python("-c", code + "print(plugin.get_library_path())").stdout.endswith(".so\n")
+
+
+def test_a_build_without_the_plugin_says_what_is_missing(monkeypatch, tmp_path):
+    monkeypatch.setattr(padless.onnxruntime, "__file__", str(tmp_path / "onnxruntime.py"))
+    with pytest.raises(FileNotFoundError, match="headers"):
+        padless.onnxruntime.session("model.onnx")
+
+
+def test_compare_reports_on_a_shape_or_on_given_inputs(model, tmp_path):
+    np.savez(tmp_path / "zeros.npz", x=np.zeros((1, 16, 9, 9), np.float32))
+    for flags in (["--shape", "x=2,16,8,8"], ["--inputs", tmp_path / "zeros.npz"]):
+        report = python("-m", "padless", "compare", model, "--rounds", 1, *flags).stdout
+        assert "1 (1 Conv)" in report
+        assert 'Sin "y": padless has no such operator' in report
+        assert "with padless" in report
+        assert ("in outputs of up to 0\n" in report) == ("--inputs" in flags)
+
+
+def test_compare_names_what_is_wrong(model):
+    for flags, words in (
+        ([model, "--shape", "z=1,2"], "no input 'z'"),
+        ([model, "--shape", "1,3,8,8"], "invalid dimensions"),
+        ([model, "--inputs", model], "not a zip file"),
+        ([__file__], "Protobuf"),
+    ):
+        result = python("-m", "padless", "compare", *flags)
+        assert (result.returncode, result.stdout) == (1, "")
+        assert words in result.stderr
+        assert "Traceback" not in result.stderr
