@@ -87,6 +87,9 @@ def test_pad_keeps_any_type(dtype, value):
     x = whole(3, 4, dtype=dtype)
     expected = np.pad(x, 1, constant_values=value)
     np.testing.assert_array_equal(padless.pad(x, [1, 1], value=value), expected, strict=True)
+    swapped = x.astype(x.dtype.newbyteorder())
+    pad = padless.make_pad([1, 1], dtype=swapped.dtype, value=value)
+    np.testing.assert_array_equal(pad(swapped), expected)
 
 
 class OnlyDLPack:

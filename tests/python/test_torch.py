@@ -6,6 +6,7 @@ import pytest
 import torch
 import torchvision
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import padless.torch
 
@@ -86,6 +87,30 @@ def test_the_copy_follows_its_weights_and_can_be_pickled():
     converted.load_state_dict(other.state_dict())
     for model in (converted, pickle.loads(pickle.dumps(converted))):
         torch.testing.assert_close(model(x), other(x))
+
+
+def test_later_edits_of_options_and_weights_count():
+    conv, x = nn.Conv2d(3, 4, 3, padding=1), torch.randn(1, 3, 8, 8)
+    conv.padding = conv.dilation = (2, 2)
+    assert check(conv, x) == set()
+    converted = padless.torch.convert(conv)
+    for stride in (1, 1, 1, 2):
+        for _ in range(2):  # The second may get the address of the last that was packed.
+            converted.weight = nn.Parameter(torch.randn(4, 3, 3, 3), requires_grad=False)
+        converted.stride = (stride, stride)
+        torch.testing.assert_close(converted(x), nn.Conv2d.forward(converted, x))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+def test_tracers_transforms_and_hooks_see_pytorchs_operators():
+    conv, (x, other) = nn.Conv2d(3, 4, 3), torch.randn(2, 1, 3, 8, 8)
+    converted = padless.torch.convert(conv)
+    torch.testing.assert_close(make_fx(converted)(x)(other), conv(other))
+    torch.testing.assert_close(torch.vmap(converted)(x[None])[0], conv(x))
+    torch.testing.assert_close(*(torch.func.jvp(m, (x,), (other,)) for m in (converted, conv)))
+    assert check(nn.utils.weight_norm(conv), x)
+    with pytest.raises(ValueError, match="num_features"):
+        padless.torch.convert(nn.InstanceNorm2d(4, affine=True))(x[:, :1])
 
 
 def test_the_bits_do_not_depend_on_pytorchs_threads():

@@ -127,9 +127,8 @@ void Convert(const char* name, nb::handle value, Padding& padding) {
 }
 
 void Convert(const char* name, nb::handle value, Activation& activation) {
-  const nb::tuple parts = nb::isinstance<nb::tuple>(value) && nb::len(value) > 0
-                              ? nb::tuple(value)
-                              : nb::make_tuple(value);
+  const nb::tuple parts =
+      IsList(value) && nb::len(value) > 0 ? nb::tuple(value) : nb::make_tuple(value);
   const auto number = [&](size_t index) {
     float x = 0;
     if (index < parts.size()) Convert(name, parts[index], x);
@@ -289,8 +288,9 @@ PadOptions ParsePad(nb::handle pads, const nb::kwargs& keywords, nb::handle dtyp
   if (options.type != DataType::kInt64 && options.type < OpaqueType(0)) {
     left.Read("value", options.value);
   } else if (const nb::object value = left.Take("value"); !value.is_none()) {
-    const nb::bytes bytes(
-        nb::module_::import_("numpy").attr("asarray")(value, dtype).attr("tobytes")());
+    const nb::module_ numpy = nb::module_::import_("numpy");
+    const nb::object native = numpy.attr("dtype")(dtype).attr("newbyteorder")("=");
+    const nb::bytes bytes(numpy.attr("asarray")(value, native).attr("tobytes")());
     options.value_bytes.assign(bytes.c_str(), bytes.c_str() + bytes.size());
   }
   left.Finish();

@@ -7,7 +7,6 @@ from padless._options import (
     Activation,
     ConvOptions,
     ConvQuantization,
-    Ints,
     Isa,
     PadOptions,
     Pads,
@@ -38,11 +37,13 @@ class Operator:
         self,
         x: _Tensor,
         *,
-        output_size: Ints | None = None,
+        output_size: Sequence[int] | None = None,
         residual: _Tensor | None = None,
         threads: int | ForeignThreads = 0,
     ) -> NDArray[Any]: ...
-    def describe(self, input_shape: Sequence[int], *, output_size: Ints | None = None) -> str: ...
+    def describe(
+        self, input_shape: Sequence[int], *, output_size: Sequence[int] | None = None
+    ) -> str: ...
     @property
     def isa(self) -> Isa: ...
     @property
@@ -73,7 +74,7 @@ def conv(
     bias: _Tensor | None = None,
     *,
     weight_layout: WeightLayout,
-    output_size: Ints | None = None,
+    output_size: Sequence[int] | None = None,
     residual: _Tensor | None = None,
     threads: int = 0,
     **options: Unpack[ConvOptions],
@@ -84,7 +85,7 @@ def conv_transpose(
     bias: _Tensor | None = None,
     *,
     weight_layout: WeightLayout,
-    output_size: Ints | None = None,
+    output_size: Sequence[int] | None = None,
     residual: _Tensor | None = None,
     threads: int = 0,
     **options: Unpack[ConvOptions],
@@ -96,7 +97,7 @@ def pad(
 def resize(
     x: _Tensor,
     *,
-    output_size: Ints | None = None,
+    output_size: Sequence[int] | None = None,
     threads: int = 0,
     **options: Unpack[ResizeOptions],
 ) -> NDArray[Any]: ...
@@ -122,7 +123,11 @@ class AxisPlan:
     runs: list[AxisRun]
 
 def plan_axes(
-    input_size: Ints, kernel: Ints, *, ceil_mode: bool = False, **window: Unpack[Window]
+    input_size: Sequence[int],
+    kernel: Sequence[int],
+    *,
+    ceil_mode: bool = False,
+    **window: Unpack[Window],
 ) -> list[AxisPlan]: ...
 
 class GraphValue: ...

@@ -2,7 +2,7 @@
 
 import copy
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import torch
@@ -41,12 +41,31 @@ def _per_axis(value: Any, rank: int) -> list[Any]:
     return values * rank if len(values) == 1 else values
 
 
+def _pairs(pads: Sequence[int]) -> list[tuple[int, int]]:
+    """From the order of torch.nn.functional.pad, which starts at the last axis."""
+    return list(zip(pads[::2], pads[1::2], strict=True))[::-1]
+
+
+def _is_watched() -> bool:
+    """Whether a tracer, a compiler or a transform needs to see PyTorch's own operators."""
+    return bool(
+        torch.jit.is_tracing()
+        or torch.compiler.is_compiling()
+        or torch.is_autocast_enabled("cpu")
+        or torch._C._len_torch_dispatch_stack() > 0
+        or torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad._current_level >= 0
+    )
+
+
 def _conv(module: Any, x: torch.Tensor) -> _Layer:
-    pads = module._reversed_padding_repeated_twice  # Also where the padding is a name.
+    # As in PyTorch, only zeros follow a padding that was set later.
+    is_plain = module.padding_mode == "zeros"
+    padding = module.padding if is_plain else _pairs(module._reversed_padding_repeated_twice)
     options: padless.ConvOptions = {
         "strides": module.stride,
         "dilations": module.dilation,
-        "padding": list(zip(pads[::2], pads[1::2], strict=True))[::-1],
+        "padding": padding,
         "border": _BORDERS[module.padding_mode],
         "groups": module.groups,
         "input_size_hint": x.shape[2:],
@@ -80,11 +99,9 @@ def _pool(module: Any, x: torch.Tensor) -> _Layer:
 
 
 def _reflection_pad(module: Any, x: torch.Tensor) -> _Layer:
-    pads = module.padding
-    if min(pads) < 0:
+    if min(module.padding) < 0:
         raise NotImplementedError
-    spatial = list(zip(pads[::2], pads[1::2], strict=True))[::-1]
-    return padless.make_pad([0, *spatial, 0], border="reflect")
+    return padless.make_pad([0, *_pairs(module.padding), 0], border="reflect")
 
 
 def _instance_norm(module: Any, x: torch.Tensor) -> _Layer:
@@ -106,8 +123,9 @@ class _OnPadless(nn.Module):
 
     _rank: int
     _make: Callable[[torch.Tensor], _Layer]
-    # The layer, or None if padless refuses it; and the state of the parameters that it packed.
-    _packed: tuple[_Layer | None, list[tuple[int, int]]] | None = None
+    # The layer, or None if padless refuses it; the state that it was made from; and the weights,
+    # held so that no others get their addresses.
+    _packed: tuple[_Layer | None, list[Any], list[torch.Tensor]] | None = None
 
     def forward(self, input: torch.Tensor, *others: Any, **named: Any) -> Any:
         layer = None if others or named else self._layer_for(input)
@@ -122,25 +140,29 @@ class _OnPadless(nn.Module):
         return super().forward(input, *others, **named)
 
     def _layer_for(self, x: torch.Tensor) -> _Layer | None:
-        # A tracer or a compiler could not see what padless does.
-        if type(x) is not torch.Tensor or torch.jit.is_tracing() or torch.compiler.is_compiling():
+        if type(x) is not torch.Tensor or _is_watched():
             return None
-        parameters = list(self.parameters(recurse=False))
-        tensors = [x, *parameters]
+        found = (getattr(self, name, None) for name in ("weight", "bias"))
+        weights = [tensor for tensor in found if tensor is not None]
         if (
             x.ndim != self._rank + 2
-            or any(t.dtype != torch.float32 or not t.is_cpu for t in tensors)
-            or (torch.is_grad_enabled() and any(t.requires_grad for t in tensors))
-            or torch.is_autocast_enabled("cpu")
+            or x.shape[1] != getattr(self, "num_features", x.shape[1])
+            or any(t.dtype != torch.float32 or not t.is_cpu for t in [x, *weights])
+            or (torch.is_grad_enabled() and any(t.requires_grad for t in [x, *weights]))
         ):
             return None
-        state = [(p.data_ptr(), p._version) for p in parameters]
+        state = [v for k, v in vars(self).items() if k[0] != "_" and not torch.is_tensor(v)]
+        state += [(t.data_ptr(), t.stride(), t.is_inference() or t._version) for t in weights]
         if self._packed is None or self._packed[1] != state:
             try:
-                self._packed = self._make(x), state
+                layer = self._make(x)
             except (ValueError, NotImplementedError):
-                self._packed = None, state
+                layer = None
+            self._packed = layer, state, [t.detach() for t in weights]
         return self._packed[0]
+
+    def _get_name(self) -> str:
+        return f"padless.{type(self).__name__}"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_packed": None}
@@ -181,7 +203,12 @@ def convert(model: _Model) -> _Model:
     they are, and PyTorch also runs any call that needs gradients or is not in float32 on the CPU.
     """
     with torch.inference_mode(False):  # Its tensors would not count their changes.
-        converted = copy.deepcopy(model).eval().requires_grad_(False)
+        # Weights that a hook has computed refuse to be copied with their history.
+        held = (value for module in model.modules() for value in vars(module).values())
+        computed = {id(t): t.detach() for t in held if torch.is_tensor(t) and not t.is_leaf}
+        converted = copy.deepcopy(model, computed).eval()
+    for parameter in converted.parameters():
+        parameter.requires_grad = False
     for module in converted.modules():
         # Such a hook may compute the weights, as weight_norm does.
         if type(module) in _CLASSES and not module._forward_pre_hooks:
