@@ -259,6 +259,30 @@ TEST_P(GraphQuantizedTest, AveragesAndMeansArePoolsOfBytes) {
   EXPECT_EQ(std::ranges::count(steps_, "pool"), 1);
 }
 
+TEST_P(GraphQuantizedTest, ALinearResizeGoesFromBytesToBytes) {
+  ForEachSeed([&](Dice& dice) {
+    Problem problem = RandomProblem(Family::kResize, dice);
+    problem.resize.mode = ResizeMode::kLinear;
+    const Quantization from = dice.Pick({kSigned, kUnsigned});
+    const Quantization to = dice.Pick({kSigned, kUnsigned});
+    const Array bytes = AnyBytes(problem.input.shape, from);
+    problem.input = Mapped(bytes, [&](double x) { return Real(x, from); });
+    const std::vector<int64_t>& sizes = problem.prepare.output_size;
+    const GraphValue y =
+        g_.Resize(Dequantized(bytes, from), problem.resize, {sizes.begin(), sizes.end()});
+    const Array actual = Compute(g_.Quantize(y, to));
+    const Array reals = Reference(problem).output;
+    ASSERT_EQ(actual.shape, reals.shape);
+    for (size_t i = 0; i < reals.values.size(); ++i) {  // Only a near tie may go either way.
+      ASSERT_GE(actual.values[i], Quantized(reals.values[i] - 1e-4, to));
+      ASSERT_LE(actual.values[i], Quantized(reals.values[i] + 1e-4, to));
+    }
+    if (!reals.values.empty()) {
+      EXPECT_EQ(steps_, Steps{"resize_linear"});
+    }
+  });
+}
+
 TEST_P(GraphQuantizedTest, AConvolutionTakesInAPadAndAResize) {
   const Array bytes = AnyBytes({1, 6, 7, 5}, kUnsigned);
   Problem problem = SumsOf(bytes, 4);

@@ -22,6 +22,16 @@ struct OutputLine {
   int64_t pixel_step;
 };
 
+// Between 8-bit tensors and the floats that are mixed, which count steps of the input.
+struct ByteMixing {
+  int32_t flip;  // An input is read as (byte ^ flip) - input_zero_point, with the byte unsigned.
+  int32_t input_zero_point;
+  float factor;  // Gives steps of the output, which are then clamped.
+  float min;
+  float max;
+  int32_t output_zero_point;
+};
+
 struct ResizeKernels {
   // Pixel i is a copy of the first of taps[i]. For any element type.
   void (*pick)(const char* input, const ResizeTaps* taps, OutputLine output);
@@ -32,6 +42,12 @@ struct ResizeKernels {
   void (*copy)(const char* input, OutputLine output);
   // (1 - weight) * first + weight * second
   void (*blend)(const char* first, const char* second, float weight, OutputLine output);
+
+  // `interpolate` from bytes to floats, and `blend` from floats to bytes.
+  void (*interpolate_bytes)(const char* input, const ResizeTaps* taps, OutputLine output,
+                            ByteMixing bytes);
+  void (*blend_to_bytes)(const char* first, const char* second, float weight, OutputLine output,
+                         ByteMixing bytes);
 };
 
 }  // namespace padless::kernels

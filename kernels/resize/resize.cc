@@ -102,8 +102,45 @@ void Blend(const char* first, const char* second, float weight, OutputLine outpu
   });
 }
 
+void InterpolateBytes(const char* input, const ResizeTaps* taps, OutputLine output,
+                      ByteMixing bytes) {
+  const int64_t channels = output.pixel_bytes / kFloatBytes;
+  for (int64_t i = 0; i < output.pixels; ++i) {
+    const ResizeTaps tap = taps[i];
+    for (int64_t at = 0; at < channels; at += kLanes) {
+      const int lanes = LanesFor(channels - at);
+      const auto steps = [&](int64_t pixel) {
+        return ToFloats((WidenFirstBytes(input + (pixel + at), lanes) ^ Splat(bytes.flip)) -
+                        Splat(bytes.input_zero_point));
+      };
+      StoreLanes(output.data + (i * output.pixel_step + at * kFloatBytes),
+                 Fma(steps(tap.second), Splat(tap.second_weight),
+                     steps(tap.first) * Splat(tap.first_weight)),
+                 lanes);
+    }
+  }
+}
+
+void BlendToBytes(const char* first, const char* second, float weight, OutputLine output,
+                  ByteMixing bytes) {
+  const OutputLine line = Joined(output);
+  const Mix mix = {first, second, Splat(1 - weight), Splat(weight)};
+  for (int64_t i = 0; i < line.pixels; ++i) {
+    for (int64_t at = 0; at < line.pixel_bytes; at += kLanes) {
+      const int lanes = LanesFor(line.pixel_bytes - at);
+      const int64_t from = (i * line.pixel_bytes + at) * kFloatBytes;
+      const Floats steps =
+          (lanes == kLanes ? mix.At(from) : mix.At<true>(from, lanes)) * Splat(bytes.factor);
+      const Ints rounded = RoundToInts(Min(Splat(bytes.max), Max(Splat(bytes.min), steps)));
+      StoreByteLanes(line.data + (i * line.pixel_step + at),
+                     rounded + Splat(bytes.output_zero_point), lanes);
+    }
+  }
+}
+
 }  // namespace
 
-constinit const ResizeKernels kResizeKernels = {Pick, Interpolate, Copy, Blend};
+constinit const ResizeKernels kResizeKernels = {Pick,  Interpolate,      Copy,
+                                                Blend, InterpolateBytes, BlendToBytes};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -10,6 +10,7 @@
 #include "src/ops/conv/requantizer.h"
 #include "src/ops/element_types.h"
 #include "src/ops/pool/pool_options.h"
+#include "src/ops/resize/resize.h"
 
 namespace padless {
 namespace internal {
@@ -46,6 +47,7 @@ class Quantizer {
       return MoveBytes(x, depth);
     }
     if (IsAverageOfBytes(NodeOf(x))) return AverageBytes(x);
+    if (IsLinearResizeOfBytes(NodeOf(x))) return InterpolateBytes(x);
     const bool is_clamped = NodeOf(x).IsClamp();
     const NodeId unclamped = is_clamped ? NodeOf(x).inputs[0] : x;
     if (std::optional<ElementwiseNode> fused = OnBytes(NodeOf(unclamped))) {
@@ -76,7 +78,7 @@ class Quantizer {
     }
     const ConvProblem* const conv = NodeOf(x).UnpackedConv();
     return NodeOf(x).Is(Function::kDequantize) || (conv != nullptr && conv->quantization) ||
-           IsAverageOfBytes(NodeOf(x));
+           IsAverageOfBytes(NodeOf(x)) || IsLinearResizeOfBytes(NodeOf(x));
   }
 
   // For a mean that a global pool can take: the order that makes its axes the spatial ones.
@@ -119,6 +121,21 @@ class Quantizer {
     PADLESS_ASSIGN_OR_RETURN(bytes, b_.NodeInOrder({bytes, order}));
     PADLESS_ASSIGN_OR_RETURN(bytes, AddOperator(average, MakePool, pool, {bytes}));
     return b_.NodeInOrder({bytes}, order);
+  }
+
+  bool IsLinearResizeOfBytes(const Node& node) const {
+    const auto* const resize = node.SourceAs<ResizeOptions>();
+    return resize != nullptr && resize->mode == ResizeMode::kLinear &&
+           NodeOf(BeforeTransposing(node.inputs[0])).Is(Function::kDequantize);
+  }
+
+  Result<NodeId> InterpolateBytes(NodeId resize) {
+    const NodeId input = NodeOf(resize).inputs[0];
+    const Quantization from = QuantizationOf(BeforeTransposing(input));
+    PADLESS_ASSIGN_OR_RETURN(const NodeId bytes, Quantizer(b_, from).Quantize(input));
+    PADLESS_ASSIGN_OR_RETURN(
+        const Operator op, MakeByteResize(*NodeOf(resize).SourceAs<ResizeOptions>(), {from, to_}));
+    return Add(resize, OperatorNode{op}, {bytes});
   }
 
   Result<NodeId> MoveBytes(NodeId move, int depth) {

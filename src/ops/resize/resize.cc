@@ -45,8 +45,11 @@ Status CheckResizeOptions(const ResizeOptions& options) {
 
 class ResizeOperator final : public OperatorImpl {
  public:
-  ResizeOperator(const Machine& machine, ResizeOptions options)
-      : OperatorImpl(machine), options_(std::move(options)) {}
+  ResizeOperator(const Machine& machine, ResizeOptions options,
+                 std::optional<ByteResize> bytes = {})
+      : OperatorImpl(machine), options_(std::move(options)), bytes_(bytes) {}
+
+  DataType OutputType(DataType input) const override { return bytes_ ? bytes_->to.type : input; }
 
   Result<StagePointer> Prepare(const Shape& input_shape,
                                const PrepareOptions& prepare_options) const override {
@@ -68,7 +71,7 @@ class ResizeOperator final : public OperatorImpl {
     if (geometry.output_shape == input_shape) {
       for (ResampledAxis& axis : axes) axis = ResampledAxis::Identity(axis.output_size());
     }
-    return MakeResizeStage(machine(), std::move(geometry), options_, axes);
+    return MakeResizeStage(machine(), std::move(geometry), options_, axes, bytes_);
   }
 
  private:
@@ -89,6 +92,7 @@ class ResizeOperator final : public OperatorImpl {
   }
 
   ResizeOptions options_;
+  std::optional<ByteResize> bytes_;
 };
 
 // Whether each of `factor` outputs in a row lies closer to one sample than to its neighbours, or is
@@ -117,6 +121,12 @@ std::optional<std::vector<int64_t>> RepeatFactors(const ResizeOptions& options) 
     if (!Repeats(options, factors.back())) return std::nullopt;
   }
   return factors;
+}
+
+Result<Operator> MakeByteResize(const ResizeOptions& options, const ByteResize& bytes) {
+  return MakeOperator(options.max_isa, [&](const Machine& machine) {
+    return Made<ResizeOperator>(machine, options, bytes);
+  });
 }
 
 }  // namespace internal

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "padless/conv.h"
 #include "padless/resize.h"
 
 namespace padless::internal {
@@ -13,6 +14,15 @@ namespace padless::internal {
 // If these options only repeat each sample, whatever the input's size: how often, for each entry of
 // `scales`. The list suits ConvOptions::upsample.
 std::optional<std::vector<int64_t>> RepeatFactors(const ResizeOptions& options);
+
+struct ByteResize {
+  Quantization from;
+  Quantization to;
+};
+
+// Dequantizes, resizes as these checked options of a linear resize say, and quantizes, line by
+// line.
+Result<Operator> MakeByteResize(const ResizeOptions& options, const ByteResize& bytes);
 
 }  // namespace padless::internal
 

@@ -4,8 +4,10 @@
 #include "src/ops/resize/resize_stage.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
+#include "src/ops/element_types.h"
 #include "src/runtime/float_mode.h"
 #include "src/runtime/memory.h"
 
@@ -43,15 +45,18 @@ struct ResizeBlock {
 
 class ResizeStage : public OperatorStage {
  public:
-  ResizeStage(const Machine& machine, Geometry&& planned, DataType type, const ResizeAxes& axes)
-      : OperatorStage(std::move(planned), {type, type},
-                      {planned.output_shape.back(), CeilDiv(kCacheLine, ElementSize(type))}),
+  // The input's and the output's elements have one size. Those of a line have `line_type`.
+  ResizeStage(const Machine& machine, Geometry&& planned, Signature types, DataType line_type,
+              const ResizeAxes& axes)
+      : OperatorStage(std::move(planned), types,
+                      {planned.output_shape.back(), CeilDiv(kCacheLine, ElementSize(types.input))}),
         kernels_(machine.kernels->resize),
         axes_(axes),
         rank_(geometry().output_shape.size() - 2),
-        element_bytes_(ElementSize(type)) {
+        element_bytes_(ElementSize(types.input)) {
     const Shape& shape = geometry().output_shape;
-    const int64_t line_elements = std::max<int64_t>(1, machine.caches.l1 / 4 / element_bytes_);
+    const int64_t line_elements =
+        std::max<int64_t>(1, machine.caches.l1 / 4 / ElementSize(line_type));
     const int64_t channels = std::clamp<int64_t>(shape.back(), 1, line_elements);
     max_lengths_ = {kUnlimited};
     for (int axis = 1; axis <= rank_; ++axis) {
@@ -76,9 +81,7 @@ class ResizeStage : public OperatorStage {
 
  protected:
   const kernels::ResizeKernels& kernels() const { return kernels_; }
-  int64_t MaxLineBytes() const {
-    return max_lengths_[rank_] * max_lengths_.back() * element_bytes_;
-  }
+  int64_t MaxLineElements() const { return max_lengths_[rank_] * max_lengths_.back(); }
 
  private:
   static constexpr int64_t kMaxTaps = 512;
@@ -179,11 +182,17 @@ class NearestStage final : public ResizeStage {
 // that lie between them.
 class LinearStage final : public ResizeStage {
  public:
-  LinearStage(const Machine& machine, Geometry&& planned, const ResizeAxes& axes)
-      : ResizeStage(machine, std::move(planned), DataType::kFloat32, axes) {
-    // Two lines for each axis but the last.
-    const int count = 2 * (geometry().output_shape.size() - 3);
-    for (int i = 0; i < count; ++i) lines_[i] = mutable_scratch_layout().Add<char>(MaxLineBytes());
+  LinearStage(const Machine& machine, Geometry&& planned, const ResizeAxes& axes,
+              const std::optional<ByteResize>& bytes)
+      : ResizeStage(machine, std::move(planned),
+                    {bytes ? bytes->from.type : DataType::kFloat32,
+                     bytes ? bytes->to.type : DataType::kFloat32},
+                    DataType::kFloat32, axes) {
+    if (bytes) bytes_ = MixingOf(*bytes);
+    // Two lines for each axis but the last. Bytes always go through one.
+    const int count = std::max(2 * (geometry().output_shape.size() - 3), bytes ? 1 : 0);
+    for (int i = 0; i < count; ++i)
+      lines_[i] = mutable_scratch_layout().Add<char>(MaxLineElements() * kFloatBytes);
   }
 
   const char* algorithm() const override { return "resize_linear"; }
@@ -194,20 +203,37 @@ class LinearStage final : public ResizeStage {
     int64_t row = -1;
   };
 
-  static OutputLine DenseLine(const ResizeBlock& block, char* data) {
-    return {data, block.line.pixels, block.line.pixel_bytes, block.line.pixel_bytes};
+  static kernels::ByteMixing MixingOf(const ByteResize& bytes) {
+    const auto& [from, to] = bytes;
+    return {.flip = FlipBetween(from.type, DataType::kUint8),
+            .input_zero_point = from.zero_point - LowestByte(from.type),
+            .factor = std::min(from.scale / to.scale, std::numeric_limits<float>::max()),
+            .min = static_cast<float>(LowestByte(to.type) - to.zero_point),
+            .max = static_cast<float>(HighestByte(to.type) - to.zero_point),
+            .output_zero_point = to.zero_point};
+  }
+
+  // Of floats.
+  OutputLine DenseLine(const ResizeBlock& block, char* data) const {
+    const int64_t pixel_bytes = block.line.pixel_bytes * (bytes_ ? kFloatBytes : 1);
+    return {data, block.line.pixels, pixel_bytes, pixel_bytes};
+  }
+
+  void Interpolate(const char* input, const ResizeTaps* columns, const OutputLine& line) const {
+    if (bytes_) return kernels().interpolate_bytes(input, columns, line, *bytes_);
+    kernels().interpolate(input, columns, line);
   }
 
   void ResampleRow(const ResizeBlock& block, const ResizeTaps& plane, int64_t row,
                    const OutputLine& line, Scratch scratch) const {
     if (plane.first == plane.second) {
-      kernels().interpolate(block.InputAt(plane.first, row), block.columns, line);
+      Interpolate(block.InputAt(plane.first, row), block.columns, line);
       return;
     }
     char* const front = scratch[lines_[2]].data();
     char* const back = scratch[lines_[3]].data();
-    kernels().interpolate(block.InputAt(plane.first, row), block.columns, DenseLine(block, front));
-    kernels().interpolate(block.InputAt(plane.second, row), block.columns, DenseLine(block, back));
+    Interpolate(block.InputAt(plane.first, row), block.columns, DenseLine(block, front));
+    Interpolate(block.InputAt(plane.second, row), block.columns, DenseLine(block, back));
     kernels().blend(front, back, plane.second_weight, line);
   }
 
@@ -224,7 +250,13 @@ class LinearStage final : public ResizeStage {
         const ResizeTaps& taps = block.rows.taps[row];
         const OutputLine line = block.OutputAt(plane, row);
         if (lower.row == taps.first) std::swap(upper, lower);
-        if (taps.first != taps.second) {
+        if (bytes_) {
+          const bool is_lone = taps.first == taps.second;
+          keep(upper, taps.first);
+          if (!is_lone) keep(lower, taps.second);
+          kernels().blend_to_bytes(upper.data, (is_lone ? upper : lower).data, taps.second_weight,
+                                   line, *bytes_);
+        } else if (taps.first != taps.second) {
           keep(upper, taps.first);
           keep(lower, taps.second);
           kernels().blend(upper.data, lower.data, taps.second_weight, line);
@@ -238,16 +270,19 @@ class LinearStage final : public ResizeStage {
   }
 
   std::array<ScratchArray<char>, 4> lines_;
+  std::optional<kernels::ByteMixing> bytes_;
 };
 
 }  // namespace
 
 StagePointer MakeResizeStage(const Machine& machine, Geometry&& geometry,
-                             const ResizeOptions& options, const ResizeAxes& axes) {
+                             const ResizeOptions& options, const ResizeAxes& axes,
+                             const std::optional<ByteResize>& bytes) {
   if (options.mode == ResizeMode::kLinear) {
-    return Staged<LinearStage>(machine, std::move(geometry), axes);
+    return Staged<LinearStage>(machine, std::move(geometry), axes, bytes);
   }
-  return Staged<NearestStage>(machine, std::move(geometry), options.type, axes);
+  return Staged<NearestStage>(machine, std::move(geometry), Signature{options.type, options.type},
+                              options.type, axes);
 }
 
 }  // namespace padless::internal

@@ -6,6 +6,7 @@
 
 #include "src/base/limits.h"
 #include "src/ops/operator_stage.h"
+#include "src/ops/resize/resize.h"
 #include "src/planner/resampling.h"
 #include "src/runtime/machine.h"
 
@@ -16,7 +17,8 @@ using ResizeAxes = std::array<ResampledAxis, kMaxSpatialRank>;
 
 // These axes stand in for the geometry's runs.
 StagePointer MakeResizeStage(const Machine& machine, Geometry&& geometry,
-                             const ResizeOptions& options, const ResizeAxes& axes);
+                             const ResizeOptions& options, const ResizeAxes& axes,
+                             const std::optional<ByteResize>& bytes);
 
 }  // namespace padless::internal
 
