@@ -5,6 +5,14 @@
 
 namespace padless::internal {
 
+std::string Join(std::initializer_list<Piece> pieces) {
+  std::string text;
+  for (const Piece& piece : pieces) piece.AppendTo(text);
+  return text;
+}
+
+Status Error(StatusCode code, std::initializer_list<Piece> pieces) { return {code, Join(pieces)}; }
+
 void Append(std::string& text, std::string_view piece) { text += piece; }
 
 void Append(std::string& text, double piece) {

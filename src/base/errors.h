@@ -3,6 +3,7 @@
 #define PADLESS_SRC_BASE_ERRORS_H_
 
 #include <concepts>
+#include <initializer_list>
 #include <new>
 #include <stdexcept>
 #include <string>
@@ -23,21 +24,42 @@ void Append(std::string& text, Pads piece);
 void Append(std::string& text, Interval piece);
 void Append(std::string& text, std::integral auto piece) { text += std::to_string(piece); }
 
+// A part of a message. It hides the part's type, so that all messages share one function.
+class Piece {
+ public:
+  Piece(const char* text)  // NOLINT(google-explicit-constructor)
+      : value_(text),
+        append_([](std::string& to, const void* value) { to += static_cast<const char*>(value); }) {
+  }
+  template <class T>
+  Piece(const T& part)  // NOLINT(google-explicit-constructor)
+      : value_(&part), append_([](std::string& to, const void* value) {
+          Append(to, *static_cast<const T*>(value));
+        }) {}
+
+  void AppendTo(std::string& text) const { append_(text, value_); }
+
+ private:
+  const void* value_;
+  void (*append_)(std::string&, const void*);
+};
+
+[[gnu::cold]] std::string Join(std::initializer_list<Piece> pieces);
+[[gnu::cold]] Status Error(StatusCode code, std::initializer_list<Piece> pieces);
+
 template <class... Pieces>
-[[gnu::cold, gnu::noinline]] std::string Concat(const Pieces&... pieces) {
-  std::string text;
-  (Append(text, pieces), ...);
-  return text;
+std::string Concat(const Pieces&... pieces) {
+  return Join({pieces...});
 }
 
 template <class... Pieces>
 Status Invalid(const Pieces&... pieces) {
-  return {StatusCode::kInvalidArgument, Concat(pieces...)};
+  return Error(StatusCode::kInvalidArgument, {pieces...});
 }
 
 template <class... Pieces>
 Status Unsupported(const Pieces&... pieces) {
-  return {StatusCode::kUnsupported, Concat(pieces...)};
+  return Error(StatusCode::kUnsupported, {pieces...});
 }
 
 // The message fits a string's inline buffer, so this allocates nothing.
