@@ -48,7 +48,6 @@ std::vector<Contender> PadFirst(const testing::Problem& problem, const Plan& fus
   PadOptions options = {{{}, fused.pads()[0], fused.pads()[1], {}}, window.borders};
   options.type = problem.InputType();
   options.value = settings.kind == ElementKind::kInt8 ? -128 : 0;
-  options.max_isa = settings.isa;
   const Plan pad = OrThrow(OrThrow(MakePad(options)).Prepare(problem.input.shape));
 
   testing::Problem valid = problem;
@@ -84,7 +83,10 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
   if (change == "one-thread") settings.threads = 1;
   if (change == "direct") settings.algorithm = ConvAlgorithm::kDirect;
   if (change == "no-hint") settings.size_hint = false;
-  if (change == "float") settings.kind = ElementKind::kFloat;
+  if (change == "float") {
+    settings.kind = ElementKind::kFloat;
+    settings.precision = Precision::kFloat32;
+  }
   return {"padless, " + change,
           [=](Layer layer, const testing::Problem& /*problem*/, const Plan& /*plan*/) {
             if (change == "zero-border") layer.border = Border::kConstant;
@@ -103,7 +105,8 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
 std::string DescribeSettings(const Settings& settings) {
   std::ostringstream text;
   text << "padless on " << CpuName() << ", " << IsaName(settings.isa) << ", "
-       << (settings.kind == ElementKind::kFloat ? "float32" : "int8") << ", "
+       << (settings.kind == ElementKind::kFloat ? "float32" : "int8")
+       << (settings.precision == Precision::kBfloat16 ? " with bf16 allowed, " : ", ")
        << settings.activation.name << ", " << settings.threads << " thread(s)";
   return text.str();
 }
@@ -114,10 +117,11 @@ Operator MakePadlessOperator(testing::Problem problem, const Settings& settings)
     problem.conv.input_size_hint = {problem.input.shape[1], problem.input.shape[2]};
   }
   problem.conv.algorithm = settings.algorithm;
-  const Result<Operator> op = testing::MakeOperator(problem, settings.isa);
+  problem.conv.precision = settings.precision;
+  const Result<Operator> op = testing::MakeOperator(problem, Isa::kAuto);
   if (op.status().code() != StatusCode::kUnsupported) return OrThrow(op);
   problem.conv.algorithm = ConvAlgorithm::kAuto;  // The layer cannot take the one asked for.
-  return OrThrow(testing::MakeOperator(problem, settings.isa));
+  return OrThrow(testing::MakeOperator(problem, Isa::kAuto));
 }
 
 Tensor ToTensor(const testing::Array& array, DataType type) {

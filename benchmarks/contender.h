@@ -41,7 +41,8 @@ struct Settings {
   Rounding rounding = Rounding::kFp32;
   NamedActivation activation;
   int threads = 1;
-  Isa isa = Isa::kAuto;
+  Isa isa = Isa::kAuto;  // The one that padless selects.
+  Precision precision = Precision::kFloat32;
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
   bool size_hint = true;
 };

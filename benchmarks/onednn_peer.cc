@@ -84,6 +84,9 @@ class OneDnnLayer {
     }
 
     attributes_.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+    if (problem.IsConv() && problem.conv.precision == Precision::kBfloat16) {
+      attributes_.set_fpmath_mode(dnnl::fpmath_mode::bf16);
+    }
     const dnnl::primitive_desc descriptor = layer.IsPool() ? DescribePool() : DescribeConv(problem);
     is_reference_ = std::string(descriptor.impl_info_str()).find("ref") != std::string::npos;
     primitive_ = dnnl::primitive(descriptor);

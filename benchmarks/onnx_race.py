@@ -24,14 +24,17 @@ import onnxruntime as ort
 PROVIDER = "PadlessExecutionProvider"
 
 
-def open_session(model: Path, threads: int, padless: bool) -> tuple[ort.InferenceSession, float]:
+def open_session(
+    model: Path, args: argparse.Namespace, padless: bool
+) -> tuple[ort.InferenceSession, float]:
     options = ort.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = args.threads
     # Or its idle threads take the next side's core.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if padless:
         options.add_provider_for_devices(
-            [d for d in ort.get_ep_devices() if d.ep_name == PROVIDER], {}
+            [d for d in ort.get_ep_devices() if d.ep_name == PROVIDER],
+            {"precision": args.precision},
         )
     start = time.perf_counter()
     session = ort.InferenceSession(model, options)
@@ -39,18 +42,21 @@ def open_session(model: Path, threads: int, padless: bool) -> tuple[ort.Inferenc
     return session, time.perf_counter() - start
 
 
-def open_openvino(model: Path, threads: int, feed: dict[str, Any]) -> Callable[[], object]:
+def open_openvino(
+    model: Path, args: argparse.Namespace, feed: dict[str, Any]
+) -> Callable[[], object]:
     import openvino
 
     core = openvino.Core()
     network = core.read_model(model)
     network.reshape({name: list(value.shape) for name, value in feed.items()})
     settings = {
-        "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": args.threads,
         "PERFORMANCE_HINT": "LATENCY",
         "ENABLE_CPU_PINNING": False,
     }
+    if args.precision == "f32":  # Its default is bfloat16 wherever the CPU has that.
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     request = core.compile_model(network, "CPU", settings).create_infer_request()
     request.infer(feed)
     return lambda: request.infer(share_outputs=True)
@@ -58,9 +64,7 @@ def open_openvino(model: Path, threads: int, feed: dict[str, Any]) -> Callable[[
 
 def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
     feed = dict(np.load(model.with_suffix(".npz")))
-    (plain, plain_load), (ours, our_load) = (
-        open_session(model, args.threads, on) for on in (False, True)
-    )
+    (plain, plain_load), (ours, our_load) = (open_session(model, args, on) for on in (False, True))
     difference = max(
         float(np.abs(got.astype(float) - want).max() / max(np.abs(want).max(), 1e-30))
         for got, want in zip(ours.run(None, feed), plain.run(None, feed), strict=True)
@@ -72,7 +76,7 @@ def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
     if args.openvino:
         # It cannot run every model; the column then stays empty.
         with contextlib.suppress(RuntimeError):
-            sides["openvino"] = open_openvino(model, args.threads, feed)
+            sides["openvino"] = open_openvino(model, args, feed)
     seconds: dict[str, list[float]] = {name: [] for name in sides}
     deadline = time.perf_counter() + args.seconds
     while len(seconds["padless"]) < 5 or time.perf_counter() < deadline:
@@ -109,6 +113,12 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=4, help="for each model")
     parser.add_argument("--openvino", action="store_true")
+    parser.add_argument(
+        "--precision",
+        choices=["f32", "bf16"],
+        default="f32",
+        help="bf16 also leaves OpenVINO at its default",
+    )
     args = parser.parse_args()
     ort.set_default_logger_severity(3)
     ort.register_execution_provider_library(PROVIDER, str(args.plugin.resolve()))

@@ -116,6 +116,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   std::string path;
   std::vector<std::string> networks;
   std::string type = "float";
+  std::string precision = "f32";
   std::string rounding = "fp32";
   std::string algorithm = "auto";
   bool no_hint = false;
@@ -125,6 +126,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
                "padless_bench");
   app.footer(
       "PADLESS_ISA caps the instruction set of padless and of oneDNN alike.\n"
+      "PADLESS_EXTENSIONS=amx,avx512_bf16 lets padless use those units.\n"
       "ONEDNN_MAX_CPU_ISA gives oneDNN a cap of its own; ALL lets it use AMX.\n"
       "Google Benchmark's own flags, such as --benchmark_filter=REGEX, work too.");
   app.allow_extras();
@@ -146,6 +148,9 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
       ->capture_default_str();
   app.add_option("--type", type, "Element type")
       ->check(CLI::IsMember({"float", "float32", "int8"}));
+  app.add_option("--precision", precision, "bf16 allows bfloat16 products, to oneDNN too")
+      ->check(CLI::IsMember({"f32", "bf16"}))
+      ->capture_default_str();
   app.add_option("--rounding", rounding, "How 8-bit convolutions round")
       ->check(CLI::IsMember({"fp32", "tflite_double"}))
       ->capture_default_str();
@@ -190,6 +195,9 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
     throw std::runtime_error("--activation " + activation.name +
                              " needs --type float; an 8-bit convolution can only clamp");
   }
+  if (type == "int8" && precision == "bf16") {
+    throw std::runtime_error("--precision bf16 needs --type float");
+  }
 
   if (std::any_of(flags.begin(), flags.end(),
                   [&](const LayerFlag& flag) { return app.count(flag.flag) > 0; })) {
@@ -207,6 +215,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   if (!isa.ok()) throw std::runtime_error(isa.status().message());
   options.settings.isa = *isa;
   options.settings.kind = type == "int8" ? ElementKind::kInt8 : ElementKind::kFloat;
+  options.settings.precision = precision == "bf16" ? Precision::kBfloat16 : Precision::kFloat32;
   options.settings.rounding = rounding == "fp32" ? Rounding::kFp32 : Rounding::kTfliteDouble;
   options.settings.algorithm = algorithms.at(algorithm);
   options.settings.size_hint = !no_hint;

@@ -4,6 +4,7 @@
 
 #include "benchmarks/check.h"
 #include "benchmarks/timing.h"
+#include "tests/support/solve.h"
 
 namespace padless::bench {
 namespace {
@@ -32,8 +33,11 @@ Measurement Describe(const Layer& layer, const testing::Problem& problem,
 
 Trial::Entry Trial::MakeEntry(const Layer& layer, const Settings& settings, const Peer* peer,
                               bool check) {
-  const testing::Problem problem =
+  testing::Problem problem =
       MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
+  problem.conv.precision = settings.precision;
+  // Whether or not a side then rounds, it must pass the check for float32.
+  if (settings.precision == Precision::kBfloat16) problem = testing::InBfloat16(problem);
   const PadlessLayer ours = MakePadlessLayer(problem, settings);
   const std::vector<Contender> peers =
       peer != nullptr ? peer->make(layer, problem, ours.plan) : std::vector<Contender>();

@@ -1,8 +1,9 @@
-# padless_add_kernels(<name> <isa> <header in kernels/isa/> [DOT_ONLY] [OPTIONS ...]) compiles the
-# kernel sources for one instruction set, as the object library padless_<name>. A set that only adds
-# dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/kernel_sets.cc.
+# padless_add_kernels(<name> <isa> <header in kernels/isa/> [DOT_ONLY | SOURCE file] [OPTIONS ...])
+# compiles the kernel sources for one instruction set, as the object library padless_<name>. A set that
+# only adds dot products is DOT_ONLY, and borrows its other kernels; see src/runtime/kernel_sets.cc.
+# SOURCE takes the place of them all.
 function(padless_add_kernels name isa header)
-  cmake_parse_arguments(arg "DOT_ONLY" "" "OPTIONS" ${ARGN})
+  cmake_parse_arguments(arg "DOT_ONLY" "SOURCE" "OPTIONS" ${ARGN})
   set(sources depthwise/bytes.cc direct/byte_dot.cc)
   if(NOT arg_DOT_ONLY)
     list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
@@ -10,6 +11,9 @@ function(padless_add_kernels name isa header)
          winograd/bytes.cc winograd/floats.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
+  if(arg_SOURCE)
+    set(sources ${arg_SOURCE})
+  endif()
 
   set(target padless_${name})
   add_library(${target} OBJECT ${sources})
@@ -53,7 +57,8 @@ if(processor MATCHES "^(x86_64|amd64|aarch64|arm64)$")
 endif()
 
 if(processor MATCHES "^(x86_64|amd64)$")
-  set_source_files_properties(src/runtime/kernel_sets.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
+  set_source_files_properties(src/runtime/extensions.cc src/runtime/kernel_sets.cc
+                              PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_X86)
   set(avx2 -mavx2 -mfma)
   set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512bw -mavx512dq -mavx512vl)
   padless_link_kernels(sse2 sse2.h)
@@ -61,6 +66,7 @@ if(processor MATCHES "^(x86_64|amd64)$")
   padless_link_kernels(avx_vnni avx2.h DOT_ONLY OPTIONS ${avx2} -mavxvnni -DPADLESS_HAS_VNNI)
   padless_link_kernels(avx512 avx512.h OPTIONS ${avx512})
   padless_link_kernels(avx512_vnni avx512.h DOT_ONLY OPTIONS ${avx512} -mavx512vnni -DPADLESS_HAS_VNNI)
+  padless_link_kernels(x86_matrix avx512.h SOURCE kernels/matrix/x86.cc OPTIONS ${avx512} -mavx512bf16)
 elseif(processor MATCHES "^(aarch64|arm64)$")
   set_source_files_properties(src/runtime/kernel_sets.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_NEON)
   padless_link_kernels(neon neon.h)

@@ -46,6 +46,7 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/direct.cc
   src/ops/conv/direct/direct_filter.cc
   src/ops/conv/direct/kernel_choice.cc
+  src/ops/conv/direct/matrix.cc
   src/ops/conv/direct/mixed_tile.cc
   src/ops/conv/direct/packing.cc
   src/ops/conv/direct/pane_bias.cc
@@ -90,6 +91,7 @@ target_sources(padless PRIVATE
   src/runtime/caches.cc
   src/runtime/cpu_features.cc
   src/runtime/default_threads.cc
+  src/runtime/extensions.cc
   src/runtime/kernel_sets.cc
   src/runtime/machine.cc
   src/runtime/parallel.cc)

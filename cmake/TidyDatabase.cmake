@@ -12,7 +12,7 @@ foreach(index RANGE ${last})
   string(JSON source GET "${entry}" file)
   if(entry MATCHES "PADLESS_KERNEL_NAMESPACE=([a-z0-9_]+)")
     set(isa ${CMAKE_MATCH_1})
-    if(NOT (isa MATCHES "^(avx2|neon)$" OR source MATCHES "store\\.cc$"
+    if(NOT (isa MATCHES "^(avx2|neon)$" OR source MATCHES "(store|x86|model_kernels)\\.cc$"
             OR (isa MATCHES "_" AND source MATCHES "byte_dot\\.cc$")))
       continue()
     endif()

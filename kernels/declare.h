@@ -27,4 +27,11 @@
   extern const LayoutKernels kLayoutKernels;                \
   }
 
+// Those of the matrix tile, which belong to no set; see src/runtime/extensions.h.
+#define PADLESS_DECLARE_MATRIX_KERNELS(name)         \
+  namespace padless::kernels::name {                 \
+  extern const Rows<DirectKernel> kAmxKernels;       \
+  extern const Rows<DirectKernel> kBfloatDotKernels; \
+  }
+
 #endif  // PADLESS_KERNELS_DECLARE_H_

@@ -31,6 +31,14 @@ class PixelCursor {
     return box_.counts[0] * box_.counts[1] * box_.counts[2] * box_.counts[3];
   }
 
+  [[gnu::noinline]] void NextAcrossLines(Offsets* pixels, int count) {
+    if (list_ != nullptr) {
+      for (int m = 0; m < count; ++m) pixels[m] = *list_++;
+    } else {
+      for (int m = 0; m < count; ++m) NextInLine(pixels[m], 1);
+    }
+  }
+
   // Takes up to `most` pixels that lie in one line, and returns how many.
   PADLESS_INLINE int64_t NextInLine(Offsets& first, int64_t most) {
     const int64_t count = most == 1 || most < left_ ? most : left_;
@@ -54,14 +62,6 @@ class PixelCursor {
  private:
   // All four offsets move in one addition.
   using Packed = int64_t __attribute__((vector_size(sizeof(Offsets))));
-
-  [[gnu::noinline]] void NextAcrossLines(Offsets* pixels, int count) {
-    if (list_ != nullptr) {
-      for (int m = 0; m < count; ++m) pixels[m] = *list_++;
-    } else {
-      for (int m = 0; m < count; ++m) NextInLine(pixels[m], 1);
-    }
-  }
 
   PADLESS_INLINE void StartNextLine() {
     left_ = box_.counts[0];

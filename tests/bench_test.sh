@@ -54,6 +54,8 @@ prints 'a chain of the next 3' --graph --network block_320_stride_2 --explain
 refuses 'line 3 .* must be \[1, 9, 9, 8\], the output' --graph --layers <(sed 's/^max_pool;9/max_pool;7/' layers.csv)
 refuses 'excludes' --graph --compare eigen
 
+prints 'with bf16 allowed' --size 9 --precision bf16 --compare eigen --rounds 1
+refuses 'bf16 needs --type float' --precision bf16 --type int8
 refuses 'no network named resnet51' --network resnet51
 refuses 'missing.csv' --layers missing.csv
 refuses 'stride_h' --stride 0

@@ -9,7 +9,7 @@ set -euo pipefail
 case $1 in
   kernels)
     symbols=$(nm --defined-only --extern-only --demangle "${@:3}")
-    grep -q "kernels::$2::kByteDotKernel" <<<"$symbols"
+    grep -qE "kernels::$2::k(ByteDot|Amx)Kernels" <<<"$symbols"
     # Clang's helper for std::terminate is the same under any flags.
     ! grep -E ' [TW] ' <<<"$symbols" | grep -vE "kernels::$2::|padless_xsimd_$2::|__clang_call_terminate"
     ;;

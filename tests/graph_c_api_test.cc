@@ -56,7 +56,7 @@ Result<Graph> EveryNodeInCxx(Isa isa, const float* numbers) {
   const Quantization steps = {DataType::kInt8, 0.125F, -3};
   const std::array<int8_t, 64> entries = {5, -7, 9, 2, 0, 4, -1, 3, 8, 6};
   y = b.MatMul(b.Quantize(y, steps), {entries.data(), {8, 8}}, {}, {{steps, steps, {steps.scale}}});
-  y = b.Normalize(b.Dequantize(y, steps), {1, 2}, 0.125F);
+  y = b.Normalize(b.Cast(b.Dequantize(y, steps), DataType::kBfloat16), {1, 2}, 0.125F);
   y = b.HardSigmoid(b.Unary(UnaryOp::kMish, b.Elu(y, 0.75F)), 0.25F, 0.5F);
   y = b.Divide(y, b.Reduce(ReduceOp::kMax, y, {1}));
   y = b.Softmax(b.Multiply(y, b.Scalar(numbers[0])), 2);
@@ -177,6 +177,11 @@ TEST(GraphCApi, RefusesNullHandlesAndForeignStructs) {
   EXPECT_TRUE(Refuses(LastError(padless_make_graph_builder(&options, &builder)), "struct_size",
                       kUnsupported));
   EXPECT_EQ(builder, nullptr);
+  options = padless_graph_options_init();
+  options.precision = 3;
+  const auto imprecise = NewBuilder(&options);
+  padless_graph_input(imprecise.get(), PADLESS_FLOAT32, 1);
+  EXPECT_TRUE(Refuses(LastError(padless_graph_builder_status(imprecise.get())), "precision is 3"));
   EXPECT_TRUE(Refuses(LastError(padless_make_graph_builder(nullptr, nullptr)), "builder is NULL"));
   EXPECT_TRUE(Refuses(LastError(padless_graph_builder_status(nullptr)), "builder is NULL"));
   EXPECT_TRUE(

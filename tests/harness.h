@@ -42,18 +42,19 @@ class IsaTest : public ::testing::TestWithParam<Isa> {};
   INSTANTIATE_TEST_SUITE_P(On, Fixture, ::testing::ValuesIn(AvailableIsas()), \
                            [](const auto& test) { return IsaName(test.param); })
 
-// Sets PADLESS_ISA for a while.
-class ScopedIsaVariable {
+// Sets an environment variable for a while.
+class ScopedVariable {
  public:
-  explicit ScopedIsaVariable(const char* value) {
-    if (const char* const before = std::getenv("PADLESS_ISA")) before_ = before;
-    setenv("PADLESS_ISA", value, 1);
+  ScopedVariable(const char* name, const char* value) : name_(name) {
+    if (const char* const before = std::getenv(name)) before_ = before;
+    setenv(name, value, 1);
   }
-  ScopedIsaVariable(const ScopedIsaVariable&) = delete;
-  ScopedIsaVariable& operator=(const ScopedIsaVariable&) = delete;
-  ~ScopedIsaVariable() { setenv("PADLESS_ISA", before_.c_str(), 1); }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { setenv(name_, before_.c_str(), 1); }
 
  private:
+  const char* name_;
   std::string before_;
 };
 

@@ -6,7 +6,7 @@ namespace {
 // Layout conversion takes its instruction set from the environment.
 class LayoutTest : public IsaTest {
  protected:
-  ScopedIsaVariable variable_{IsaName(GetParam())};
+  ScopedVariable variable_{"PADLESS_ISA", IsaName(GetParam())};
 };
 PADLESS_ON_EVERY_ISA(LayoutTest);
 

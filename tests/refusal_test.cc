@@ -32,6 +32,7 @@ TEST(Refusal, ConvolutionOptions) {
       Refuses(ConvRefusal({.window = {.strides = {3}}, .algorithm = ConvAlgorithm::kWinograd}),
               "longer than its stride", kUnsupported));
   EXPECT_TRUE(Refuses(ConvRefusal({.batch_hint = -1}), "batch_hint is -1"));
+  EXPECT_TRUE(Refuses(ConvRefusal({.precision = static_cast<Precision>(3)}), "precision is 3"));
   EXPECT_TRUE(Refuses(Refusal({.input = Array({1, 6, 4}), .weights = Array({6, 3, 3, 4})}),
                       "2 spatial sizes"));
   EXPECT_TRUE(
@@ -119,10 +120,10 @@ TEST(Refusal, InstructionSets) {
   EXPECT_TRUE(Refuses(SelectIsa(Isa{99}).status(), "max_isa is 99"));
   EXPECT_EQ(*SelectIsa(Isa::kPortable), AvailableIsas().front());
   for (const Isa isa : AvailableIsas()) {
-    const ScopedIsaVariable cap(IsaName(isa));
+    const ScopedVariable cap("PADLESS_ISA", IsaName(isa));
     EXPECT_EQ(MakePool({.global = true})->isa(), isa);
   }
-  const ScopedIsaVariable cap("avx3");
+  const ScopedVariable cap("PADLESS_ISA", "avx3");
   EXPECT_TRUE(Refuses(MakePool({.global = true}).status(), "PADLESS_ISA is \"avx3\""));
 }
 

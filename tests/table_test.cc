@@ -114,6 +114,8 @@ TEST_P(TableTest, EveryPoolKernelIsRight) {
 TEST_P(TableTest, EveryAlgorithmIsReachedByItsOptionAndIsRight) {
   std::set<std::string> reached;
   for (const internal::Algorithm* algorithm : internal::Algorithms()) {
+    // No instruction set has these; matrix_test.cc reaches them.
+    if (algorithm == &internal::kAmxAlgorithm || algorithm == &internal::kBfloatAlgorithm) continue;
     Problem transposed = ConvOf({}, {1, 3, 1, {1, 16}},
                                 {.window = {.strides = {1, 16}}, .algorithm = algorithm->option});
     transposed.op = Op::kConvTranspose;
@@ -129,7 +131,7 @@ TEST_P(TableTest, EveryAlgorithmIsReachedByItsOptionAndIsRight) {
 }
 
 TEST(Table, TheTestsRunOnEverySetThatTheCpuHas) {
-  const ScopedIsaVariable uncapped("");
+  const ScopedVariable uncapped("PADLESS_ISA", "");
   std::vector<Isa> supported;
   for (const internal::KernelSet& set : internal::KernelSets()) {
     EXPECT_STRNE(IsaName(set.isa), "unknown");

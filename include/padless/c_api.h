@@ -47,7 +47,9 @@ enum {
   PADLESS_UINT8 = 2,
   PADLESS_INT32 = 3,
   PADLESS_INT64 = 4,
-  PADLESS_FLOAT64 = 5
+  PADLESS_FLOAT64 = 5,
+  PADLESS_FLOAT16 = 6,
+  PADLESS_BFLOAT16 = 7
 };
 #define PADLESS_OPAQUE_TYPE(bytes) (256 + (bytes))
 
@@ -231,6 +233,11 @@ enum {
   PADLESS_ALGORITHM_WINOGRAD_4X4 = 3,
   PADLESS_ALGORITHM_WINOGRAD = 4
 };
+enum {
+  PADLESS_PRECISION_DEFAULT = 0,
+  PADLESS_PRECISION_FLOAT32 = 1,
+  PADLESS_PRECISION_BFLOAT16 = 2
+};
 enum { PADLESS_ROUNDING_FP32 = 0, PADLESS_ROUNDING_TFLITE_DOUBLE = 1 };
 enum { PADLESS_POOL_MAX = 0, PADLESS_POOL_AVERAGE = 1, PADLESS_POOL_LP = 2 };
 enum { PADLESS_RESIZE_NEAREST = 0, PADLESS_RESIZE_LINEAR = 1 };
@@ -284,6 +291,7 @@ typedef struct padless_conv_options {
   int32_t algorithm;
   int32_t max_isa;
   padless_sizes input_size_hint;
+  int32_t precision;
   int64_t batch_hint;
 } padless_conv_options;
 

@@ -56,6 +56,7 @@ typedef struct padless_graph_size {
 typedef struct padless_graph_options {
   size_t struct_size;
   int32_t max_isa;
+  int32_t precision;
 } padless_graph_options;
 
 typedef struct padless_graph_builder padless_graph_builder;
@@ -113,6 +114,8 @@ PADLESS_API padless_graph_value padless_graph_quantized_mat_mul(
 
 /* ---- Between floats and 8 bits */
 
+PADLESS_API padless_graph_value padless_graph_cast(padless_graph_builder* builder,
+                                                   padless_graph_value x, int32_t type);
 PADLESS_API padless_graph_value padless_graph_quantize(padless_graph_builder* builder,
                                                        padless_graph_value x,
                                                        padless_quantization quantization);

@@ -83,6 +83,15 @@ enum class ConvAlgorithm : int32_t {
   kWinograd = 4,
 };
 
+// What a float convolution may multiply in. Its tensors and sums are float32 in any case.
+enum class Precision : int32_t {
+  kDefault = 0,  // The graph's, or else kFloat32.
+  kFloat32 = 1,
+  // Allows rounding inputs and weights to bfloat16 where that is faster. If a plan does, its
+  // algorithm() ends in "_bf16". docs/precision.md has the error.
+  kBfloat16 = 2,
+};
+
 // An 8-bit tensor stands for scale * (q - zero_point).
 struct Quantization {
   DataType type = DataType::kInt8;  // Or kUint8; but see ConvQuantization::output.
@@ -126,9 +135,11 @@ struct ConvOptions {
   Isa max_isa = Isa::kAuto;
   // The likely number of images in a call, which guides kAuto too; 0 if it is not known.
   int64_t batch_hint = 0;
+  Precision precision = Precision::kDefault;
 };
 
-// The bias has the shape [out], or is `{}`. Weights and bias are copied.
+// The bias has the shape [out], or is `{}`. Weights and bias are copied. Those of a float
+// convolution may be float32, float16 or bfloat16.
 PADLESS_API Result<Operator> MakeConv(const Weights& weights, const ConstTensorView& bias,
                                       const ConvOptions& options = {});
 

@@ -160,15 +160,17 @@ class PADLESS_API Graph {
 struct GraphOptions {
   // It applies to every node, beside any cap in a node's own options.
   Isa max_isa = Isa::kAuto;
+  // For MatMul, and for each convolution whose own is kDefault.
+  Precision precision = Precision::kDefault;
 };
 
 // Each function adds a node and returns its result. After an error they do nothing and return an
 // absent value; status() and Build report that first error. What depends on sizes is checked by
 // Graph::Prepare.
 //
-// Tensors are copied. A negative axis counts from the end. Arithmetic takes float32 values and
-// refuses others; the functions that only move elements take any type. A builder is for one thread
-// at a time.
+// Tensors are copied. A negative axis counts from the end. Arithmetic, convolutions, pools and
+// resizes widen float16 and bfloat16 values, and give float32. Arithmetic refuses other types; the
+// functions that only move elements take any. A builder is for one thread at a time.
 class PADLESS_API GraphBuilder {
  public:
   explicit GraphBuilder(const GraphOptions& options = {});
@@ -211,6 +213,9 @@ class PADLESS_API GraphBuilder {
   // types are those of an 8-bit convolution.
   GraphValue MatMul(GraphValue x, const ConstTensorView& weights, const ConstTensorView& bias = {},
                     const std::optional<ConvQuantization>& quantization = {});
+
+  // Among float32, float16 and bfloat16, to nearest even. A 16-bit output needs one.
+  GraphValue Cast(GraphValue x, DataType type);
 
   // ---- Between floats and 8 bits. Spell an 8-bit operation as Dequantize, the float function and
   // Quantize; docs/quantization.md says which of those then need no float tensor.

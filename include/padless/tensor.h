@@ -26,10 +26,13 @@ enum class DataType : int32_t {
   kInt32 = 3,
   kInt64 = 4,
   kFloat64 = 5,
+  // For weights, and at a graph's edges. Name these two in a view: DataTypeOf never gives them.
+  kFloat16 = 6,
+  kBfloat16 = 7,
 };
 
 // A type known only by its size, 1 to 255 bytes. Padding and layout conversion move such elements
-// without reading them: OpaqueType(2) serves float16, bfloat16 and int16.
+// without reading them: OpaqueType(2) serves int16, or any other type of two bytes.
 constexpr DataType OpaqueType(uint8_t bytes) { return static_cast<DataType>(256 + bytes); }
 
 // The bytes in one element, or 0 if `type` is not a type.

@@ -38,8 +38,8 @@ struct Panel {
 
 // For a layout with a depth. Inputs that the kernel cannot multiply as they are go through scratch,
 // one tile at a time, with a row for each pixel: channel c of tap t is element t * channels + c.
-// The places of left-out taps are not written, and must hold 0 where a step reaches into them.
-// DirectArgs::segments then describe a row.
+// The places of left-out taps are not written, and must hold 0 where a block of steps reaches into
+// them. DirectArgs::segments then describe a row, in whole blocks.
 struct Staging {
   char* rows;  // Null if the inputs are read in place.
   int64_t row_bytes;
@@ -79,6 +79,7 @@ struct DirectKernel {
   PanelLayout layout;
   int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
   void (*run)(const DirectArgs& args);
+  double vectors_per_cycle = 2;  // Of packed weights, that one pixel is multiplied by.
 };
 
 }  // namespace padless::kernels

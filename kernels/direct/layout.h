@@ -28,6 +28,8 @@ struct PanelLayout {
   // The weights in a lane, for neighbouring inputs. They share its 32 bits evenly.
   int depth = 1;
   bool planar = false;  // All lanes' first weights come before their second ones.
+  // The steps that the kernel takes at once, as a block. Zeros fill up a panel's last one.
+  int block_steps = 1;
 
   // Which weight a lane holds, or with a depth, the first of them.
   struct Weight {
@@ -50,6 +52,13 @@ struct PanelLayout {
   // The inputs of one group that a step takes.
   PADLESS_INLINE constexpr int StepInputs() const {
     return use == LaneUse::kInputs ? lanes : group * depth;
+  }
+
+  PADLESS_INLINE constexpr int BlockInputs() const { return StepInputs() * block_steps; }
+
+  // The steps, in whole blocks, that take so many inputs.
+  PADLESS_INLINE constexpr int64_t StepsFor(int64_t inputs) const {
+    return (inputs + BlockInputs() - 1) / BlockInputs() * block_steps;
   }
 
   // Whether the lanes hold several groups. A segment is then a single step.

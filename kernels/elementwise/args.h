@@ -30,6 +30,11 @@ enum class Function : int32_t {
   kPRelu,
   // Of three: a * b + c, fused if the CPU can.
   kMultiplyAdd,
+  // Between float32 and 16 bits. Their input does not repeat.
+  kFromFloat16,
+  kToFloat16,
+  kFromBfloat16,
+  kToBfloat16,
   // With 8 bits on one side or on both, as ElementwiseArgs::bytes describes them.
   kQuantize,  // Its input does not repeat.
   kDequantize,

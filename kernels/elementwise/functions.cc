@@ -1,6 +1,7 @@
 // The elementwise kernels: one loop over a matrix, and a function for each row of the table.
 #include "kernels/elementwise/byte_functions.h"
 #include "kernels/elementwise/curves.h"
+#include "kernels/elementwise/half_functions.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
@@ -115,6 +116,10 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, 0.0F, a * b, a); }); }},
     {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2),
      [](Args args) { Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); }); }},
+    {Function::kFromFloat16, "from float16", 1, PerVector(4), WidenHalves<Float16Format>, 2, 4},
+    {Function::kToFloat16, "to float16", 1, PerVector(7), NarrowToHalves<Float16Format>, 4, 2},
+    {Function::kFromBfloat16, "from bfloat16", 1, PerVector(2), WidenHalves<Bfloat16Format>, 2, 4},
+    {Function::kToBfloat16, "to bfloat16", 1, PerVector(4), NarrowToHalves<Bfloat16Format>, 4, 2},
     {Function::kQuantize, "quantize", 1, PerVector(8), Quantize, sizeof(float), 1},
     {Function::kDequantize, "dequantize", 1, PerVector(3), Dequantize, 1, sizeof(float)},
     {Function::kAddBytes, "8-bit add", 2, PerVector(8), CombineBytes<true>, 1, 1},

@@ -7,6 +7,9 @@ int ElementSize(DataType type) {
     case DataType::kInt8:
     case DataType::kUint8:
       return 1;
+    case DataType::kFloat16:
+    case DataType::kBfloat16:
+      return 2;
     case DataType::kFloat32:
     case DataType::kInt32:
       return 4;

@@ -28,8 +28,9 @@ void Append(std::string& text, const Dims& piece) {
 }
 
 void Append(std::string& text, DataType piece) {
-  static constexpr std::array kNames = {"float32", "int8", "uint8", "int32", "int64", "float64"};
-  if (IsKnown(piece, DataType::kFloat64)) {
+  static constexpr std::array kNames = {"float32", "int8",    "uint8",   "int32",
+                                        "int64",   "float64", "float16", "bfloat16"};
+  if (IsKnown(piece, DataType::kBfloat16)) {
     text += kNames[static_cast<size_t>(piece)];
   } else if (ElementSize(piece) > 0) {
     text += Concat("opaque (", ElementSize(piece), " bytes)");

@@ -15,7 +15,7 @@ constexpr bool Same(int c_value, Enum value) {
 // The last enumerator of each pair of enums.
 static_assert(Same(PADLESS_OUT_OF_MEMORY, StatusCode::kOutOfMemory));
 static_assert(Same(PADLESS_MAX_RANK, kMaxRank));
-static_assert(Same(PADLESS_FLOAT64, DataType::kFloat64));
+static_assert(Same(PADLESS_BFLOAT16, DataType::kBfloat16));
 static_assert(Same(PADLESS_OPAQUE_TYPE(3), OpaqueType(3)));
 static_assert(Same(PADLESS_PADDING_EXPLICIT, PaddingKind::kExplicit));
 static_assert(Same(PADLESS_BORDER_WRAP, Border::kWrap));
@@ -23,6 +23,7 @@ static_assert(Same(PADLESS_ISA_NEON_DOT, Isa::kNeonDot));
 static_assert(Same(PADLESS_WEIGHTS_HWOI, WeightLayout::kHWOI));
 static_assert(Same(PADLESS_ACTIVATION_GELU, ActivationKind::kGelu));
 static_assert(Same(PADLESS_ALGORITHM_WINOGRAD, ConvAlgorithm::kWinograd));
+static_assert(Same(PADLESS_PRECISION_BFLOAT16, Precision::kBfloat16));
 static_assert(Same(PADLESS_ROUNDING_TFLITE_DOUBLE, Rounding::kTfliteDouble));
 static_assert(Same(PADLESS_POOL_LP, PoolKind::kLp));
 static_assert(Same(PADLESS_RESIZE_LINEAR, ResizeMode::kLinear));
@@ -117,7 +118,7 @@ std::optional<ConvQuantization> CArguments::Convert(const padless_conv_quantizat
 }
 
 ConvOptions CArguments::Convert(const padless_conv_options* options) {
-  if (!IsPresent("options", options, offsetof(padless_conv_options, batch_hint))) return {};
+  if (!IsPresent("options", options, offsetof(padless_conv_options, precision))) return {};
   const padless_activation& activation = options->activation;
   ConvOptions converted = {.window = Convert(&options->window),
                            .groups = options->groups,
@@ -129,7 +130,10 @@ ConvOptions CArguments::Convert(const padless_conv_options* options) {
                            .algorithm = static_cast<ConvAlgorithm>(options->algorithm),
                            .input_size_hint = Sizes("input_size_hint", options->input_size_hint),
                            .max_isa = static_cast<Isa>(options->max_isa)};
-  if (options->struct_size == sizeof(*options)) converted.batch_hint = options->batch_hint;
+  if (options->struct_size == sizeof(*options)) {
+    converted.precision = static_cast<Precision>(options->precision);
+    converted.batch_hint = options->batch_hint;
+  }
   converted.quantization = Convert(options->quantization);
   return converted;
 }

@@ -95,6 +95,7 @@ padless_status padless_make_graph_builder(const padless_graph_options* options,
     padless::GraphOptions converted;
     if (c.IsPresent("options", options)) {
       converted.max_isa = static_cast<padless::Isa>(options->max_isa);
+      converted.precision = static_cast<padless::Precision>(options->precision);
     }
     return [&, converted] {
       *builder = new padless_graph_builder{GraphBuilder(converted)};
@@ -220,6 +221,13 @@ padless_graph_value padless_graph_quantized_mat_mul(padless_graph_builder* build
     c.Require("quantization", quantization);
     return g.MatMul(FromC(x), RequiredView(c, "weights", weights), c.View("bias", bias),
                     c.Convert(quantization));
+  });
+}
+
+padless_graph_value padless_graph_cast(padless_graph_builder* builder, padless_graph_value x,
+                                       int32_t type) {
+  return AddNode(builder, [&](GraphBuilder& g, CArguments&) {
+    return g.Cast(FromC(x), static_cast<padless::DataType>(type));
   });
 }
 

@@ -5,6 +5,7 @@
 #include "src/graph/builder_impl.h"
 #include "src/ops/checked_view.h"
 #include "src/ops/conv/activation.h"
+#include "src/ops/element_types.h"
 
 namespace padless {
 namespace internal {
@@ -75,6 +76,22 @@ GraphValue GraphBuilder::Binary(BinaryOp op, GraphValue a, GraphValue b) {
     PADLESS_ASSIGN_OR_RETURN(const NodeId right, impl.NodeInOrder(operands[1], order));
     const internal::ElementwiseNode what = {kFunctions[static_cast<size_t>(op)]};
     return impl.ValueOf({impl.AddLike(left, what, {left, right}), order});
+  });
+}
+
+GraphValue GraphBuilder::Cast(GraphValue x, DataType type) {
+  return BuilderImpl::Call<GraphValue>(*this, "Cast", [&](BuilderImpl& b) -> Result<GraphValue> {
+    if (type != DataType::kFloat32 && !internal::IsHalfType(type)) {
+      return Invalid("type is ", type, "; it must be float32, float16 or bfloat16");
+    }
+    PADLESS_ASSIGN_OR_RETURN(const Alias floats, b.ReadFloats(x));
+    const internal::Node& node = b.NodeOf(floats);
+    if (type == DataType::kFloat32) return b.ValueOf(floats);
+    if (node.Is(internal::CastFunction(type, DataType::kFloat32))) {
+      return b.ValueOf({node.inputs[0], floats.order});
+    }
+    PADLESS_ASSIGN_OR_RETURN(const NodeId narrow, b.AddCast(floats.node, type));
+    return b.ValueOf({narrow, floats.order});
   });
 }
 
@@ -199,14 +216,15 @@ GraphValue GraphBuilder::BatchNorm(GraphValue x, const ConstTensorView& mean,
                          variance.shape(), "; both must be [channels]");
         }
         internal::CheckedView variances;
-        PADLESS_RETURN_IF_ERROR(CheckView("variance", variance, DataType::kFloat32,
+        PADLESS_RETURN_IF_ERROR(CheckView("variance", variance,
+                                          internal::StoredType(variance.type(), DataType::kFloat32),
                                           internal::Access::kGather, variances));
         // As constants, these can be folded into weights.
         std::vector<float> factors(variance.shape()[0]);
         for (size_t i = 0; i < factors.size(); ++i) {
-          const float value =
-              *reinterpret_cast<const float*>(variances.data + i * variances.strides[0]);
-          factors[i] = static_cast<float>(1 / std::sqrt(double{value} + epsilon));
+          const double value =
+              internal::ValueAt(variance.type(), variances.data + i * variances.strides[0]);
+          factors[i] = static_cast<float>(1 / std::sqrt(value + epsilon));
         }
         const GraphValue centred = Subtract(x, Constant(mean));
         return Multiply(centred, Constant({factors.data(), variance.shape()}));

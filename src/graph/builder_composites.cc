@@ -5,6 +5,7 @@
 #include "src/base/limits.h"
 #include "src/graph/builder_impl.h"
 #include "src/ops/checked_view.h"
+#include "src/ops/element_types.h"
 
 namespace padless {
 namespace internal {
@@ -81,9 +82,9 @@ GraphValue GraphBuilder::MatMul(GraphValue x, const ConstTensorView& weights,
     const int rank = RankOf(x);
     if (rank < 1) return Invalid("rank is 0; it must be at least 1");
     internal::CheckedView matrix;
-    const DataType bytes = weights.type() == DataType::kUint8 ? DataType::kUint8 : DataType::kInt8;
-    PADLESS_RETURN_IF_ERROR(CheckView("weights", weights, quantization ? bytes : DataType::kFloat32,
-                                      internal::Access::kGather, matrix));
+    const DataType type =
+        internal::StoredType(weights.type(), quantization ? DataType::kInt8 : DataType::kFloat32);
+    PADLESS_RETURN_IF_ERROR(CheckView("weights", weights, type, internal::Access::kGather, matrix));
     if (matrix.shape.size() != 2)
       return Invalid("weights shape is ", matrix.shape, "; it must be [in, out]");
 

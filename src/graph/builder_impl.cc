@@ -6,7 +6,10 @@
 #include "src/exec/driver.h"
 #include "src/graph/placement.h"
 #include "src/ops/checked_view.h"
+#include "src/ops/conv/conv.h"
 #include "src/ops/copy.h"
+#include "src/ops/element_types.h"
+#include "src/ops/elementwise/program.h"
 
 namespace padless::internal {
 namespace {
@@ -34,13 +37,14 @@ Result<ConstantNode> CopyConstant(const Machine& machine, DataType type, const C
 
 }  // namespace
 
-BuilderImpl::BuilderImpl(const Machine& machine)
-    : graph_{machine}, first_id_(FirstIdOfNewBuilder()) {}
+BuilderImpl::BuilderImpl(const Machine& machine, Precision precision)
+    : graph_{machine}, precision_(precision), first_id_(FirstIdOfNewBuilder()) {}
 
 Result<BuilderImpl*> BuilderImpl::Of(GraphBuilder& builder) {
   if (builder.impl_ == nullptr) {
     PADLESS_ASSIGN_OR_RETURN(const Machine machine, SelectMachine(builder.options_.max_isa));
-    builder.impl_ = std::make_unique<BuilderImpl>(machine);
+    PADLESS_RETURN_IF_ERROR(CheckPrecision(builder.options_.precision));
+    builder.impl_ = std::make_unique<BuilderImpl>(machine, builder.options_.precision);
   }
   return builder.impl_.get();
 }
@@ -56,8 +60,17 @@ Result<Alias> BuilderImpl::Read(GraphValue x) const {
                  "; it must be one that this builder returned");
 }
 
-Result<Alias> BuilderImpl::ReadFloats(GraphValue x) const {
+Result<Alias> BuilderImpl::ReadWidened(GraphValue x) {
   PADLESS_ASSIGN_OR_RETURN(const Alias alias, Read(x));
+  if (!IsHalfType(NodeOf(alias).type)) return alias;
+  if (!widened_.contains(alias.node)) {
+    PADLESS_ASSIGN_OR_RETURN(widened_[alias.node], AddCast(alias.node, DataType::kFloat32));
+  }
+  return Alias{widened_[alias.node], alias.order};
+}
+
+Result<Alias> BuilderImpl::ReadFloats(GraphValue x) {
+  PADLESS_ASSIGN_OR_RETURN(const Alias alias, ReadWidened(x));
   if (NodeOf(alias).type == DataType::kFloat32) return alias;
   return Unsupported("a value's type is ", NodeOf(alias).type, "; arithmetic takes float32");
 }
@@ -123,6 +136,29 @@ Result<NodeId> BuilderImpl::AddConstant(const ConstTensorView& tensor) {
   PADLESS_ASSIGN_OR_RETURN(ConstantNode constant,
                            CopyConstant(graph_.machine, type, source, kSameOrder));
   return Add({std::move(constant), {}, {}, type, source.shape.size()});
+}
+
+Result<NodeId> BuilderImpl::AddCast(NodeId x, DataType type) {
+  const Node& node = graph_.nodes[x];
+  const kernels::Function function = CastFunction(node.type, type);
+  const auto* const constant = node.As<ConstantNode>();
+  if (constant == nullptr) return Add({ElementwiseNode{function}, {x}, {}, type, node.rank});
+  PADLESS_ASSIGN_OR_RETURN(Tensor cast, Tensor::Allocate(type, constant->shape));
+  if (cast.size() > 0) {
+    const auto* const elements = static_cast<const char*>(constant->elements->view().data());
+    FindFunction(*graph_.machine.kernels, function)
+        .run({{{elements, 0, false}},
+              static_cast<char*>(cast.view().data()),
+              0,
+              1,
+              cast.size(),
+              {}});
+  }
+  return Add({ConstantNode{std::make_shared<const Tensor>(std::move(cast)), constant->shape},
+              {},
+              {},
+              type,
+              node.rank});
 }
 
 Result<NodeId> BuilderImpl::NodeInOrder(const Alias& x, const AxisOrder& order) {

@@ -23,7 +23,7 @@ struct Alias {
 
 class BuilderImpl {
  public:
-  explicit BuilderImpl(const Machine& machine);
+  BuilderImpl(const Machine& machine, Precision precision);
 
   // The frame of each of GraphBuilder's functions. Unless there has been an error, it runs
   // body(impl), which returns a Result<T>, and keeps its error. An error is reported under the name
@@ -45,13 +45,16 @@ class BuilderImpl {
     return builder.status_.ok() ? value : T{};
   }
 
+  Precision precision() const { return precision_; }
   GraphImpl& graph() { return graph_; }
   const Node& NodeOf(const Alias& x) const { return graph_.nodes[x.node]; }
 
   // From handles, which may be anything, and back.
   const Alias* Find(GraphValue x) const;
   Result<Alias> Read(GraphValue x) const;
-  Result<Alias> ReadFloats(GraphValue x) const;
+  // These two widen 16-bit floats. The second refuses what is then not float32.
+  Result<Alias> ReadWidened(GraphValue x);
+  Result<Alias> ReadFloats(GraphValue x);
   Result<std::vector<SizeOperand>> Read(const std::vector<GraphSize>& sizes) const;
   GraphValue ValueOf(const Alias& x);
   GraphSize SizeOf(NodeId node);
@@ -69,6 +72,8 @@ class BuilderImpl {
                 graph_.nodes[like].rank});
   }
   Result<NodeId> AddConstant(const ConstTensorView& tensor);
+  // Between float32 and a 16-bit float, either way. A constant gives a constant.
+  Result<NodeId> AddCast(NodeId x, DataType type);
 
   // A node that is x when its axes are taken in `order`.
   Result<NodeId> NodeInOrder(const Alias& x, const AxisOrder& order = kSameOrder);
@@ -101,11 +106,13 @@ class BuilderImpl {
   static Result<BuilderImpl*> Of(GraphBuilder& builder);
 
   GraphImpl graph_;
+  Precision precision_;
   // A handle is this plus an index, so that another builder's are out of range.
   int64_t first_id_;
   std::vector<Alias> values_;
   std::vector<NodeId> sizes_;
   std::map<std::pair<NodeId, AxisOrder>, NodeId> transposed_;
+  std::map<NodeId, NodeId> widened_;
   const char* origin_ = "";
   int calls_ = 0;
   int depth_ = 0;

@@ -10,7 +10,9 @@ namespace {
 // The lower of the graph's instruction set and a node's own cap.
 Result<Machine> MachineFor(const Machine& graphs, Isa max_isa) {
   PADLESS_ASSIGN_OR_RETURN(const Machine own, SelectMachine(max_isa));
-  return own.kernels < graphs.kernels ? own : graphs;
+  Machine lower = own.kernels < graphs.kernels ? own : graphs;
+  if (own.extensions.empty()) lower.extensions = {};
+  return lower;
 }
 
 // Adds an operator that reads x with its axes in their own order.
@@ -36,10 +38,11 @@ Result<NodeId> AddFromOptions(BuilderImpl& b, Result<Operator> (*make)(const Opt
 Result<GraphValue> AddConv(BuilderImpl& b, GraphValue x, const Weights& weights,
                            const ConstTensorView& bias, const ConvOptions& options, bool transposed,
                            const std::vector<GraphSize>& output_size) {
-  PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.Read(x));
+  PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.ReadWidened(x));
   PADLESS_ASSIGN_OR_RETURN(const Machine machine, MachineFor(b.graph().machine, options.max_isa));
   PADLESS_ASSIGN_OR_RETURN(ConvProblem problem,
                            ReadConv(machine, weights, bias, options, transposed));
+  if (problem.precision == Precision::kDefault) problem.precision = b.precision();
   const ElementTypes types = problem.spec.types;
   const int rank = problem.filter.kernel.size() + 2;
   if (b.NodeOf(alias).type != types.input || b.NodeOf(alias).rank != rank) {
@@ -82,7 +85,7 @@ GraphValue GraphBuilder::ConvTranspose(GraphValue x, const Weights& weights,
 
 GraphValue GraphBuilder::Pool(GraphValue x, const PoolOptions& options) {
   return BuilderImpl::Call<GraphValue>(*this, "Pool", [&](BuilderImpl& b) -> Result<GraphValue> {
-    PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.Read(x));
+    PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.ReadWidened(x));
     PADLESS_ASSIGN_OR_RETURN(const NodeId node,
                              internal::AddFromOptions(b, MakePool, options, alias));
     return b.ValueOf({node});
@@ -114,7 +117,7 @@ GraphValue GraphBuilder::Pad(GraphValue x, const PadOptions& options) {
 GraphValue GraphBuilder::Resize(GraphValue x, const ResizeOptions& options,
                                 const std::vector<GraphSize>& output_size) {
   return BuilderImpl::Call<GraphValue>(*this, "Resize", [&](BuilderImpl& b) -> Result<GraphValue> {
-    PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.Read(x));
+    PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.ReadWidened(x));
     PADLESS_ASSIGN_OR_RETURN(const NodeId node,
                              internal::AddFromOptions(b, MakeResize, options, alias, output_size));
     return b.ValueOf({node});

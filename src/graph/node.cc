@@ -34,6 +34,13 @@ const char* NameOf(const KernelSet& kernels, const ElementwiseNode& node) {
   return "identity";
 }
 
+kernels::Function CastFunction(DataType from, DataType to) {
+  using kernels::Function;
+  if (from == DataType::kFloat16) return Function::kFromFloat16;
+  if (from == DataType::kBfloat16) return Function::kFromBfloat16;
+  return to == DataType::kFloat16 ? Function::kToFloat16 : Function::kToBfloat16;
+}
+
 kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node) {
   using kernels::Function;
   if (node.function < Function::kQuantize) return {};

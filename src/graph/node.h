@@ -157,6 +157,9 @@ Status AtNode(const char* origin, int call, const Status& error);
 // Such as "add" or "silu".
 const char* NameOf(const KernelSet& kernels, const ElementwiseNode& node);
 
+// One of the types is float32, and the other a 16-bit float.
+kernels::Function CastFunction(DataType from, DataType to);
+
 kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node);
 
 Result<int64_t> CombinedSize(BinaryOp op, int64_t a, int64_t b);

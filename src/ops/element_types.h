@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "kernels/common.h"
+#include "kernels/half_floats.h"
 #include "padless/tensor.h"
 #include "src/base/check.h"
 #include "src/base/errors.h"
@@ -16,6 +17,24 @@
 namespace padless::internal {
 
 using kernels::ElementTypes;
+
+// An element of one of the 16-bit float formats.
+template <class Format>
+class HalfFloat {
+ public:
+  HalfFloat() = default;
+  explicit HalfFloat(double x)
+      : bits_(static_cast<uint16_t>(Format::template Narrow<uint32_t>(static_cast<float>(x)))) {}
+
+  operator float() const {  // NOLINT(google-explicit-constructor)
+    return Format::template Widen<float>(uint32_t{bits_});
+  }
+
+ private:
+  uint16_t bits_ = 0;
+};
+using Float16 = HalfFloat<kernels::Float16Format>;
+using Bfloat16 = HalfFloat<kernels::Bfloat16Format>;
 
 // Calls visit(T()) with the C++ type of `type`, which must not be opaque.
 template <class Visit>
@@ -25,8 +44,21 @@ auto VisitType(DataType type, const Visit& visit) {
   if (type == DataType::kInt32) return visit(int32_t{});
   if (type == DataType::kInt64) return visit(int64_t{});
   if (type == DataType::kFloat64) return visit(double{});
+  if (type == DataType::kFloat16) return visit(Float16{});
+  if (type == DataType::kBfloat16) return visit(Bfloat16{});
   PADLESS_CHECK(type == DataType::kFloat32);
   return visit(float{});
+}
+
+// The element at an aligned address.
+inline double ValueAt(DataType type, const char* address) {
+  return VisitType(type, [address]<class T>(T /*tag*/) {
+    return static_cast<double>(*reinterpret_cast<const T*>(address));
+  });
+}
+
+inline bool IsHalfType(DataType type) {
+  return type == DataType::kFloat16 || type == DataType::kBfloat16;
 }
 
 // Whether sums of this type are exact, so that their order and their zero terms do not matter.
@@ -40,6 +72,13 @@ inline uint32_t BitsOfSum(DataType sum, double value) {
 
 inline bool IsByteType(DataType type) {
   return type == DataType::kInt8 || type == DataType::kUint8;
+}
+
+// The type in which a stored tensor is read: its own, if that can stand for the wanted one.
+inline DataType StoredType(DataType own, DataType wanted) {
+  const bool serves =
+      IsByteType(wanted) ? IsByteType(own) : wanted == DataType::kFloat32 && IsHalfType(own);
+  return serves ? own : wanted;
 }
 
 // 0 for a type that is not 8-bit.

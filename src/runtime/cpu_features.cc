@@ -2,6 +2,10 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#if defined(__linux__)
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
 #elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
@@ -39,7 +43,10 @@ unsigned SavedRegisters() {
 CpuFeatures Detect() {
   constexpr unsigned kYmmState = 0x06;
   constexpr unsigned kZmmState = 0xE6;
+  constexpr unsigned kTileState = 3U << 17U;
   constexpr unsigned kAvxVnniBit = 1U << 4U;
+  constexpr unsigned kAvx512Bf16Bit = 1U << 5U;
+  constexpr unsigned kAmxBits = 1U << 22U | 1U << 24U | 1U << 25U;  // BF16, TILE and INT8.
   if (!HasAll(Cpuid(1, 0).ecx, bit_OSXSAVE | bit_AVX | bit_FMA)) return {};
   const Registers extended = Cpuid(7, 0);
   const unsigned saved = SavedRegisters();
@@ -51,10 +58,14 @@ CpuFeatures Detect() {
   const bool avx512 =
       HasAll(saved, kZmmState) &&
       HasAll(extended.ebx, bit_AVX512F | bit_AVX512CD | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+  const unsigned newer = extended.eax >= 1 ? Cpuid(7, 1).eax : 0;
+  const bool avx512_bf16 = avx512 && HasAll(newer, kAvx512Bf16Bit);
   return {.avx2 = true,
-          .avx_vnni = extended.eax >= 1 && HasAll(Cpuid(7, 1).eax, kAvxVnniBit),
+          .avx_vnni = HasAll(newer, kAvxVnniBit),
           .avx512 = avx512,
-          .avx512_vnni = avx512 && HasAll(extended.ecx, bit_AVX512VNNI)};
+          .avx512_vnni = avx512 && HasAll(extended.ecx, bit_AVX512VNNI),
+          .avx512_bf16 = avx512_bf16,
+          .amx = avx512_bf16 && HasAll(saved, kTileState) && HasAll(extended.edx, kAmxBits)};
 }
 
 #elif defined(__aarch64__) && defined(__linux__)
@@ -76,6 +87,18 @@ CpuFeatures Detect() { return {}; }
 const CpuFeatures& HostFeatures() {
   static const CpuFeatures kFeatures = Detect();  // Once: cpuid traps in a virtual machine.
   return kFeatures;
+}
+
+// Linux refuses if a thread's alternate signal stack could not hold the larger frames.
+bool RequestTileState() {
+#if defined(__x86_64__) && defined(__linux__)
+  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM
+  constexpr int kTileData = 18;
+  static const bool kGranted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+  return kGranted;
+#else
+  return false;
+#endif
 }
 
 }  // namespace padless::internal

@@ -9,10 +9,16 @@ struct CpuFeatures {
   bool avx_vnni = false;
   bool avx512 = false;  // F, CD, BW, DQ and VL.
   bool avx512_vnni = false;
+  bool avx512_bf16 = false;
+  bool amx = false;  // For 8 bits and bfloat16. A process must still ask for it.
   bool neon_dot = false;
 };
 
 const CpuFeatures& HostFeatures();
+
+// Whether the operating system lets this process use AMX's registers. The first call asks for
+// that, which cannot be undone.
+bool RequestTileState();
 
 }  // namespace padless::internal
 

@@ -30,12 +30,14 @@ Result<Machine> SelectMachine(Isa max_isa) {
     return Invalid("max_isa is ", static_cast<int>(max_isa), "; it must be an Isa");
   }
   PADLESS_ASSIGN_OR_RETURN(const Isa environment_cap, EnvironmentCap());
+  PADLESS_ASSIGN_OR_RETURN(const Extensions extensions, SelectExtensions());
   Machine machine = {KernelSets().data(), Caches()};
   if (max_isa == Isa::kPortable || environment_cap == Isa::kPortable) return machine;
   for (const KernelSet& set : KernelSets()) {
     if (set.IsSupported()) machine.kernels = &set;
-    if (set.isa == max_isa || set.isa == environment_cap) break;
+    if (set.isa == max_isa || set.isa == environment_cap) return machine;
   }
+  machine.extensions = extensions;
   return machine;
 }
 

@@ -5,6 +5,7 @@
 #include "padless/isa.h"
 #include "padless/status.h"
 #include "src/runtime/caches.h"
+#include "src/runtime/extensions.h"
 #include "src/runtime/kernel_sets.h"
 
 namespace padless::internal {
@@ -12,9 +13,10 @@ namespace padless::internal {
 struct Machine {
   const KernelSet* kernels;
   CacheSizes caches;
+  Extensions extensions = {};
 };
 
-// With the instruction set that SelectIsa names.
+// With the instruction set that SelectIsa names. A cap that applies leaves no extensions.
 Result<Machine> SelectMachine(Isa max_isa);
 
 }  // namespace padless::internal

@@ -82,6 +82,7 @@ void SpoilOnce(Dice& dice, Problem& problem) {
       [&] { window.padding.kind = WildEnum<PaddingKind>(dice); },
       [&] { conv.groups = Wild(dice); },
       [&] { conv.batch_hint = Wild(dice); },
+      [&] { conv.precision = WildEnum<Precision>(dice); },
       [&] { conv.algorithm = WildEnum<ConvAlgorithm>(dice); },
       [&] {
         conv.activation = {WildEnum<ActivationKind>(dice), WildFloat(dice), WildFloat(dice), 0.5F};

@@ -52,9 +52,15 @@ GraphValue AddWildNode(Dice& dice, Replay& replay) {
     size = b.CombineSizes(op, size, WildNumber(dice));
   }
   const GraphSize bound = sizes.empty() ? GraphSize() : sizes[0];
+  const Quantization steps = {dice.Pick({DataType::kInt8, DataType::kUint8}),
+                              dice.OneIn(4) ? real : 0.1F, small};
   const std::vector<std::function<GraphValue()>> nodes = {
       [&] { return b.Binary(static_cast<BinaryOp>(small), x, y); },
       [&] { return b.Unary(static_cast<UnaryOp>(2 * small), x); },
+      [&] { return b.Cast(x, static_cast<DataType>(small + 1)); },
+      [&] { return b.Add(b.Cast(x, DataType::kFloat16), b.Cast(y, DataType::kBfloat16)); },
+      [&] { return b.Quantize(x, steps); },
+      [&] { return b.Quantize(b.Add(b.Dequantize(b.Quantize(x, steps), steps), y), steps); },
       [&] { return b.HardSigmoid(x, real, 0); },
       [&] { return b.Reduce(static_cast<ReduceOp>(small), x, axes); },
       [&] { return b.Softmax(x, small); },

@@ -50,7 +50,8 @@ void AddEveryNode(padless_graph_builder* b, const float* numbers,
   y = padless_graph_quantized_mat_mul(b, padless_graph_quantize(b, y, steps), &byte_matrix, NULL,
                                       &product);
   y = padless_graph_dequantize(b, y, steps);
-  y = padless_graph_normalize(b, y, (int[]){1, 2}, 2, 0.125F);
+  y = padless_graph_normalize(b, padless_graph_cast(b, y, PADLESS_BFLOAT16), (int[]){1, 2}, 2,
+                              0.125F);
   y = padless_graph_unary(b, PADLESS_UNARY_MISH, padless_graph_elu(b, y, 0.75F));
   y = padless_graph_hard_sigmoid(b, y, 0.25F, 0.5F);
   y = padless_graph_binary(b, PADLESS_BINARY_DIVIDE, y,

@@ -216,3 +216,16 @@ def test_the_stub_has_every_function_and_each_has_a_docstring():
         public = {name for name in dir(owner) if name[0] != "_"}
         assert public == {name for name in declared if name[0] != "_"}
         assert all(getattr(owner, name).__doc__ for name in public - {"ForeignThreads"})
+
+
+def test_a_graph_takes_and_gives_float16():
+    generator = np.random.default_rng(0)
+    x = generator.integers(-99, 99, (1, 7, 3)).astype(np.float16)
+    weights = generator.integers(-99, 99, (3, 5)).astype(np.float16)
+    builder = padless.GraphBuilder(precision="f32")
+    builder.output(builder.cast(builder.matmul(builder.input(3, "float16"), weights), "float16"))
+    (y,) = builder.build()(x)
+    assert y.dtype == np.float16
+    np.testing.assert_array_equal(y, (x.astype(float) @ weights.astype(float)).astype(np.float16))
+    with pytest.raises(ValueError, match="precision is 'fp8'"):
+        padless.make_conv(weights[None], weight_layout="HWIO", precision="fp8")

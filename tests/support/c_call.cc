@@ -46,6 +46,7 @@ padless_status MakeConvThroughC(const Problem& problem, int32_t isa, padless_ope
   options.output_padding = ToC(conv.output_padding);
   options.algorithm = static_cast<int32_t>(conv.algorithm);
   options.input_size_hint = ToC(conv.input_size_hint);
+  options.precision = static_cast<int32_t>(conv.precision);
   options.batch_hint = conv.batch_hint;
   options.max_isa = isa;
   padless_conv_quantization quantization = padless_conv_quantization_init();

@@ -175,6 +175,21 @@ Result<Answer> Solve(const Problem& problem, Isa isa, const Style& style) {
   return Solve(*op, problem, style);
 }
 
+Problem InBfloat16(Problem problem) {
+  const auto rounded = [](double x) {
+    constexpr int kDigits = 8;
+    if (!std::isfinite(x)) return x;
+    int exponent = 0;
+    const double fraction = std::frexp(x, &exponent);
+    return std::ldexp(std::nearbyint(std::ldexp(fraction, kDigits)), exponent - kDigits);
+  };
+  for (Array* array : {&problem.input, &problem.weights}) {
+    for (double& value : array->values) value = rounded(value);
+  }
+  problem.conv.border_value = static_cast<float>(rounded(problem.conv.border_value));
+  return problem;
+}
+
 double LargestFinite(const Array& array) {
   double largest = 0;
   for (const double value : array.values) {

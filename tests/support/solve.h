@@ -32,6 +32,9 @@ struct Style {
 Result<Answer> Solve(const Operator& op, const Problem& problem, const Style& style = {});
 Result<Answer> Solve(const Problem& problem, Isa isa = Isa::kAuto, const Style& style = {});
 
+// With its input, weights and border value rounded to nearest even, as bfloat16 has them.
+Problem InBfloat16(Problem problem);
+
 double LargestFinite(const Array& array);
 
 // Empty if the shapes are equal, non-finite values match, and each other value is within

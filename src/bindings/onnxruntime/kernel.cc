@@ -17,12 +17,12 @@ size_t IndexOf(const std::string& name, const std::vector<Value>& values) {
 }  // namespace
 
 Kernel::Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
-               SessionThreads& threads)
-    : graph_(Build(partition, fused_node, forms)), threads_(threads) {}
+               Precision precision, SessionThreads& threads)
+    : graph_(Build(partition, fused_node, forms, precision)), threads_(threads) {}
 
-Graph Kernel::Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node,
-                    const Forms& forms) {
-  Scope scope(forms, Scope::Purpose::kRun);
+Graph Kernel::Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
+                    Precision precision) {
+  Scope scope(forms, Scope::Purpose::kRun, precision);
   for (const Node& node : SortedNodes(partition)) {
     if (!DequantizesWeights(node)) Translate(scope, node);
   }

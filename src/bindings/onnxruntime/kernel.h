@@ -16,7 +16,7 @@ class Kernel {
  public:
   // Packs the weights. `fused_node` is the node that stands for the partition.
   Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
-         SessionThreads& threads);
+         Precision precision, SessionThreads& threads);
 
   void Run(const Ort::KernelContext& context);
 
@@ -26,7 +26,8 @@ class Kernel {
     size_t index;  // Among the fused node's inputs.
   };
 
-  Graph Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms);
+  Graph Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
+              Precision precision);
   std::vector<ConstTensorView> InputViews(const Ort::KernelContext& context) const;
   std::vector<TensorView> MakeOutputs(const Ort::KernelContext& context,
                                       const GraphPlan& plan) const;

@@ -38,11 +38,19 @@ struct Settings {
       throw std::invalid_argument("padless: claim is \"" + claim + "\"; it must be auto or all");
     }
     claims_all = claim == "all";
+    const std::string format =
+        options.GetConfigEntryOrDefault((prefix + "precision").c_str(), "f32");
+    if (format != "f32" && format != "bf16") {
+      throw std::invalid_argument("padless: precision is \"" + format +
+                                  "\"; it must be f32 or bf16");
+    }
+    if (format == "bf16") precision = Precision::kBfloat16;
     writes_context_model = options.GetConfigEntryOrDefault("ep.context_enable", "0") == "1";
   }
 
   int threads = -1;
   bool claims_all = false;
+  Precision precision = Precision::kFloat32;
   bool writes_context_model = false;
 };
 
@@ -54,9 +62,9 @@ std::string NameOf(const Node& node) {
 
 struct ComputeInfo : OrtNodeComputeInfo {
   ComputeInfo(const OrtGraph* partition, const OrtNode* fused_node, const Forms& forms,
-              SessionThreads& threads)
+              Precision precision, SessionThreads& threads)
       : OrtNodeComputeInfo{},
-        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), forms, threads) {
+        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), forms, precision, threads) {
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = &static_cast<ComputeInfo*>(self)->kernel;
@@ -167,8 +175,8 @@ class Provider : public OrtEp {
     std::vector<std::unique_ptr<ComputeInfo>> compiled;
     compiled.reserve(count);
     for (size_t i = 0; i < count; ++i) {
-      compiled.push_back(
-          std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], forms_, threads_));
+      compiled.push_back(std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], forms_,
+                                                       settings_.precision, threads_));
     }
     for (size_t i = 0; i < count; ++i) infos[i] = compiled[i].release();
     forms_ = {};
@@ -205,7 +213,7 @@ struct Factory : OrtEpFactory {
                   size_t, const OrtSessionOptions* options, const OrtLogger* logger,
                   OrtEp** provider) noexcept {
       return Guard([&] {
-        Check(SelectIsa().status());  // Or a bad PADLESS_ISA would silently decline every node.
+        Check(SelectIsa().status());  // Or a bad variable would silently decline every node.
         const Settings settings{Ort::ConstSessionOptions(options)};
         *provider = std::make_unique<Provider>(settings, logger).release();
       });

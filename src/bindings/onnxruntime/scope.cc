@@ -54,6 +54,10 @@ DataType TypeOf(Value value) {
   switch (ElementType(value)) {
     case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT:
       return DataType::kFloat32;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16:
+      return DataType::kFloat16;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16:
+      return DataType::kBfloat16;
     case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8:
       return DataType::kInt8;
     case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8:
@@ -96,7 +100,8 @@ Form Scope::OuterForm(Value value, std::optional<int> rank) const {
 
 GraphValue Scope::Tensor(Value value, std::optional<int> rank) {
   const bool are_sums = IsKeptInFloats(value);
-  Require(IsFloat(value) || IsByte(value) || are_sums, "an input is not float32, int8 or uint8");
+  Require(IsFloat(value) || IsByte(value) || are_sums,
+          "an input is neither a float of 16 or 32 bits, nor 8-bit");
   const std::string name = value.GetName();
   if (!terms_.contains(name)) {
     if (are_sums) {
@@ -108,7 +113,8 @@ GraphValue Scope::Tensor(Value value, std::optional<int> rank) {
                                : builder_.Constant(view));
     } else {
       const Form form = OuterForm(value, rank);
-      Define(value, builder_.Input(TypeOf(value), form.rank));
+      const GraphValue input = builder_.Input(TypeOf(value), form.rank);
+      Define(value, IsHalf(value) ? builder_.Cast(input, DataType::kFloat32) : input);
       inputs_.push_back({.name = name, .form = form, .type = TypeOf(value)});
     }
   }
@@ -157,7 +163,20 @@ Constant Scope::ConstantOf(Value value) {
     const std::span<uint8_t> copy = Allocate<uint8_t>(count * ElementSize(type));
     data = std::memcpy(copy.data(), data, copy.size());
   }
-  return {{data, type, info.GetShape()}};
+  const ConstTensorView view(data, type, info.GetShape());
+  return {IsHalf(value) ? Widened(value, view) : view};
+}
+
+ConstTensorView Scope::Widened(Value value, const ConstTensorView& halves) {
+  const auto [known, is_new] = widened_.try_emplace(value.GetName());
+  if (!is_new) return known->second;
+  GraphBuilder caster;
+  caster.Output(
+      caster.Cast(caster.Input(halves.type(), halves.shape().size()), DataType::kFloat32));
+  const TensorView floats(Allocate<float>(Constant{halves}.size()).data(), halves.shape());
+  const GraphPlan plan = Checked(Checked(caster.Build()).Prepare({halves.shape()}));
+  Check(plan.Run({halves}, {floats}, {.executor = {1}}));
+  return known->second = floats;
 }
 
 Constant Scope::Dequantized(Value elements, Value scales, Value zero_points, int64_t axis) {
@@ -177,7 +196,7 @@ Constant Scope::Dequantized(Value elements, Value scales, Value zero_points, int
 }
 
 ConstTensorView Scope::Floats(Value value) {
-  Require(IsFloat(value), "an input is not float32");
+  Require(IsFloat(value), "an input is not a float of 16 or 32 bits");
   return Floats(ConstantOf(value));
 }
 
@@ -248,7 +267,8 @@ std::optional<Reshaped> Scope::ReshapedFrom(Value value) const {
 }
 
 void Scope::Define(Value value, GraphValue tensor, std::optional<Reshaped> reshaped) {
-  Require(IsFloat(value) || IsByte(value), "an output is not float32, int8 or uint8");
+  Require(IsFloat(value) || IsByte(value),
+          "an output is neither a float of 16 or 32 bits, nor 8-bit");
   terms_[value.GetName()] = {{Rank(tensor)}, tensor, std::move(reshaped)};
 }
 
@@ -272,7 +292,9 @@ OutputPort Scope::Export(Value value) {
   const auto found = terms_.find(value.GetName());
   Require(found != terms_.end(), "an optional output is asked for");
   const Term& term = found->second;
-  if (!term.form.sizes) builder_.Output(term.tensor);
+  if (!term.form.sizes) {
+    builder_.Output(IsHalf(value) ? builder_.Cast(term.tensor, TypeOf(value)) : term.tensor);
+  }
   for (const GraphSize& size : ValuesOf(term.form.sizes.value_or(std::vector<Size>()))) {
     if (!IsConstant(size)) OutputCarrier(size);
   }

@@ -1,6 +1,7 @@
 // The values of one partition, while its nodes are translated onto a GraphBuilder.
 //
-// A float or 8-bit value is a tensor of the graph, in ONNX's order of axes. An integer value of
+// A float or 8-bit value is a tensor of the graph, in ONNX's order of axes; 16-bit floats are
+// float32 from a partition's inputs to its outputs. An integer value of
 // rank 0 or 1 is a list of GraphSize, so arithmetic on shapes is done in Graph::Prepare and reads
 // no tensor.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_SCOPE_H_
@@ -85,7 +86,8 @@ class Scope {
   enum class Purpose { kTrial, kRun };
 
   // `forms` describes the values that nodes outside this scope make.
-  Scope(const Forms& forms, Purpose purpose) : forms_(forms), purpose_(purpose) {}
+  Scope(const Forms& forms, Purpose purpose, Precision precision = Precision::kDefault)
+      : forms_(forms), purpose_(purpose), builder_({.precision = precision}) {}
 
   GraphBuilder& builder() { return builder_; }
   bool is_trial() const { return purpose_ == Purpose::kTrial; }
@@ -150,6 +152,7 @@ class Scope {
   };
 
   Form OuterForm(Value value, std::optional<int> rank) const;
+  ConstTensorView Widened(Value value, const ConstTensorView& halves);
   void OutputCarrier(GraphSize size);
 
   const Forms& forms_;
@@ -159,10 +162,17 @@ class Scope {
   std::vector<InputPort> inputs_;
   GraphSize surprise_ = 0;
   std::deque<padless::Tensor> memory_;
+  std::unordered_map<std::string, ConstTensorView> widened_;
 };
 
+inline bool IsHalf(Value value) {
+  return value != nullptr && (ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16 ||
+                              ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16);
+}
+
 inline bool IsFloat(Value value) {
-  return value != nullptr && ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+  return IsHalf(value) ||
+         (value != nullptr && ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT);
 }
 
 inline bool IsByte(Value value) {

@@ -99,7 +99,9 @@ GraphValue ShareOfZeroPoint(Scope& scope, const ConvParts& conv, const Constant&
   shape[1] = 1;
   return builder.Conv(builder.Add(builder.Multiply(plane, builder.Scalar(0)), zero_point),
                       {{totals.data(), shape}, WeightLayout::kOIHW}, {},
-                      {.window = g.ToWindow(), .algorithm = ConvAlgorithm::kDirect});
+                      {.window = g.ToWindow(),
+                       .algorithm = ConvAlgorithm::kDirect,
+                       .precision = Precision::kFloat32});
 }
 
 // A zero point that only a run knows is taken as 0, and its share then subtracted in floats.

@@ -7,12 +7,19 @@
 namespace padless::onnx {
 namespace {
 
-void Identity(Scope& scope, const Node& node) {
-  for (const char* name : {"to", "saturate", "round_mode"}) node.Ignore(name);  // Of a Cast.
-  Require(ElementType(node.input(0)) == ElementType(node.outputs()[0]) ||
-              scope.IsKeptInFloats(node.input(0)),
-          "it converts to another type");
-  scope.Define(node, scope.Tensor(node.input(0)));
+void Identity(Scope& scope, const Node& node) { scope.Define(node, scope.Tensor(node.input(0))); }
+
+// Inside a partition, only a Cast rounds to 16 bits.
+void Cast(Scope& scope, const Node& node) {
+  for (const char* name : {"to", "saturate", "round_mode"}) node.Ignore(name);
+  const Value input = node.input(0);
+  const Value output = node.outputs()[0];
+  if (ElementType(input) == ElementType(output)) return Identity(scope, node);
+  Require(IsFloat(output) && (IsFloat(input) || scope.IsKeptInFloats(input)),
+          "it converts to or from integers");
+  GraphBuilder& builder = scope.builder();
+  scope.Define(node,
+               builder.Cast(builder.Cast(scope.Tensor(input), TypeOf(output)), DataType::kFloat32));
 }
 
 bool IsInferred(const Size& size) { return IsConstant(size.value) && size.value.constant == -1; }
@@ -250,7 +257,7 @@ void DepthToSpace(Scope& scope, const Node& node) {
 
 Translators MoveTranslators() {
   return {
-      {"Cast", Identity},   {"Concat", Concat},       {"DepthToSpace", DepthToSpace},
+      {"Cast", Cast},       {"Concat", Concat},       {"DepthToSpace", DepthToSpace},
       {"Flatten", Flatten}, {"Gather", Gather},       {"Identity", Identity},
       {"Reshape", Reshape}, {"Slice", Slice},         {"Split", Split},
       {"Squeeze", Squeeze}, {"Transpose", Transpose}, {"Unsqueeze", Unsqueeze},

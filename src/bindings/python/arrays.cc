@@ -12,8 +12,9 @@
 namespace padless::python {
 namespace {
 
-// In the order of DataType.
-constexpr std::array kTypeNames = {"float32", "int8", "uint8", "int32", "int64", "float64"};
+// In the order of DataType. NumPy has no bfloat16.
+constexpr std::array kTypeNames = {"float32", "int8",    "uint8",  "int32",
+                                   "int64",   "float64", "float16"};
 
 nb::module_ Numpy() { return nb::module_::import_("numpy"); }
 
@@ -57,6 +58,7 @@ DataType TypeOf(nb::handle dtype) {
   if (std::string("biufc").find(kind) == std::string::npos) {
     throw nb::type_error(nb::str("dtype is {}; it must be numeric").format(type).c_str());
   }
+  if (kind == "f" && bytes == 2) return DataType::kFloat16;
   if (kind == "f" && bytes == 4) return DataType::kFloat32;
   if (kind == "f" && bytes == 8) return DataType::kFloat64;
   if (kind == "u" && bytes == 1) return DataType::kUint8;

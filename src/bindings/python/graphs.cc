@@ -113,6 +113,12 @@ void BindEdgesAndOperators(nb::class_<GraphBuilder>& builder) {
 
 void BindArithmetic(nb::class_<GraphBuilder>& builder) {
   builder
+      .def(
+          "cast",
+          [](GraphBuilder& b, GraphValue x, nb::handle dtype) {
+            return Added(b, b.Cast(x, TypeOf(dtype)));
+          },
+          "x"_a, "dtype"_a, "Between float32 and float16.")
       .def("quantize", NodeWithOptions(&GraphBuilder::Quantize), "x"_a, "quantization"_a,
            "From float32 to 8 bits.")
       .def("dequantize", NodeWithOptions(&GraphBuilder::Dequantize), "x"_a, "quantization"_a,
@@ -229,10 +235,11 @@ void BindGraphs(nb::module_& m) {
                                    "error, all raise that error until build.");
   builder.def(
       "__init__",
-      [](GraphBuilder* self, nb::handle max_isa) {
-        new (self) GraphBuilder({Parse<Isa>("max_isa", max_isa)});
+      [](GraphBuilder* self, nb::handle max_isa, nb::handle precision) {
+        new (self) GraphBuilder(
+            {Parse<Isa>("max_isa", max_isa), Parse<Precision>("precision", precision)});
       },
-      nb::kw_only(), "max_isa"_a = "auto");
+      nb::kw_only(), "max_isa"_a = "auto", "precision"_a = "default");
   BindEdgesAndOperators(builder);
   BindArithmetic(builder);
   BindMovesAndSizes(builder);

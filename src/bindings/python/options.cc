@@ -22,6 +22,7 @@ Names NamesOf(Border /*tag*/) { return {"constant", "reflect", "symmetric", "edg
 Names NamesOf(ConvAlgorithm /*tag*/) {
   return {"auto", "direct", "winograd2x2", "winograd4x4", "winograd"};
 }
+Names NamesOf(Precision /*tag*/) { return {"default", "f32", "bf16"}; }
 Names NamesOf(Rounding /*tag*/) { return {"fp32", "tflite_double"}; }
 Names NamesOf(PoolKind /*tag*/) { return {"max", "average", "lp"}; }
 Names NamesOf(ResizeMode /*tag*/) { return {"nearest", "linear"}; }
@@ -197,6 +198,7 @@ void ReadFields(Keywords& keywords, ConvOptions& options) {
   keywords.Read("algorithm", options.algorithm);
   keywords.Read("input_size_hint", options.input_size_hint);
   keywords.Read("batch_hint", options.batch_hint);
+  keywords.Read("precision", options.precision);
   keywords.Read("max_isa", options.max_isa);
 }
 
@@ -276,6 +278,7 @@ template BinaryOp Parse(const char*, nb::handle);
 template ReduceOp Parse(const char*, nb::handle);
 template BlockOrder Parse(const char*, nb::handle);
 template Isa Parse(const char*, nb::handle);
+template Precision Parse(const char*, nb::handle);
 
 PadOptions ParsePad(nb::handle pads, const nb::kwargs& keywords, nb::handle dtype) {
   PadOptions options;

@@ -10,7 +10,8 @@ namespace padless::internal {
 namespace {
 
 constexpr std::array kAlgorithms = {
-    &kDirectAlgorithm,      &kMergedAlgorithm,      &kPhasesAlgorithm,  &kSlidingAlgorithm,
+    &kDirectAlgorithm,      &kMergedAlgorithm,      &kPhasesAlgorithm,
+    &kAmxAlgorithm,         &kBfloatAlgorithm,      &kSlidingAlgorithm,
     &kWinograd2x2Algorithm, &kWinograd4x4Algorithm, &kWinogradAlgorithm};
 
 // Without a hint, the algorithm is chosen for the middle of a typical network: a map of this size,

@@ -44,6 +44,8 @@ struct Algorithm {
 extern const Algorithm kDirectAlgorithm;
 extern const Algorithm kMergedAlgorithm;
 extern const Algorithm kPhasesAlgorithm;
+extern const Algorithm kAmxAlgorithm;
+extern const Algorithm kBfloatAlgorithm;
 extern const Algorithm kSlidingAlgorithm;
 extern const Algorithm kWinograd2x2Algorithm;
 extern const Algorithm kWinograd4x4Algorithm;

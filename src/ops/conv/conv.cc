@@ -80,6 +80,11 @@ Status ReadValues(const ConvOptions& options, const Filter& filter, ConvSpec& sp
 
 }  // namespace
 
+Status CheckPrecision(Precision precision) {
+  if (IsKnown(precision, Precision::kBfloat16)) return {};
+  return Invalid("precision is ", static_cast<int>(precision), "; it must be a Precision");
+}
+
 Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
                              const ConstTensorView& bias, const ConvOptions& options,
                              bool transposed) {
@@ -90,6 +95,7 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
   PADLESS_ASSIGN_OR_RETURN(spec.filter, MeasureFilter(weights, options.groups));
   PADLESS_RETURN_IF_ERROR(ReadAxes(options, spec));
   PADLESS_RETURN_IF_ERROR(CheckAlgorithm(options.algorithm));
+  PADLESS_RETURN_IF_ERROR(CheckPrecision(options.precision));
   if (options.batch_hint < 0) {
     return Invalid("batch_hint is ", options.batch_hint, "; it must not be negative");
   }
@@ -102,6 +108,7 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
   PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
   problem.quantization = options.quantization;
   problem.allowed = options.algorithm;
+  problem.precision = options.precision;
   problem.size_hint = options.input_size_hint;
   problem.batch_hint = std::max<int64_t>(options.batch_hint, 1);
   return problem;

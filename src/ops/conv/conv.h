@@ -8,6 +8,8 @@
 
 namespace padless::internal {
 
+Status CheckPrecision(Precision precision);
+
 // Checks the arguments, and copies the weights.
 Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
                              const ConstTensorView& bias, const ConvOptions& options,

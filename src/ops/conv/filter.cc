@@ -36,11 +36,6 @@ LayoutRoles RolesOf(WeightLayout layout, int rank) {
   return roles;
 }
 
-template <class T>
-T ReadAt(const CheckedView& view, int64_t offset) {
-  return *reinterpret_cast<const T*>(view.data + offset);
-}
-
 std::vector<int64_t> TapOffsets(const CheckedView& source, const LayoutRoles& roles,
                                 const Dims& kernel) {
   std::vector<int64_t> offsets = {0};
@@ -70,9 +65,11 @@ void GatherLine(const char* from, int64_t stride, int64_t count, float* to) {
 // Reads the weights of a few outputs of one group, which start at `from`.
 class BlockReader {
  public:
-  BlockReader(const kernels::LayoutKernels& kernels, const CheckedView& source,
+  BlockReader(const kernels::LayoutKernels& kernels, const CheckedView& source, DataType type,
               const LayoutRoles& roles, const FilterShape& shape)
       : kernels_(kernels),
+        are_floats_(type == DataType::kFloat32),
+        gather_line_(VisitType(type, []<class T>(T /*tag*/) { return &GatherLine<T>; })),
         tap_offsets_(TapOffsets(source, roles, shape.kernel)),
         taps_(shape.taps()),
         inputs_(shape.group_inputs),
@@ -83,22 +80,21 @@ class BlockReader {
       taps_adjoin_ &= tap_offsets_[tap] == tap * kFloatBytes;
   }
 
-  template <class T>
   void Read(const char* from, int64_t outputs, float* to) const {
     const int64_t row_length = taps_ * inputs_;
-    if (std::is_same_v<T, float> && output_stride_ == kFloatBytes && input_stride_ != kFloatBytes) {
+    if (are_floats_ && output_stride_ == kFloatBytes && input_stride_ != kFloatBytes) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
         Transpose(from + tap_offsets_[tap], outputs, to + tap * inputs_, row_length);
       }
       return;
     }
     for (int64_t i = 0; i < outputs; ++i, from += output_stride_, to += row_length) {
-      if (std::is_same_v<T, float> && taps_adjoin_) {
+      if (are_floats_ && taps_adjoin_) {
         Transpose(from, taps_, to, inputs_);
         continue;
       }
       for (int64_t tap = 0; tap < taps_; ++tap) {
-        GatherLine<T>(from + tap_offsets_[tap], input_stride_, inputs_, to + tap * inputs_);
+        gather_line_(from + tap_offsets_[tap], input_stride_, inputs_, to + tap * inputs_);
       }
     }
   }
@@ -111,6 +107,8 @@ class BlockReader {
   }
 
   const kernels::LayoutKernels& kernels_;
+  bool are_floats_;
+  decltype(&GatherLine<float>) gather_line_;
   std::vector<int64_t> tap_offsets_;
   int64_t taps_;
   int64_t inputs_;
@@ -120,11 +118,10 @@ class BlockReader {
 };
 
 // Goes by blocks of outputs, each of which is cleared, filled and tested while it is in cache.
-template <class T>
-void GatherWeights(const kernels::LayoutKernels& kernels, const CheckedView& source,
+void GatherWeights(const kernels::LayoutKernels& kernels, const CheckedView& source, DataType type,
                    const LayoutRoles& roles, Filter& filter) {
   constexpr int64_t kBlockOutputs = 16;
-  const BlockReader reader(kernels, source, roles, filter);
+  const BlockReader reader(kernels, source, type, roles, filter);
   const int64_t row_length = filter.taps() * filter.group_inputs;
   const int64_t output_stride = source.strides[roles.output];
   const int64_t group_stride = roles.groups_in_input
@@ -136,8 +133,7 @@ void GatherWeights(const kernels::LayoutKernels& kernels, const CheckedView& sou
       const int64_t count = std::min(kBlockOutputs, filter.group_outputs - first);
       filter.weights.resize(filter.weights.size() + count * row_length);
       const std::span<float> block = std::span(filter.weights).last(count * row_length);
-      reader.Read<T>(source.data + group * group_stride + first * output_stride, count,
-                     block.data());
+      reader.Read(source.data + group * group_stride + first * output_stride, count, block.data());
       filter.finite = filter.finite && AllFinite(block);
     }
   }
@@ -207,13 +203,13 @@ Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
 Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
                           const Weights& weights, const ConstTensorView& bias,
                           const ElementTypes& types) {
-  const bool are_bytes = IsByteType(types.weights) && IsByteType(weights.tensor.type());
-  const DataType type = are_bytes ? weights.tensor.type() : types.weights;
+  const DataType type = StoredType(weights.tensor.type(), types.weights);
   CheckedView source;
   PADLESS_RETURN_IF_ERROR(CheckView("weights", weights.tensor, type, Access::kGather, source));
   CheckedView bias_source;
   if (!bias.absent()) {
-    PADLESS_RETURN_IF_ERROR(CheckView("bias", bias, types.sum, Access::kGather, bias_source));
+    PADLESS_RETURN_IF_ERROR(
+        CheckView("bias", bias, StoredType(bias.type(), types.sum), Access::kGather, bias_source));
     if (bias.shape() != Shape{shape.outputs()}) {
       return Invalid("bias shape is ", bias.shape(), "; it must be [", shape.outputs(),
                      "], one for each output channel");
@@ -223,14 +219,10 @@ Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterSha
   Filter filter = {shape, {}, std::vector<double>(shape.outputs())};
   if (shape.outputs() * shape.taps() * shape.group_inputs > 0) {
     const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
-    VisitType(type,
-              [&](auto tag) { GatherWeights<decltype(tag)>(kernels, source, roles, filter); });
+    GatherWeights(kernels, source, type, roles, filter);
   }
   for (int64_t output = 0; !bias.absent() && output < shape.outputs(); ++output) {
-    filter.bias[output] = VisitType(types.sum, [&](auto tag) {
-      return static_cast<double>(
-          ReadAt<decltype(tag)>(bias_source, output * bias_source.strides[0]));
-    });
+    filter.bias[output] = ValueAt(bias.type(), bias_source.data + output * bias_source.strides[0]);
   }
   return filter;
 }

@@ -71,7 +71,7 @@ WholeWeights SurveyWholeWeights(std::span<const float> weights);
 // Checks the weights' shape against their layout and the groups, without reading them.
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
 
-// Where `types` has int8 weights, uint8 ones will do too.
+// Where `types` has int8, uint8 will do too, and for float32 a 16-bit float.
 Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
                           const Weights& weights, const ConstTensorView& bias,
                           const ElementTypes& types);

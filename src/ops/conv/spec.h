@@ -37,6 +37,7 @@ struct ConvProblem {
   ConvAlgorithm allowed = ConvAlgorithm::kAuto;
   std::vector<int64_t> size_hint = {};
   int64_t batch_hint = 1;
+  Precision precision = Precision::kDefault;
   std::optional<ConvQuantization> quantization = {};  // As it was given, for folding.
 };
 

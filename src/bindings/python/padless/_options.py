@@ -12,6 +12,7 @@ Border = Literal["constant", "reflect", "symmetric", "edge", "wrap"]
 Isa = Literal[
     "auto", "portable", "sse2", "avx2", "avx_vnni", "avx512", "avx512_vnni", "neon", "neon_dot"
 ]
+Precision = Literal["default", "f32", "bf16"]
 WeightLayout = Literal["OHWI", "HWIO", "OIHW", "HWIM", "1HWO", "IOHW", "HWOI"]
 Activation = (
     Literal["relu", "relu6", "sigmoid", "silu", "hard_swish", "gelu"]
@@ -65,6 +66,7 @@ class ConvOptions(Window, total=False):
     output_padding: outputs that a transposed convolution adds at the end.
     algorithm: "direct" rules out Winograd's transforms.
     input_size_hint, batch_hint: the likely input, which guides the choice of algorithm.
+    precision: "bf16" allows rounding inputs and weights to bfloat16 where that is faster.
     max_isa: caps the instruction set.
     """
 
@@ -77,6 +79,7 @@ class ConvOptions(Window, total=False):
     algorithm: Literal["auto", "direct", "winograd", "winograd2x2", "winograd4x4"]
     input_size_hint: Ints
     batch_hint: int
+    precision: Precision
     max_isa: Isa
 
 

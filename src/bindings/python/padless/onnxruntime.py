@@ -40,13 +40,14 @@ def session(
     sess_options: "onnxruntime.SessionOptions | None" = None,
     *,
     claim: Literal["auto", "all"] = "auto",
+    precision: Literal["f32", "bf16"] = "f32",
     **arguments: Any,
 ) -> "onnxruntime.InferenceSession":
     """Returns an InferenceSession with the plugin on. The CPU provider runs what it leaves.
 
     The plugin is added to sess_options, unless those have it already. With claim="all" it takes
-    every node that it can run, not only those that should be faster. Other arguments go to
-    InferenceSession.
+    every node that it can run, not only those that should be faster. precision="bf16" allows
+    bfloat16 products where those are faster. Other arguments go to InferenceSession.
     """
     if "providers" in arguments:
         raise TypeError("providers would turn the plugin off; add others to sess_options instead")
@@ -59,11 +60,13 @@ def session(
         if all(device.ep_name != name for device in onnxruntime.get_ep_devices()):
             onnxruntime.register_execution_provider_library(name, library)
     options = sess_options or onnxruntime.SessionOptions()
+    settings = {"claim": claim, "precision": precision}
     try:
         options.get_session_config_entry(f"ep.{name.lower()}.claim")
-        options.add_session_config_entry(f"ep.{name.lower()}.claim", claim)
+        for key, value in settings.items():
+            options.add_session_config_entry(f"ep.{name.lower()}.{key}", value)
     except RuntimeError:  # There is no such entry.
         devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
-        options.add_provider_for_devices(devices, {"claim": claim})
+        options.add_provider_for_devices(devices, settings)
     # A fallback would hide an error by running the model without the plugin.
     return onnxruntime.InferenceSession(model, options, **{"enable_fallback": False} | arguments)

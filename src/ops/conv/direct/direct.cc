@@ -12,22 +12,23 @@ namespace {
 
 class DirectStage final : public ConvStage {
  public:
-  DirectStage(const ConvOperator& op, const DirectFilter& filter, bool merged, Geometry&& planned)
+  DirectStage(const ConvOperator& op, const DirectFilter& filter, const char* algorithm,
+              Geometry&& planned)
       : ConvStage(op, std::move(planned), filter.blocks()),
         filter_(filter),
-        merged_(merged),
+        algorithm_(algorithm),
         arrays_(filter.AddArrays(mutable_scratch_layout())) {}
 
-  const char* algorithm() const override {
-    return (merged_ ? kMergedAlgorithm : kDirectAlgorithm).name;
-  }
+  const char* algorithm() const override { return algorithm_; }
 
   Cost CostOf(const Box& outputs) const override {
     const FilterShape& shape = spec().filter;
+    const kernels::PanelLayout& layout = filter_.kernel().layout;
     // Per output pixel: the bytes of weights that it uses, since a phase or merged taps use only a
     // share, and the bytes of activations that are new to it.
+    const bool merged = algorithm_ == kMergedAlgorithm.name;
     auto weight_bytes = static_cast<double>(filter_.bytes()) /
-                        static_cast<double>(filter_.strip().pixels * (merged_ ? 4 : 1));
+                        static_cast<double>(filter_.strip().pixels * (merged ? 4 : 1));
     auto inputs = static_cast<double>(shape.inputs());
     for (const AxisSpec& axis : spec().axes) {
       const auto hop = static_cast<double>(std::min(axis.stride, axis.kernel));
@@ -43,16 +44,16 @@ class DirectStage final : public ConvStage {
     const auto l2 = static_cast<double>(caches().l2);
 
     Cost cost;
-    // Two vector multiplies a cycle, once there are pixels enough to hide their latency.
-    const double multiplies =
-        weight_bytes / static_cast<double>(filter_.kernel().layout.VectorBytes());
-    cost.cycles = std::max(pixels, 4.0) * multiplies / 2 + pixels * pixel_bytes / 32;
+    // A kernel reaches its rate once there are pixels enough to hide its latency.
+    const double multiplies = weight_bytes / static_cast<double>(layout.VectorBytes());
+    cost.cycles = std::max(pixels, 4.0) * multiplies / filter_.kernel().vectors_per_cycle +
+                  pixels * pixel_bytes / 32;
     // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
     const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
     // If all the inputs stay there too, smaller tasks wait less for their first weights, and fetch
-    // the others ahead. But each task widens its inputs anew.
+    // the others ahead. But each task converts or gathers its inputs anew.
     constexpr double kSmallTaskBytes = 64 << 10;
-    const bool small_tasks = filter_.kernel().layout.depth != 2 &&
+    const bool small_tasks = layout.depth != 2 && layout.block_steps == 1 &&
                              pixels >= DirectFilter::kLeastPixelsToFetchAhead &&
                              pixels * inputs * ElementSize(spec().types.input) <= 0.4 * l2;
     const double task_bytes = std::min(0.4 * l2, small_tasks ? kSmallTaskBytes : l2);
@@ -72,7 +73,7 @@ class DirectStage final : public ConvStage {
   }
 
   const DirectFilter& filter_;
-  bool merged_;
+  const char* algorithm_;
   DirectFilter::Arrays arrays_;
 };
 
@@ -97,7 +98,7 @@ class DirectConv final : public ConvOperator {
     for (size_t i = 0; i < merged_taps_.size(); ++i) {
       if (!merged_taps_[i].empty()) UseMergedTaps(merged_taps_[i], geometry.axes[i + 1]);
     }
-    return Staged<DirectStage>(*this, filter_, !merged_taps_.empty(), std::move(geometry));
+    return Staged<DirectStage>(*this, filter_, spec().algorithm, std::move(geometry));
   }
 
   std::vector<MergedTaps> merged_taps_;
@@ -185,9 +186,13 @@ MadeOperator MakeMerged(ConvProblem&& problem) {
 
 }  // namespace
 
+MadeOperator MakeDirectConv(const kernels::DirectKernel& kernel, ConvProblem&& problem) {
+  return Made<DirectConv>(DirectChoice{&kernel, {}, 0}, std::move(problem));
+}
+
 StagePointer MakeDirectStage(const ConvOperator& op, const DirectFilter& filter,
                              Geometry&& geometry) {
-  return Staged<DirectStage>(op, filter, /*merged=*/false, std::move(geometry));
+  return Staged<DirectStage>(op, filter, kDirectAlgorithm.name, std::move(geometry));
 }
 
 constinit const Algorithm kDirectAlgorithm = {

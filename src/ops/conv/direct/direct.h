@@ -1,4 +1,4 @@
-// The direct algorithm's stage, for another algorithm to fall back on.
+// The direct algorithm's operator and stage, for other algorithms to use.
 #ifndef PADLESS_SRC_OPS_CONV_DIRECT_DIRECT_H_
 #define PADLESS_SRC_OPS_CONV_DIRECT_DIRECT_H_
 
@@ -6,6 +6,8 @@
 #include "src/ops/conv/direct/direct_filter.h"
 
 namespace padless::internal {
+
+MadeOperator MakeDirectConv(const kernels::DirectKernel& kernel, ConvProblem&& problem);
 
 StagePointer MakeDirectStage(const ConvOperator& op, const DirectFilter& filter,
                              Geometry&& geometry);

@@ -49,7 +49,8 @@ void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& pa
                 std::span<const int32_t> offsets, char* bytes) {
   PADLESS_CHECK(sizeof(T) * layout.depth == kernels::kLaneBytes);
   // So many steps stay in L1 while every strand passes through them.
-  constexpr int64_t kBlockSteps = 64;
+  constexpr int64_t kCachedSteps = 64;
+  PADLESS_CHECK(kCachedSteps % layout.block_steps == 0);
   const std::vector<Strand> strands = ListStrands(layout, filter, panel, offsets);
   const int64_t step_size = int64_t{panel.vectors} * layout.lanes * layout.depth;
   const int64_t step_inputs = layout.StepInputs();
@@ -57,10 +58,10 @@ void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& pa
   const int64_t row_length = filter.taps() * filter.group_inputs;
   T* block = reinterpret_cast<T*>(bytes);
   for (int64_t stretch = 0; stretch < row_length; stretch += length) {
-    for (int64_t begin = stretch; begin < stretch + length; begin += kBlockSteps * step_inputs) {
-      const int64_t end = std::min(begin + kBlockSteps * step_inputs, stretch + length);
-      const int64_t size = CeilDiv(end - begin, step_inputs) * step_size;
-      std::fill_n(block, size, T{0});
+    for (int64_t begin = stretch; begin < stretch + length; begin += kCachedSteps * step_inputs) {
+      const int64_t end = std::min(begin + kCachedSteps * step_inputs, stretch + length);
+      const int64_t size = layout.StepsFor(end - begin) * step_size;
+      std::fill_n(block, size, T{});
       for (const auto [place, weights, input, offset] : strands) {
         for (int64_t from = begin + input, to = place; from < end;
              from += step_inputs, to += step_size) {
@@ -85,6 +86,7 @@ void TransposeIntoPanel(const kernels::LayoutKernels& kernels, const PanelLayout
 // Integer weights are widened to fill their share of a lane.
 auto WriterFor(const kernels::DirectKernel& kernel) {
   if (kernel.types.weights == DataType::kFloat32) return WritePanel<float>;
+  if (kernel.types.weights == DataType::kBfloat16) return WritePanel<Bfloat16>;
   if (kernel.layout.depth == 1) return WritePanel<int32_t>;
   return kernel.layout.depth == 2 ? WritePanel<int16_t> : WritePanel<int8_t>;
 }
@@ -106,8 +108,7 @@ std::vector<int32_t> OffsetsIntoInt8(const Filter& filter) {
 
 int64_t ColumnBytes(const PanelLayout& layout, const FilterShape& shape) {
   const int64_t stretches = layout.JoinsTaps() ? 1 : shape.taps();
-  return stretches * CeilDiv(StretchLength(layout, shape), layout.StepInputs()) *
-         layout.VectorBytes();
+  return stretches * layout.StepsFor(StretchLength(layout, shape)) * layout.VectorBytes();
 }
 
 PackedWeights PackWeights(const kernels::LayoutKernels& kernels,

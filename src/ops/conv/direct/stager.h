@@ -14,7 +14,7 @@ namespace padless::internal {
 class Stager {
  public:
   // Whether the kernel takes its inputs in words, and they must first be flipped or widened, or a
-  // tap ends inside a word.
+  // tap ends inside a word. One that takes blocks decides for each tile.
   static bool IsNeeded(const kernels::DirectKernel& kernel, const FilterShape& shape, int32_t flip);
 
   Stager(const kernels::DirectKernel& kernel, const FilterShape& shape);
@@ -29,7 +29,7 @@ class Stager {
              std::span<kernels::Segment> segments, kernels::DirectArgs& args) const;
 
  private:
-  int64_t depth_;
+  kernels::PanelLayout layout_;
   int64_t group_inputs_;
   int64_t rows_;
   int64_t channels_;  // As in kernels::Staging.

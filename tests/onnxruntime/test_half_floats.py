@@ -1,0 +1,100 @@
+"""Models in float16 and bfloat16, and the precision option."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from graphs import assert_close, gaussian, make_model, node, plugin_options, start
+from networks import NETWORKS
+from onnx import TensorProto, helper, numpy_helper
+from onnx_compare import count_nodes, open_session
+from onnxruntime.transformers.float16 import convert_float_to_float16
+
+
+def as_floats(model):
+    """The float32 model with the values of a float16 one."""
+    wide = onnx.ModelProto()
+    wide.CopyFrom(model)
+    for tensor in wide.graph.initializer:
+        if tensor.data_type == TensorProto.FLOAT16:
+            values = numpy_helper.to_array(tensor).astype(np.float32)
+            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+    for value in [*wide.graph.input, *wide.graph.output]:
+        value.type.tensor_type.elem_type = TensorProto.FLOAT
+    del wide.graph.value_info[:]
+    return wide.SerializeToString()
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_float16_network_is_the_float_one_rounded_once(name):
+    model = convert_float_to_float16(NETWORKS[name](), op_block_list=[])
+    size = model.graph.input[0].type.tensor_type.shape.dim[-1].dim_value
+    x = gaussian(1, 3, size, size).astype(np.float16)
+    options = plugin_options()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL  # Those round.
+    ours = start(model.SerializeToString(), options)
+    assert not count_nodes(ours, claimed=False)
+    expected = open_session(as_floats(model), 2, False).run(None, {"input": x.astype(np.float32)})
+    for got, wanted in zip(ours.run(None, {"input": x}), expected, strict=True):
+        assert got.dtype == np.float16
+        np.testing.assert_allclose(got, wanted, rtol=2**-11, atol=2e-5 * np.abs(wanted).max())
+
+
+def test_a_float16_network_with_float_edges_is_taken_by_default():
+    model = convert_float_to_float16(NETWORKS["mobilenet_v2"](), keep_io_types=True)
+    feeds = {
+        "input": gaussian(
+            1, 3, *[d.dim_value for d in model.graph.input[0].type.tensor_type.shape.dim[2:]]
+        )
+    }
+    plain, ours = (open_session(model.SerializeToString(), 2, on) for on in (False, True))
+    assert not count_nodes(ours, claimed=False)
+    wanted = plain.run(None, feeds)[0]
+    np.testing.assert_allclose(ours.run(None, feeds)[0], wanted, atol=5e-3 * np.abs(wanted).max())
+
+
+@pytest.mark.parametrize("half", [TensorProto.FLOAT16, TensorProto.BFLOAT16])
+def test_casts_round_and_so_do_the_edges_of_a_partition(half):
+    dtype = helper.tensor_dtype_to_np_dtype(half)
+    x, w = gaussian(1, 4, 5, 5), gaussian(3, 4, 1, 1, seed=1).astype(dtype)
+    nodes = [
+        node("Cast", ["x"], ["h"], to=half),
+        node("Conv", ["h", "w"], ["c"]),
+        node("Gather", ["c", "some"], ["g"], axis=1),  # The CPU provider runs this one.
+        node("Cast", ["g"], ["y"], to=TensorProto.FLOAT),
+    ]
+    model = make_model(nodes, {"x": x.shape}, {"w": w, "some": np.array([2, 0, 2])}, opset=22)
+    session = start(model, plugin_options())
+    assert count_nodes(session, claimed=True) == {"Cast": 2, "Conv": 1}
+    sums = np.einsum("oc,chw->ohw", w[:, :, 0, 0].astype(float), x[0].astype(dtype).astype(float))
+    np.testing.assert_array_equal(
+        session.run(None, {"x": x})[0], sums.astype(dtype).astype(float)[None, [2, 0, 2]]
+    )
+
+
+def test_precision_is_checked_and_is_only_a_permission(monkeypatch):
+    monkeypatch.setenv("PADLESS_EXTENSIONS", "none")
+    feeds = {"x": gaussian(1, 64, 9, 9)}
+    model = make_model(
+        [node("Conv", ["x", "w"], ["y"])], {"x": [1, 64, 9, 9]}, {"w": gaussian(64, 64, 1, 1)}
+    )
+    with pytest.raises(Exception, match='precision is "fp8"; it must be f32 or bf16'):
+        start(model, plugin_options(precision="fp8"))
+    expected = open_session(model, 1, use_plugin=False).run(None, feeds)
+    assert_close(start(model, plugin_options(precision="bf16")).run(None, feeds), expected)
+
+
+@pytest.mark.skipif("avx512_bf16" not in Path("/proc/cpuinfo").read_text(), reason="needs that CPU")
+def test_precision_reaches_the_convolutions(monkeypatch, capfd):
+    monkeypatch.setenv("PADLESS_EXTENSIONS", "amx,avx512_bf16")
+    shape = [1, 256, 20, 20]
+    model = make_model(
+        [node("Conv", ["x", "w"], ["y"])], {"x": shape}, {"w": gaussian(256, 256, 1, 1)}
+    )
+    for precision in ("f32", "bf16"):
+        options = plugin_options(precision=precision)
+        options.log_severity_level = 1
+        start(model, options).run(None, {"x": gaussian(*shape)})
+        assert ("direct_bf16" in capfd.readouterr().err) == (precision == "bf16")
