@@ -54,6 +54,7 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/phases.cc
   src/ops/conv/direct/stager.cc
   src/ops/conv/filter.cc
+  src/ops/conv/filter_forms.cc
   src/ops/conv/requantizer.cc
   src/ops/conv/winograd/tile_block.cc
   src/ops/conv/winograd/tiling.cc
@@ -76,6 +77,7 @@ target_sources(padless PRIVATE
   src/ops/pool/pool_gradient.cc
   src/ops/pool/pool_options.cc
   src/ops/pool/pooler.cc
+  src/ops/quantization.cc
   src/ops/reduce/reduce.cc
   src/ops/resize/resize.cc
   src/ops/resize/resize_stage.cc

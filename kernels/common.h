@@ -35,6 +35,13 @@ PADLESS_INLINE constexpr ElementTypes ByteTypes(DataType input) {
   return {input, DataType::kInt8, DataType::kInt32, DataType::kInt8};
 }
 
+// An 8-bit input is read as ((byte ^ flip) - zero_point) * factor, with the byte unsigned.
+struct ByteInput {
+  int32_t flip;
+  int32_t zero_point;
+  float factor;
+};
+
 // The kernels that one source file defines.
 template <class Kernel>
 class Rows {

@@ -52,13 +52,6 @@ struct Source {
   bool repeats;       // A row is one value, for all the columns.
 };
 
-// An 8-bit input is read as ((byte ^ flip) - zero_point) * factor, with the byte unsigned.
-struct ByteInput {
-  int32_t flip;
-  int32_t zero_point;
-  float factor;
-};
-
 struct ByteTerms {
   ByteInput inputs[2];
   float scale;  // What kQuantize divides by. The factors of the others give output steps.

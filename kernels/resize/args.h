@@ -24,9 +24,7 @@ struct OutputLine {
 
 // Between 8-bit tensors and the floats that are mixed, which count steps of the input.
 struct ByteMixing {
-  int32_t flip;  // An input is read as (byte ^ flip) - input_zero_point, with the byte unsigned.
-  int32_t input_zero_point;
-  float factor;  // Gives steps of the output, which are then clamped.
+  ByteInput input;  // Its factor applies after mixing, and gives steps of the output.
   float min;
   float max;
   int32_t output_zero_point;

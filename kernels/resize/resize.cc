@@ -110,8 +110,8 @@ void InterpolateBytes(const char* input, const ResizeTaps* taps, OutputLine outp
     for (int64_t at = 0; at < channels; at += kLanes) {
       const int lanes = LanesFor(channels - at);
       const auto steps = [&](int64_t pixel) {
-        return ToFloats((WidenFirstBytes(input + (pixel + at), lanes) ^ Splat(bytes.flip)) -
-                        Splat(bytes.input_zero_point));
+        return ToFloats((WidenFirstBytes(input + (pixel + at), lanes) ^ Splat(bytes.input.flip)) -
+                        Splat(bytes.input.zero_point));
       };
       StoreLanes(output.data + (i * output.pixel_step + at * kFloatBytes),
                  Fma(steps(tap.second), Splat(tap.second_weight),
@@ -130,7 +130,7 @@ void BlendToBytes(const char* first, const char* second, float weight, OutputLin
       const int lanes = LanesFor(line.pixel_bytes - at);
       const int64_t from = (i * line.pixel_bytes + at) * kFloatBytes;
       const Floats steps =
-          (lanes == kLanes ? mix.At(from) : mix.At<true>(from, lanes)) * Splat(bytes.factor);
+          (lanes == kLanes ? mix.At(from) : mix.At<true>(from, lanes)) * Splat(bytes.input.factor);
       const Ints rounded = RoundToInts(Min(Splat(bytes.max), Max(Splat(bytes.min), steps)));
       StoreByteLanes(line.data + (i * line.pixel_step + at),
                      rounded + Splat(bytes.output_zero_point), lanes);

@@ -73,9 +73,6 @@ class ChainStage final : public Stage {
     return std::min(band_.units * band_.unit_rows, links_.back().rows());
   }
 
-  void VisitInputs(int /*axis*/, Interval images, FunctionRef<Interval> visit) const override {
-    visit(images);
-  }
   Cost CostOf(const Box& pixels) const override;
 
  private:

@@ -59,8 +59,11 @@ class Stage {
   const ChannelBlocks& blocks() const { return blocks_; }
   const ScratchLayout& scratch_layout() const { return scratch_layout_; }
 
-  // Visits intervals, possibly overlapping, that cover what these outputs read along an axis.
-  virtual void VisitInputs(int axis, Interval outputs, FunctionRef<Interval> visit) const = 0;
+  // Visits intervals, possibly overlapping, that cover what these outputs read along an axis. By
+  // default, each reads its own place.
+  virtual void VisitInputs(int /*axis*/, Interval outputs, FunctionRef<Interval> visit) const {
+    visit(outputs);
+  }
   // From the first of those inputs to the last; empty if the outputs read only padding.
   Interval InputsOf(int axis, Interval outputs) const;
 

@@ -7,9 +7,9 @@
 
 #include "src/base/limits.h"
 #include "src/graph/builder_impl.h"
-#include "src/ops/conv/requantizer.h"
 #include "src/ops/element_types.h"
 #include "src/ops/pool/pool_options.h"
+#include "src/ops/quantization.h"
 #include "src/ops/resize/resize.h"
 
 namespace padless {

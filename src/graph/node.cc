@@ -4,6 +4,7 @@
 
 #include "src/base/errors.h"
 #include "src/ops/elementwise/program.h"
+#include "src/ops/quantization.h"
 
 namespace padless::internal {
 
@@ -54,9 +55,7 @@ kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node) {
     for (double& factor : factors) factor /= node.result.scale;
   }
   for (size_t i = 0; i < factors.size(); ++i) {
-    const auto& [type, scale, zero_point] = node.bytes[i];
-    terms.inputs[i] = {FlipBetween(type, DataType::kUint8), zero_point - LowestByte(type),
-                       static_cast<float>(factors[i])};
+    terms.inputs[i] = ByteInputOf(node.bytes[i], static_cast<float>(factors[i]));
   }
   return terms;
 }

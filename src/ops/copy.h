@@ -23,9 +23,6 @@ class CopyStage final : public Stage {
   CopyStage(const Machine& machine, int64_t element_size)
       : Stage({1, 1}), machine_(machine), element_size_(element_size) {}
 
-  void VisitInputs(int /*axis*/, Interval outputs, FunctionRef<Interval> visit) const override {
-    visit(outputs);
-  }
   Cost CostOf(const Box& pixels) const override;
 
  private:

@@ -3,10 +3,8 @@
 #define PADLESS_SRC_OPS_ELEMENT_TYPES_H_
 
 #include <bit>
-#include <cmath>
 #include <cstdint>
 #include <limits>
-#include <string_view>
 
 #include "kernels/common.h"
 #include "kernels/half_floats.h"
@@ -96,17 +94,6 @@ inline bool Serves(const ElementTypes& kernel, const ElementTypes& wanted) {
   };
   return alike(kernel.input, wanted.input) && kernel.weights == wanted.weights &&
          kernel.sum == wanted.sum;
-}
-
-inline Status CheckScale(std::string_view name, float scale) {
-  if (scale > 0 && std::isfinite(scale)) return {};
-  return Invalid(name, " is ", scale, "; it must be positive and finite");
-}
-
-inline Status CheckZeroPoint(std::string_view name, int32_t zero_point, DataType type) {
-  if (zero_point >= LowestByte(type) && zero_point <= HighestByte(type)) return {};
-  return Invalid(name, " is ", zero_point, "; for ", type, " it must lie between ",
-                 LowestByte(type), " and ", HighestByte(type));
 }
 
 // The low end of `value`, in every lane of a word.

@@ -2,31 +2,15 @@
 // shapes and strides. Whatever comes of that must be a clear error or the reference's answer.
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <limits>
-#include <random>
 #include <span>
 
+#include "tests/fuzz/fuzzing.h"
 #include "tests/support/c_call.h"
 #include "tests/support/random_problem.h"
 
 namespace padless::testing {
 namespace {
-
-void Require(bool holds, const std::string& what) {
-  if (holds) return;
-  std::fprintf(stderr, "finding: %s\n", what.c_str());
-  std::abort();
-}
-
-// Returns whether the call succeeded.
-bool IsOkOrClear(const Status& status) {
-  Require(
-      status.ok() || (status.code() <= StatusCode::kUnsupported && status.message().size() > 20),
-      "an unclear error: " + status.message());
-  return status.ok();
-}
 
 int64_t Wild(Dice& dice) {
   if (!dice.OneIn(3)) return dice.Between(-2, 12);
@@ -246,12 +230,6 @@ void Fuzz(Dice& dice) {
 }  // namespace
 }  // namespace padless::testing
 
-// Each choice takes one byte. When they run out, a generator seeded by them takes over.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  std::seed_seq seeds(data, data + size);
-  std::mt19937_64 rest(seeds);
-  size_t used = 0;
-  padless::testing::Dice dice([&]() -> uint64_t { return used < size ? data[used++] : rest(); });
-  padless::testing::Fuzz(dice);
-  return 0;
+  return padless::testing::FuzzWith(padless::testing::Fuzz, data, size);
 }

@@ -3,29 +3,14 @@
 // that runs within its tensors.
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <cstdlib>
 #include <limits>
-#include <random>
 
+#include "tests/fuzz/fuzzing.h"
 #include "tests/graph/check_model.h"
 #include "tests/graph/random_model.h"
 
 namespace padless::testing {
 namespace {
-
-void Expect(bool holds, const std::string& what) {
-  if (holds) return;
-  std::fprintf(stderr, "finding: %s\n", what.c_str());
-  std::abort();
-}
-
-// Returns whether the call succeeded.
-bool Succeeded(const Status& status) {
-  Expect(status.ok() || (status.code() <= StatusCode::kUnsupported && status.message().size() > 20),
-         "an unclear error: " + status.message());
-  return status.ok();
-}
 
 int64_t WildNumber(Dice& dice) {
   if (!dice.OneIn(4)) return dice.Between(-2, 8);
@@ -99,7 +84,7 @@ void FuzzWildly(Dice& dice, const Model& model, Isa isa) {
     replay.builder.Output(replay.values.emplace_back(AddWildNode(dice, replay)));
   }
   const Result<Graph> graph = replay.builder.Build();
-  if (!Succeeded(graph.status())) return;
+  if (!IsOkOrClear(graph.status())) return;
   std::vector<Shape> shapes = InputShapes(model, 0);
   for (Shape& shape : shapes) {
     if (shape.empty() || dice.OneIn(2)) continue;
@@ -107,7 +92,7 @@ void FuzzWildly(Dice& dice, const Model& model, Isa isa) {
     shape[axis] = WildNumber(dice);
   }
   const Result<GraphPlan> plan = graph->Prepare(shapes);
-  if (!Succeeded(plan.status()) || !Succeeded(plan->Describe().status())) return;
+  if (!IsOkOrClear(plan.status()) || !IsOkOrClear(plan->Describe().status())) return;
   if (!IsModest(shapes) || !IsModest(plan->output_shapes()) || plan->WorkspaceBytes(1) > 1 << 24) {
     return;
   }
@@ -115,7 +100,7 @@ void FuzzWildly(Dice& dice, const Model& model, Isa isa) {
   const GuardedMemory workspace(plan->WorkspaceBytes(1), Guard::kAfter);
   const Status status =
       plan->Run(call.inputs, call.outputs, {workspace.data(), workspace.size(), {1}});
-  Expect(status.ok(), "a plan refused its own shapes: " + status.message());
+  Require(status.ok(), "a plan refused its own shapes: " + status.message());
 }
 
 void FuzzGraph(Dice& dice) {
@@ -126,19 +111,13 @@ void FuzzGraph(Dice& dice) {
     while (count > 0) task(context, --count);
   };
   const std::string fault = FaultOf(model, isa, {{3, backwards}, {256, 1 << 10}});
-  Expect(fault.empty(), fault);
+  Require(fault.empty(), fault);
   for (int round = 0; round < 4; ++round) FuzzWildly(dice, model, isa);
 }
 
 }  // namespace
 }  // namespace padless::testing
 
-// Each choice takes one byte. When they run out, a generator seeded by them takes over.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  std::seed_seq seeds(data, data + size);
-  std::mt19937_64 rest(seeds);
-  size_t used = 0;
-  padless::testing::Dice dice([&]() -> uint64_t { return used < size ? data[used++] : rest(); });
-  padless::testing::FuzzGraph(dice);
-  return 0;
+  return padless::testing::FuzzWith(padless::testing::FuzzGraph, data, size);
 }

@@ -229,3 +229,9 @@ def test_a_graph_takes_and_gives_float16():
     np.testing.assert_array_equal(y, (x.astype(float) @ weights.astype(float)).astype(np.float16))
     with pytest.raises(ValueError, match="precision is 'fp8'"):
         padless.make_conv(weights[None], weight_layout="HWIO", precision="fp8")
+
+
+def test_a_graph_refuses_a_pad_value_that_it_would_round():
+    builder = padless.GraphBuilder()
+    with pytest.raises(ValueError, match="a double must hold it"):
+        builder.pad(builder.input(1, "int64"), [(1, 0)], value=2**62 + 1)

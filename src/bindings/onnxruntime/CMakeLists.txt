@@ -15,9 +15,9 @@ if(NOT api_version GREATER_EQUAL 24)
 endif()
 
 add_library(padless_onnxruntime MODULE
-  kernel.cc node.cc partition.cc payoff.cc provider.cc quantized.cc scope.cc threads.cc
-  translate.cc translate_convs.cc translate_math.cc translate_moves.cc translate_quantized.cc
-  translate_sizes.cc translate_windows.cc)
+  kernel.cc node.cc partition.cc payoff.cc provider.cc quantized.cc scope.cc scope_constants.cc
+  threads.cc translate.cc translate_convs.cc translate_math.cc translate_moves.cc
+  translate_quantized.cc translate_sizes.cc translate_windows.cc)
 # One unit, since ONNX Runtime's header takes longer to compile than any of these files.
 set_target_properties(padless_onnxruntime PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 padless_configure_library_target(padless_onnxruntime)

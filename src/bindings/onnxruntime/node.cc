@@ -128,6 +128,13 @@ std::optional<Node> DequantizerOf(Value value) {
   return DequantizesWeights(node) ? std::optional(std::move(node)) : std::nullopt;
 }
 
+Ort::ConstValue Initializer(Value value) {
+  Require(value.IsConstantInitializer(), "an input that must be constant is not");
+  Ort::ConstValue tensor(nullptr);
+  Ort::ThrowOnError(value.GetInitializer(tensor));
+  return tensor;
+}
+
 ONNXTensorElementDataType ElementType(Value value) {
   // The C++ wrapper throws for a value without a type.
   const OrtTypeInfo* type = nullptr;

@@ -97,6 +97,9 @@ bool DequantizesWeights(const Node& node);
 // The node of that kind which makes the value, if there is one.
 std::optional<Node> DequantizerOf(Value value);
 
+// Declines a value that a run could override.
+Ort::ConstValue Initializer(Value value);
+
 // Undefined for what is not a tensor.
 ONNXTensorElementDataType ElementType(Value value);
 

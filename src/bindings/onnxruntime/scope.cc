@@ -11,13 +11,6 @@ constexpr int64_t kMaxSizes = 64;
 // Beyond the length of any axis, so a slice's "to the end" keeps its meaning.
 constexpr int64_t kMaxCarried = int64_t{1} << 40;
 
-Ort::ConstValue Initializer(Value value) {
-  Require(value.IsConstantInitializer(), "an input that must be constant is not");
-  Ort::ConstValue tensor(nullptr);
-  Ort::ThrowOnError(value.GetInitializer(tensor));
-  return tensor;
-}
-
 template <class T>
 T UnalignedAt(const void* data, size_t index) {
   T element;
@@ -145,87 +138,6 @@ Form Scope::Sizes(Value value) {
   }
   terms_[name] = {form};
   return form;
-}
-
-Constant Scope::ConstantOf(Value value) {
-  const DataType type = TypeOf(value);
-  if (const std::optional<Node> node = DequantizerOf(value)) {
-    Require(node->Int("block_size", 0) == 0, "its weights have scales by blocks");
-    return Dequantized(node->input(0), node->input(1), node->input(2), node->Int("axis", 1));
-  }
-  const Ort::ConstValue tensor = Initializer(value);
-  const Ort::TensorTypeAndShapeInfo info = tensor.GetTensorTypeAndShapeInfo();
-  Require(info.GetDimensionsCount() <= kMaxRank, "a constant has too many axes");
-  const void* data = tensor.GetTensorRawData();
-  const auto count = static_cast<int64_t>(info.GetElementCount());
-  // External data is mapped from its file, at any offset.
-  if (reinterpret_cast<uintptr_t>(data) % ElementSize(type) != 0 && count > 0) {
-    const std::span<uint8_t> copy = Allocate<uint8_t>(count * ElementSize(type));
-    data = std::memcpy(copy.data(), data, copy.size());
-  }
-  const ConstTensorView view(data, type, info.GetShape());
-  return {IsHalf(value) ? Widened(value, view) : view};
-}
-
-ConstTensorView Scope::Widened(Value value, const ConstTensorView& halves) {
-  const auto [known, is_new] = widened_.try_emplace(value.GetName());
-  if (!is_new) return known->second;
-  GraphBuilder caster;
-  caster.Output(
-      caster.Cast(caster.Input(halves.type(), halves.shape().size()), DataType::kFloat32));
-  const TensorView floats(Allocate<float>(Constant{halves}.size()).data(), halves.shape());
-  const GraphPlan plan = Checked(Checked(caster.Build()).Prepare({halves.shape()}));
-  Check(plan.Run({halves}, {floats}, {.executor = {1}}));
-  return known->second = floats;
-}
-
-Constant Scope::Dequantized(Value elements, Value scales, Value zero_points, int64_t axis) {
-  Constant constant = ConstantOf(elements);
-  if (scales != nullptr) constant.scales = FloatList(scales);
-  constant.zero_points = zero_points != nullptr ? Reals(zero_points) : std::vector<double>{0};
-  const size_t count = std::max(constant.scales.size(), constant.zero_points.size());
-  if (constant.scales.size() == 1) constant.scales.resize(count, float{constant.scales[0]});
-  if (constant.zero_points.size() == 1)
-    constant.zero_points.resize(count, double{constant.zero_points[0]});
-  if (count != 1) constant.axis = AxisIn(axis, constant.view.shape().size());
-  Require(!constant.is_float() && count > 0 &&
-              constant.scales.size() == constant.zero_points.size() &&
-              (count == 1 || std::ssize(constant.scales) == constant.view.shape()[constant.axis]),
-          "a constant does not match its scales");
-  return constant;
-}
-
-ConstTensorView Scope::Floats(Value value) {
-  Require(IsFloat(value), "an input is not a float of 16 or 32 bits");
-  return Floats(ConstantOf(value));
-}
-
-ConstTensorView Scope::Floats(const Constant& constant) {
-  if (constant.is_float()) return constant.view;
-  const std::span<float> floats = Allocate<float>(constant.size());
-  constant.ForEach(
-      [&](int64_t i, double steps, float scale) { floats[i] = static_cast<float>(steps) * scale; });
-  return {floats.data(), constant.view.shape()};
-}
-
-std::vector<double> Scope::Reals(Value value) {
-  const Constant constant = ConstantOf(value);
-  std::vector<double> reals(constant.size());
-  constant.ForEach([&](int64_t i, double steps, float scale) { reals[i] = steps * scale; });
-  return reals;
-}
-
-std::vector<float> Scope::FloatList(Value value) {
-  const ConstTensorView view = Floats(value);
-  Require(view.shape().size() <= 1, "a constant is not a list");
-  const auto* const data = static_cast<const float*>(view.data());
-  return {data, data + (view.shape().empty() ? 1 : view.shape()[0])};
-}
-
-float Scope::Float(Value value) {
-  const std::vector<float> list = FloatList(value);
-  Require(list.size() == 1, "a constant is not one number");
-  return list[0];
 }
 
 Ints Scope::IntList(Value value) {

@@ -287,16 +287,24 @@ PadOptions ParsePad(nb::handle pads, const nb::kwargs& keywords, nb::handle dtyp
   left.Read("border", options.borders);
   left.Read("max_isa", options.max_isa);
   if (!dtype.is_none()) options.type = TypeOf(dtype);
+  const nb::object value = left.Take("value");
+  left.Finish();
+  if (value.is_none()) return options;
   // A double cannot hold every value of these.
   if (options.type != DataType::kInt64 && options.type < OpaqueType(0)) {
-    left.Read("value", options.value);
-  } else if (const nb::object value = left.Take("value"); !value.is_none()) {
+    Convert("value", value, options.value);
+    // A graph has not told us its type.
+    if (dtype.is_none() && nb::hasattr(value, "__index__") &&
+        !nb::int_(value).equal(nb::float_(options.value))) {
+      throw nb::value_error(
+          nb::str("value is {}; in a graph, a double must hold it").format(value).c_str());
+    }
+  } else {
     const nb::module_ numpy = nb::module_::import_("numpy");
     const nb::object native = numpy.attr("dtype")(dtype).attr("newbyteorder")("=");
     const nb::bytes bytes(numpy.attr("asarray")(value, native).attr("tobytes")());
     options.value_bytes.assign(bytes.c_str(), bytes.c_str() + bytes.size());
   }
-  left.Finish();
   return options;
 }
 

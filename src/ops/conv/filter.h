@@ -10,7 +10,6 @@
 #include "kernels/layout/args.h"
 #include "padless/conv.h"
 #include "src/ops/element_types.h"
-#include "src/planner/merged_taps.h"
 
 namespace padless::internal {
 
@@ -78,19 +77,6 @@ Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterSha
 
 // Checks the zero points of weights of this type, and takes them off.
 Status SubtractZeroPoints(const std::vector<int32_t>& zero_points, DataType type, Filter& filter);
-
-// The filter whose taps along `axis` are the sums that `merged` names.
-Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged);
-
-// The same convolution with every `count` groups as one, and zeros for the weights between them.
-Filter MergeGroups(const Filter& filter, int64_t count);
-
-// `count` copies of the filter side by side, each with groups of its own.
-Filter RepeatGroups(const Filter& filter, int64_t count);
-
-// For a transposed convolution of one group whose last kernel size is a multiple of `stride`: the
-// filter at stride 1 whose outputs are the channels of `stride` neighbouring pixels.
-Filter PhasesAsOutputs(const Filter& filter, int64_t stride);
 
 }  // namespace padless::internal
 

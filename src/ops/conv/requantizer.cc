@@ -8,6 +8,7 @@
 
 #include "src/base/errors.h"
 #include "src/ops/element_types.h"
+#include "src/ops/quantization.h"
 #include "src/planner/geometry.h"
 
 namespace padless::internal {
@@ -28,14 +29,8 @@ Status CheckOutput(const Quantization& output, const kernels::Curve& curve, Roun
   return Unsupported("activation is set; an int32 output takes none");
 }
 
-// The steps from the zero point that a tensor can hold.
-std::pair<float, float> StepRange(const Quantization& quantization) {
-  return {static_cast<float>(LowestByte(quantization.type) - quantization.zero_point),
-          static_cast<float>(HighestByte(quantization.type) - quantization.zero_point)};
-}
-
 Status CheckSumsFit(const Quantization& input, const Filter& filter) {
-  const auto [least, most] = StepRange(input);
+  const auto [least, most] = StepBounds(input);
   const double bound = 255.0 * 255 * static_cast<double>(filter.taps() * filter.group_inputs);
   for (int64_t output = 0; output < filter.outputs(); ++output) {
     if (std::abs(filter.bias[output]) + bound <= std::numeric_limits<int32_t>::max()) continue;
@@ -55,21 +50,6 @@ Status CheckSumsFit(const Quantization& input, const Filter& filter) {
 }
 
 }  // namespace
-
-Status CheckQuantization(std::string_view name, const Quantization& quantization) {
-  if (!IsByteType(quantization.type)) {
-    return Invalid(name, ".type is ", quantization.type, "; it must be int8 or uint8");
-  }
-  PADLESS_RETURN_IF_ERROR(CheckScale(Concat(name, ".scale"), quantization.scale));
-  return CheckZeroPoint(Concat(name, ".zero_point"), quantization.zero_point, quantization.type);
-}
-
-std::pair<float, float> StepBounds(const Quantization& quantization, const kernels::Curve& clamp) {
-  const auto [least, most] = StepRange(quantization);
-  if (clamp.kind == kernels::CurveKind::kNone) return {least, most};
-  return {std::clamp(std::round(clamp.min / quantization.scale), least, most),
-          std::clamp(std::round(clamp.max / quantization.scale), least, most)};
-}
 
 Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
                                       const kernels::Curve& curve, const Filter& filter) {
@@ -162,7 +142,7 @@ kernels::Requantization Requantizer::Args() const {
 }
 
 Result<int32_t> QuantizeBorderValue(const Quantization& input, float value) {
-  const auto [least, most] = StepRange(input);
+  const auto [least, most] = StepBounds(input);
   const float steps = std::round(value / input.scale);
   if (steps >= least && steps <= most) return static_cast<int32_t>(steps);
   return Invalid("border_value is ", value, "; the input can hold only ", least * input.scale,

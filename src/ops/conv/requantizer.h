@@ -36,12 +36,6 @@ class Requantizer {
   std::vector<int32_t> shifts_;
 };
 
-Status CheckQuantization(std::string_view name, const Quantization& quantization);
-
-// The least and the most steps from the zero point that a tensor can hold within a clamp, or with
-// no curve.
-std::pair<float, float> StepBounds(const Quantization& quantization, const kernels::Curve& clamp);
-
 // What a constant border of `value` holds, in steps from the zero point.
 Result<int32_t> QuantizeBorderValue(const Quantization& input, float value);
 

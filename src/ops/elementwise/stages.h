@@ -15,9 +15,6 @@ class ProgramStage final : public Stage {
  public:
   explicit ProgramStage(Program program);
 
-  void VisitInputs(int /*axis*/, Interval outputs, FunctionRef<Interval> visit) const override {
-    visit(outputs);
-  }
   Cost CostOf(const Box& pixels) const override;
 
  private:

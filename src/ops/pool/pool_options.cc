@@ -5,6 +5,7 @@
 #include "src/base/limits.h"
 #include "src/ops/element_types.h"
 #include "src/ops/operator_impl.h"
+#include "src/ops/quantization.h"
 #include "src/planner/geometry.h"
 
 namespace padless::internal {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "src/ops/element_types.h"
+#include "src/ops/quantization.h"
 #include "src/runtime/float_mode.h"
 #include "src/runtime/memory.h"
 
@@ -205,12 +206,9 @@ class LinearStage final : public ResizeStage {
 
   static kernels::ByteMixing MixingOf(const ByteResize& bytes) {
     const auto& [from, to] = bytes;
-    return {.flip = FlipBetween(from.type, DataType::kUint8),
-            .input_zero_point = from.zero_point - LowestByte(from.type),
-            .factor = std::min(from.scale / to.scale, std::numeric_limits<float>::max()),
-            .min = static_cast<float>(LowestByte(to.type) - to.zero_point),
-            .max = static_cast<float>(HighestByte(to.type) - to.zero_point),
-            .output_zero_point = to.zero_point};
+    const float factor = std::min(from.scale / to.scale, std::numeric_limits<float>::max());
+    const auto [least, most] = StepBounds(to);
+    return {ByteInputOf(from, factor), least, most, to.zero_point};
   }
 
   // Of floats.

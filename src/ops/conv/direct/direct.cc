@@ -6,6 +6,7 @@
 
 #include "src/ops/conv/algorithm.h"
 #include "src/ops/conv/direct/kernel_choice.h"
+#include "src/ops/conv/filter_forms.h"
 
 namespace padless::internal {
 namespace {
@@ -126,9 +127,7 @@ MadeOperator MakeDirect(ConvProblem&& problem) {
     problem.filter = RepeatGroups(problem.filter, choice.strip.pixels);
     problem.spec.requantizer.RepeatChannels(choice.strip.pixels);
   } else {
-    if (const int64_t count = GroupsToMerge(problem); count > 1) {
-      problem.filter = MergeGroups(problem.filter, count);
-    }
+    MergeNarrowGroups(problem);
     choice = PlainChoiceFor(problem);
   }
   return Made<DirectConv>(choice, std::move(problem));

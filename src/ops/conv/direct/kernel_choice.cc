@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "src/base/integers.h"
+#include "src/ops/conv/filter_forms.h"
 #include "src/planner/geometry.h"
 
 namespace padless::internal {
@@ -121,6 +122,11 @@ int64_t GroupsToMerge(const ConvProblem& problem) {
                            kMaxWindowInputs / (filter.taps() * filter.group_inputs));
   while (count > 1 && filter.groups % count != 0) --count;
   return std::max<int64_t>(count, 1);
+}
+
+void MergeNarrowGroups(ConvProblem& problem) {
+  const int64_t count = GroupsToMerge(problem);
+  if (count > 1) problem.filter = MergeGroups(problem.filter, count);
 }
 
 const DirectKernel& GeneralDirectKernel(const KernelSet& set, const ElementTypes& types) {

@@ -32,6 +32,8 @@ const kernels::DirectKernel& GeneralDirectKernel(const KernelSet& set, const Ele
 // but their loops and stores become whole. Only for exact sums: a zero weight would let in another
 // group's NaN.
 int64_t GroupsToMerge(const ConvProblem& problem);
+// Merges that many in the problem's filter.
+void MergeNarrowGroups(ConvProblem& problem);
 
 }  // namespace padless::internal
 

@@ -8,6 +8,7 @@
 #include "src/ops/conv/conv_operator.h"
 #include "src/ops/conv/direct/direct_filter.h"
 #include "src/ops/conv/direct/kernel_choice.h"
+#include "src/ops/conv/filter_forms.h"
 
 namespace padless::internal {
 namespace {

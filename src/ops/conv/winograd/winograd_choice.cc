@@ -223,9 +223,7 @@ MadeOperator MakeWinograd(ConvProblem&& problem) {
   if (tiling.axes.empty()) {
     return Unsupported("algorithm is winograd; with these 8-bit weights its sums could overflow");
   }
-  if (const int64_t count = GroupsToMerge(problem); count > 1) {
-    problem.filter = MergeGroups(problem.filter, count);
-  }
+  MergeNarrowGroups(problem);
   return MakeWinogradConv(std::move(problem), std::move(tiling));
 }
 
