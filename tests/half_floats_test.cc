@@ -151,6 +151,17 @@ TEST_P(HalfFloatsTest, ACastBetweenTheTwoGoesThroughFloat) {
   EXPECT_EQ(Cast<uint16_t>(Halves{0x3C01}, DataType::kFloat16, DataType::kFloat16), Halves{0x3C01});
 }
 
+TEST_P(HalfFloatsTest, AConcatenationWidensOnlyMixedParts) {
+  const Halves x = {0xBC00};
+  const ConstTensorView view(x.data(), DataType::kFloat16, {1});
+  GraphValue input = g_.Input(DataType::kFloat16, 1);
+  g_.Output(g_.Concat({input, input}, 0));
+  EXPECT_EQ(Compute<uint16_t>(view), (Halves{0xBC00, 0xBC00}));
+  input = g_.Input(DataType::kFloat16, 1);
+  g_.Output(g_.Concat({input, g_.Unary(UnaryOp::kAbs, input)}, 0));
+  EXPECT_EQ(Compute<float>(view), (std::vector<float>{-1, 1}));
+}
+
 TEST(HalfFloats, OtherTypesAreRefused) {
   GraphBuilder g;
   g.Cast(g.Input(DataType::kFloat32, 1), DataType::kInt8);

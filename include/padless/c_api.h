@@ -291,7 +291,7 @@ typedef struct padless_conv_options {
   int32_t algorithm;
   int32_t max_isa;
   padless_sizes input_size_hint;
-  int32_t precision;
+  int32_t precision; /* Not last, so that the struct ends without padding. */
   int64_t batch_hint;
 } padless_conv_options;
 

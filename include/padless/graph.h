@@ -205,7 +205,8 @@ class PADLESS_API GraphBuilder {
   GraphValue Pad(GraphValue x, const PadOptions& options);
   GraphValue Resize(GraphValue x, const ResizeOptions& options,
                     const std::vector<GraphSize>& output_size = {});
-  // Any operator, such as a gradient. It is shared, and nothing is folded into its weights.
+  // Any operator, such as a gradient. It is shared, and nothing is folded into its weights. x must
+  // have the very type that it takes.
   GraphValue Apply(const Operator& op, GraphValue x, const std::vector<GraphSize>& output_size = {},
                    GraphValue forward_input = {});
 
@@ -267,6 +268,7 @@ class PADLESS_API GraphBuilder {
   // In row-major order. 0 is a size like any other. One size may be -1, or come to -1, and is then
   // inferred, unless another is 0.
   GraphValue Reshape(GraphValue x, const std::vector<GraphSize>& shape);
+  // The parts have one type, or are floats of different widths, which gives float32.
   GraphValue Concat(const std::vector<GraphValue>& parts, int axis);
   // As x[begin:end:step] in Python, for a positive step: a negative bound counts from the end,
   // and bounds are clamped.

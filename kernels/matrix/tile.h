@@ -121,9 +121,10 @@ void SumStagedInputs(const DirectArgs& args, int count, int32_t* totals) {
   }
 }
 
-inline void AddOffsets(const int32_t* offsets, const int32_t* totals, int count, MatrixSums& sums) {
+inline void AddOffsets(const int32_t* offsets, int width, const int32_t* totals, int count,
+                       MatrixSums& sums) {
   for (int m = 0; m < count; ++m) {
-    for (int64_t lane = 0; lane < MatrixSums::kPixelBytes / kLaneBytes; lane += kLanes) {
+    for (int64_t lane = 0; lane < width; lane += kLanes) {
       char* const sum = sums.of[m] + lane * kLaneBytes;
       Store(sum, Load<Ints>(sum) + Load<Ints>(offsets + lane) * Splat(totals[m]));
     }
@@ -175,7 +176,8 @@ void ComputeMatrixTile(const DirectArgs& args, const Offsets* pixels, int count,
     } else {
       U::template Multiply<1>(args, panel, inputs, sums);
     }
-    if (has_offsets) AddOffsets(args.weight_offsets + panel.channel, totals, count, sums);
+    if (has_offsets)
+      AddOffsets(args.weight_offsets + panel.channel, panel.width, totals, count, sums);
     const auto store = kIsExact ? StoreSums<Ints> : StoreSums<Floats>;
     store(args, sums, {pixels, count, panel.channel, panel.width});
   }
@@ -184,7 +186,7 @@ void ComputeMatrixTile(const DirectArgs& args, const Offsets* pixels, int count,
 template <class U>
 void ConvolveByMatrices(const DirectArgs& args) {
   [[maybe_unused]] const U unit;
-  MatrixSums sums = {};
+  MatrixSums sums;
   PixelCursor cursor(args.pixels, args.mixed_pixels);
   for (int64_t left = cursor.total(); left > 0; left -= kMatrixPixels) {
     const int count = left < kMatrixPixels ? static_cast<int>(left) : kMatrixPixels;

@@ -107,9 +107,14 @@ GraphValue GraphBuilder::Reshape(GraphValue x, const std::vector<GraphSize>& sha
 GraphValue GraphBuilder::Concat(const std::vector<GraphValue>& parts, int axis) {
   return BuilderImpl::Call<GraphValue>(*this, "Concat", [&](BuilderImpl& b) -> Result<GraphValue> {
     if (parts.empty()) return Invalid("parts is empty; it needs one value or more");
-    std::vector<Alias> aliases;
+    bool are_alike = true;
     for (const GraphValue part : parts) {
       PADLESS_ASSIGN_OR_RETURN(const Alias alias, b.Read(part));
+      are_alike &= b.NodeOf(alias).type == b.NodeOf(*b.Find(parts.front())).type;
+    }
+    std::vector<Alias> aliases;
+    for (const GraphValue part : parts) {
+      PADLESS_ASSIGN_OR_RETURN(const Alias alias, are_alike ? b.Read(part) : b.ReadWidened(part));
       aliases.push_back(alias);
       const internal::Node& first = b.NodeOf(aliases.front());
       if (b.NodeOf(alias).type != first.type || b.NodeOf(alias).rank != first.rank) {

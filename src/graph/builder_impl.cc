@@ -72,7 +72,8 @@ Result<Alias> BuilderImpl::ReadWidened(GraphValue x) {
 Result<Alias> BuilderImpl::ReadFloats(GraphValue x) {
   PADLESS_ASSIGN_OR_RETURN(const Alias alias, ReadWidened(x));
   if (NodeOf(alias).type == DataType::kFloat32) return alias;
-  return Unsupported("a value's type is ", NodeOf(alias).type, "; arithmetic takes float32");
+  return Unsupported("a value's type is ", NodeOf(alias).type,
+                     "; arithmetic and casts take float32, float16 or bfloat16");
 }
 
 Result<std::vector<SizeOperand>> BuilderImpl::Read(const std::vector<GraphSize>& sizes) const {

@@ -251,7 +251,7 @@ TEST_F(ExtensionsTest, DenseLayersTakeThemAndDepthwiseOnesDoNot) {
   EXPECT_EQ(AlgorithmFor(BfloatConv({1, 20, 20, 64}, {64, 3, 3, 1})), "depthwise_sliding");
 }
 
-TEST_F(ExtensionsTest, OnlyALayerThatCouldUseAmxAsksForItAndARefusalIsQuiet) {
+TEST_F(ExtensionsTest, OnlyALayerThatWouldUseAmxAsksForItAndARefusalIsQuiet) {
   static int requests;
   requests = 0;
   const auto refuse = [] { return ++requests < 0; };
@@ -263,6 +263,10 @@ TEST_F(ExtensionsTest, OnlyALayerThatCouldUseAmxAsksForItAndARefusalIsQuiet) {
   {
     const ScopedVariable cap("PADLESS_ISA", IsaName(*SelectIsa()));
     EXPECT_EQ(AlgorithmFor(bytes), "direct");
+  }
+  {
+    const ScopedExtensions by_cost({.units = {Extension{ModelOfAmx().kernels, refuse}}});
+    EXPECT_EQ(AlgorithmFor(ByteConv({1, 20, 20, 64}, {64, 3, 3, 1})), "depthwise_sliding");
   }
   EXPECT_EQ(requests, 0);
   EXPECT_EQ(ExpectCorrect(bytes, Isa::kAuto), "direct");

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from graphs import assert_close, gaussian, make_model, node, plugin_options, start
+from graphs import assert_close, compare, gaussian, make_model, node, plugin_options, start
 from networks import NETWORKS
 from onnx import TensorProto, helper, numpy_helper
 from onnx_compare import count_nodes, open_session
@@ -56,9 +56,12 @@ def test_a_float16_network_with_float_edges_is_taken_by_default():
 
 
 @pytest.mark.parametrize("half", [TensorProto.FLOAT16, TensorProto.BFLOAT16])
-def test_casts_round_and_so_do_the_edges_of_a_partition(half):
+def test_the_edges_of_a_partition_round(half):
     dtype = helper.tensor_dtype_to_np_dtype(half)
-    x, w = gaussian(1, 4, 5, 5), gaussian(3, 4, 1, 1, seed=1).astype(dtype)
+    x, w = (
+        gaussian(1, 4, 5, 5).astype(dtype).astype(np.float32),
+        gaussian(3, 4, 1, 1, seed=1).astype(dtype),
+    )
     nodes = [
         node("Cast", ["x"], ["h"], to=half),
         node("Conv", ["h", "w"], ["c"]),
@@ -68,10 +71,45 @@ def test_casts_round_and_so_do_the_edges_of_a_partition(half):
     model = make_model(nodes, {"x": x.shape}, {"w": w, "some": np.array([2, 0, 2])}, opset=22)
     session = start(model, plugin_options())
     assert count_nodes(session, claimed=True) == {"Cast": 2, "Conv": 1}
-    sums = np.einsum("oc,chw->ohw", w[:, :, 0, 0].astype(float), x[0].astype(dtype).astype(float))
+    sums = np.einsum("oc,chw->ohw", w[:, :, 0, 0].astype(float), x[0].astype(float))
     np.testing.assert_array_equal(
         session.run(None, {"x": x})[0], sums.astype(dtype).astype(float)[None, [2, 0, 2]]
     )
+
+
+def test_the_casts_that_a_converter_adds_do_not_overflow():
+    nodes = [
+        node("Conv", ["x", "w"], ["c"]),
+        node("Mul", ["c", "c"], ["squares"]),
+        node("Max", ["squares", "least"], ["m"]),  # The converter keeps this one in float32.
+        node("Sqrt", ["m"], ["y"]),
+    ]
+    constants = {"w": np.full((1, 1, 1, 1), 512, np.float32), "least": np.float32(1)}
+    model = onnx.load_from_string(make_model(nodes, {"x": [1, 1, 1, 2]}, constants))
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", TensorProto.FLOAT, None))
+    model = convert_float_to_float16(model, keep_io_types=True).SerializeToString()
+    (y,) = start(model, plugin_options()).run(None, {"x": np.float32([[[[1, -2]]]])})
+    assert y.ravel().tolist() == [512, 1024]
+
+
+def test_a_round_trip_through_float16_rounds_as_on_the_cpu_provider():
+    nodes = [
+        node("Abs", ["x"], ["a"]),
+        node("Cast", ["a"], ["h"], to=TensorProto.FLOAT16),
+        node("Cast", ["h"], ["y"], to=TensorProto.FLOAT),
+    ]
+    assert compare(make_model(nodes, {"x": [99]}, {}), {"x": gaussian(99)})["Cast"] == 2
+
+
+def test_a_small_bfloat16_model_loads_by_default():
+    nodes = [
+        node("Cast", ["x"], ["h"], to=TensorProto.BFLOAT16),
+        node("Conv", ["h", "w"], ["c"]),
+        node("Cast", ["c"], ["y"], to=TensorProto.FLOAT),
+    ]
+    w = np.full((1, 1, 1), 3, helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16))
+    session = open_session(make_model(nodes, {"x": [1, 1, 1]}, {"w": w}, opset=22), 1, True)
+    assert session.run(None, {"x": np.float32([[[2]]])})[0].item() == 6
 
 
 def test_precision_is_checked_and_is_only_a_permission(monkeypatch):

@@ -1,4 +1,4 @@
-// A constant of real numbers: floats, or integers with scales and zero points.
+// A constant of real numbers: floats of 16 or 32 bits, or integers with scales and zero points.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_CONSTANT_H_
 #define PADLESS_SRC_BINDINGS_ONNXRUNTIME_CONSTANT_H_
 
@@ -13,14 +13,16 @@
 namespace padless::onnx {
 
 struct Constant {
-  bool is_float() const { return view.type() == DataType::kFloat32; }
+  bool is_float() const {
+    return view.type() == DataType::kFloat32 || ElementSize(view.type()) == 2;
+  }
   int64_t size() const { return SizeFrom(0); }
   int64_t SizeFrom(int first_axis) const {
     const Shape& shape = view.shape();
     return std::accumulate(shape.begin() + first_axis, shape.end(), int64_t{1}, std::multiplies());
   }
 
-  // Calls visit(index, element less its zero point, scale) for each element.
+  // Calls visit(index, element less its zero point, scale) for each element. Not for 16 bits.
   template <class Visit>
   void ForEach(const Visit& visit) const {
     if (view.type() == DataType::kInt8) return ForEachAs<int8_t>(visit);

@@ -73,6 +73,10 @@ double ConvolutionSaving(const Node& node) {
   return winograd ? multiplies * kWinogradSaving : direct;
 }
 
+bool GivesBfloat16(const Node* node) {
+  return ElementType(node->outputs()[0]) == ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16;
+}
+
 // The CPU provider also makes views and fuses clamps, and at the others it is about as fast.
 bool GainsNothing(const Node& node) {
   static const std::set<std::string> kTypes = {"Clip", "Flatten", "Gemm",    "Identity", "MatMul",
@@ -83,6 +87,8 @@ bool GainsNothing(const Node& node) {
 }  // namespace
 
 bool PaysForItsEdges(const Partition& partition) {
+  // The CPU provider has few kernels for that type, so the model might not load without us.
+  if (std::ranges::any_of(partition.nodes, GivesBfloat16)) return true;
   // Without a convolution, taking nodes would only keep the CPU provider from its own fusions, as
   // in attention and between quantizing nodes.
   if (std::none_of(partition.nodes.begin(), partition.nodes.end(), IsConvolution)) return false;

@@ -111,7 +111,7 @@ Factors::Factors(Scope& scope, const Signal& signal, const Constant& constant,
       return;
     }
   }
-  weights = scope.Floats(constant);
+  weights = constant.is_float() ? constant.view : scope.Floats(constant);
   if (real_bias.empty()) return;
   const std::span<float> floats = scope.Allocate<float>(std::ssize(real_bias));
   std::ranges::transform(real_bias, floats.begin(), [](double b) { return static_cast<float>(b); });

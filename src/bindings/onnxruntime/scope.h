@@ -152,7 +152,6 @@ class Scope {
   };
 
   Form OuterForm(Value value, std::optional<int> rank) const;
-  ConstTensorView Widened(Value value, const ConstTensorView& halves);
   void OutputCarrier(GraphSize size);
 
   const Forms& forms_;
@@ -162,7 +161,6 @@ class Scope {
   std::vector<InputPort> inputs_;
   GraphSize surprise_ = 0;
   std::deque<padless::Tensor> memory_;
-  std::unordered_map<std::string, ConstTensorView> widened_;
 };
 
 inline bool IsHalf(Value value) {

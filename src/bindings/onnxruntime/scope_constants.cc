@@ -4,6 +4,16 @@
 #include "src/bindings/onnxruntime/scope.h"
 
 namespace padless::onnx {
+namespace {
+
+void Widen(const ConstTensorView& halves, const TensorView& floats) {
+  GraphBuilder builder;
+  builder.Output(builder.Cast(builder.Input(halves.type(), halves.shape().size()), floats.type()));
+  const GraphPlan plan = Checked(Checked(builder.Build()).Prepare({halves.shape()}));
+  Check(plan.Run({halves}, {floats}, {.executor = {1}}));
+}
+
+}  // namespace
 
 Constant Scope::ConstantOf(Value value) {
   const DataType type = TypeOf(value);
@@ -21,20 +31,7 @@ Constant Scope::ConstantOf(Value value) {
     const std::span<uint8_t> copy = Allocate<uint8_t>(count * ElementSize(type));
     data = std::memcpy(copy.data(), data, copy.size());
   }
-  const ConstTensorView view(data, type, info.GetShape());
-  return {IsHalf(value) ? Widened(value, view) : view};
-}
-
-ConstTensorView Scope::Widened(Value value, const ConstTensorView& halves) {
-  const auto [known, is_new] = widened_.try_emplace(value.GetName());
-  if (!is_new) return known->second;
-  GraphBuilder caster;
-  caster.Output(
-      caster.Cast(caster.Input(halves.type(), halves.shape().size()), DataType::kFloat32));
-  const TensorView floats(Allocate<float>(Constant{halves}.size()).data(), halves.shape());
-  const GraphPlan plan = Checked(Checked(caster.Build()).Prepare({halves.shape()}));
-  Check(plan.Run({halves}, {floats}, {.executor = {1}}));
-  return known->second = floats;
+  return {{data, type, info.GetShape()}};
 }
 
 Constant Scope::Dequantized(Value elements, Value scales, Value zero_points, int64_t axis) {
@@ -59,15 +56,22 @@ ConstTensorView Scope::Floats(Value value) {
 }
 
 ConstTensorView Scope::Floats(const Constant& constant) {
-  if (constant.is_float()) return constant.view;
+  if (constant.view.type() == DataType::kFloat32) return constant.view;
   const std::span<float> floats = Allocate<float>(constant.size());
-  constant.ForEach(
-      [&](int64_t i, double steps, float scale) { floats[i] = static_cast<float>(steps) * scale; });
-  return {floats.data(), constant.view.shape()};
+  const TensorView view(floats.data(), constant.view.shape());
+  if (constant.is_float()) {
+    Widen(constant.view, view);
+  } else {
+    constant.ForEach([&](int64_t i, double steps, float scale) {
+      floats[i] = static_cast<float>(steps) * scale;
+    });
+  }
+  return view;
 }
 
 std::vector<double> Scope::Reals(Value value) {
-  const Constant constant = ConstantOf(value);
+  Constant constant = ConstantOf(value);
+  if (constant.is_float()) constant.view = Floats(constant);
   std::vector<double> reals(constant.size());
   constant.ForEach([&](int64_t i, double steps, float scale) { reals[i] = steps * scale; });
   return reals;

@@ -9,7 +9,8 @@ namespace {
 
 void Identity(Scope& scope, const Node& node) { scope.Define(node, scope.Tensor(node.input(0))); }
 
-// Inside a partition, only a Cast rounds to 16 bits.
+// Converters put Casts around the nodes that 16 bits would spoil, so rounding there could overflow
+// where the CPU provider, which computes in float too, does not. Only a round trip rounds.
 void Cast(Scope& scope, const Node& node) {
   for (const char* name : {"to", "saturate", "round_mode"}) node.Ignore(name);
   const Value input = node.input(0);
@@ -17,6 +18,8 @@ void Cast(Scope& scope, const Node& node) {
   if (ElementType(input) == ElementType(output)) return Identity(scope, node);
   Require(IsFloat(output) && (IsFloat(input) || scope.IsKeptInFloats(input)),
           "it converts to or from integers");
+  const auto casts = [](const auto& reader) { return reader.node.GetOperatorType() == "Cast"; };
+  if (!std::ranges::all_of(output.GetConsumers(), casts)) return Identity(scope, node);
   GraphBuilder& builder = scope.builder();
   scope.Define(node,
                builder.Cast(builder.Cast(scope.Tensor(input), TypeOf(output)), DataType::kFloat32));

@@ -40,7 +40,7 @@ def session(
     sess_options: "onnxruntime.SessionOptions | None" = None,
     *,
     claim: Literal["auto", "all"] = "auto",
-    precision: Literal["f32", "bf16"] = "f32",
+    precision: Literal["f32", "bf16"] | None = None,
     **arguments: Any,
 ) -> "onnxruntime.InferenceSession":
     """Returns an InferenceSession with the plugin on. The CPU provider runs what it leaves.
@@ -60,7 +60,7 @@ def session(
         if all(device.ep_name != name for device in onnxruntime.get_ep_devices()):
             onnxruntime.register_execution_provider_library(name, library)
     options = sess_options or onnxruntime.SessionOptions()
-    settings = {"claim": claim, "precision": precision}
+    settings = {"claim": claim, **({"precision": precision} if precision else {})}
     try:
         options.get_session_config_entry(f"ep.{name.lower()}.claim")
         for key, value in settings.items():

@@ -4,26 +4,33 @@
 #include <utility>
 
 #include "src/ops/conv/algorithm.h"
+#include "src/ops/conv/conv.h"
 #include "src/ops/conv/direct/direct.h"
 #include "src/ops/conv/direct/kernel_choice.h"
 
 namespace padless::internal {
 namespace {
 
-// The fastest for the problem's input, or null.
-const kernels::DirectKernel* MatrixKernelFor(const ConvProblem& problem) {
-  for (const Extension& unit : problem.machine.extensions.units) {
-    if (unit.kernels == nullptr) continue;
-    for (const kernels::DirectKernel& kernel : *unit.kernels) {
-      if (kernel.types.input == problem.spec.types.input && unit.acquire()) return &kernel;
+struct MatrixChoice {
+  const kernels::DirectKernel* kernel = nullptr;
+  size_t unit = 0;
+};
+
+// The fastest for the problem's input, if there is any.
+MatrixChoice ChooseMatrixKernel(const ConvProblem& problem) {
+  const auto& units = problem.machine.extensions.units;
+  for (size_t unit = 0; unit < units.size(); ++unit) {
+    if (units[unit].kernels == nullptr) continue;
+    for (const kernels::DirectKernel& kernel : *units[unit].kernels) {
+      if (kernel.types.input == problem.spec.types.input) return {&kernel, unit};
     }
   }
-  return nullptr;
+  return {};
 }
 
 bool RunsOnAmx(const ConvProblem& problem) {
   return IsExact(problem.spec.types.sum) && !problem.filter.weights.empty() &&
-         MatrixKernelFor(problem) != nullptr;
+         ChooseMatrixKernel(problem).kernel != nullptr;
 }
 
 // Weights must stay finite, since they meet the zeros that fill up a block of inputs.
@@ -31,12 +38,11 @@ bool RunsInBfloat16(const ConvProblem& problem) {
   constexpr float kLargestBfloat16 = 0x1.FEp127F;
   const auto fits = [](float weight) { return std::abs(weight) <= kLargestBfloat16; };
   return problem.precision == Precision::kBfloat16 && !IsExact(problem.spec.types.sum) &&
-         !problem.filter.weights.empty() && !problem.machine.extensions.empty() &&
-         std::ranges::all_of(problem.filter.weights, fits) && MatrixKernelFor(problem) != nullptr;
+         !problem.filter.weights.empty() && ChooseMatrixKernel(problem).kernel != nullptr &&
+         std::ranges::all_of(problem.filter.weights, fits);
 }
 
-// On average, a pane leaves a quarter of a tile empty.
-double PixelsInTiles(const ConvProblem& problem, const Workload& workload, int tile_pixels) {
+double CountPanes(const ConvProblem& problem, const Workload& workload) {
   double panes = 1;
   for (size_t i = 0; i < workload.axes.size(); ++i) {
     const AxisGeometry& axis = workload.axes[i];
@@ -45,15 +51,16 @@ double PixelsInTiles(const ConvProblem& problem, const Workload& workload, int t
                          CeilDiv(std::max<int64_t>(axis.pads.hi, 0), stride);
     panes *= static_cast<double>(std::min(runs, axis.output_size));
   }
-  return workload.taps / static_cast<double>(problem.filter.taps()) + panes * tile_pixels / 4;
+  return panes;
 }
 
 // These cycles are counted from the instructions, and not measured.
 double MatrixCost(const ConvProblem& problem, const Workload& workload) {
   if (problem.machine.extensions.ignores_cost) return 0;
-  constexpr double kCyclesToStageRow = 4;  // Of the kernel; and then one for each line.
-  constexpr double kCyclesToPassSums = 2;  // A vector of them, through memory.
-  const kernels::DirectKernel& kernel = *MatrixKernelFor(problem);
+  constexpr double kCyclesToStageRow = 4;     // Of the kernel; and then one for each line.
+  constexpr double kCyclesToPassSums = 2;     // A vector of them, through memory.
+  constexpr double kCyclesToStartPane = 300;  // Mostly to change the tile configuration.
+  const kernels::DirectKernel& kernel = *ChooseMatrixKernel(problem).kernel;
   const FilterShape& shape = problem.filter;
   const auto columns =
       static_cast<double>(shape.groups * CeilDiv(shape.group_outputs, kernel.layout.lanes));
@@ -64,17 +71,23 @@ double MatrixCost(const ConvProblem& problem, const Workload& workload) {
       weight_bytes / static_cast<double>(kernel.layout.VectorBytes()) / kernel.vectors_per_cycle +
       kCyclesToStageRow * static_cast<double>(shape.groups * rows) +
       static_cast<double>(input_bytes) / kCacheLine + kCyclesToPassSums * columns;
+  // On average, a pane leaves a quarter of a tile empty.
+  const double pane_cycles = kCyclesToStartPane + pixel_cycles * kernel.tile_pixels[1] / 4;
+  const double cycles = workload.taps / static_cast<double>(shape.taps()) * pixel_cycles +
+                        CountPanes(problem, workload) * pane_cycles;
   // The other algorithms count a dot product as one multiply for each of its inputs.
   const kernels::DirectKernel& plain =
       *ChooseDirectKernel(*problem.machine.kernels, problem.spec.types, shape).kernel;
-  return CyclesToMultiplyByPanes(PixelsInTiles(problem, workload, kernel.tile_pixels[1]) *
-                                     pixel_cycles * plain.vectors_per_cycle * plain.layout.depth,
+  return CyclesToMultiplyByPanes(cycles * plain.vectors_per_cycle * plain.layout.depth,
                                  weight_bytes);
 }
 
 MadeOperator MakeOnMatrixTile(ConvProblem&& problem) {
-  const kernels::DirectKernel& kernel = *MatrixKernelFor(problem);
-  return MakeDirectConv(kernel, std::move(problem));
+  const auto [kernel, unit] = ChooseMatrixKernel(problem);
+  Extension& extension = problem.machine.extensions.units[unit];
+  if (extension.acquire()) return MakeDirectConv(*kernel, std::move(problem));
+  extension = {};  // It was refused, so choose again without it.
+  return PackConv(std::move(problem));
 }
 
 }  // namespace
