@@ -34,6 +34,7 @@ struct Amx {
   // Sums += inputs times weights, which are int8 for 8-bit inputs, and else bfloat16 as those are.
   template <DataType kInput, int kSums, int kInputs, int kWeights>
   PADLESS_INLINE static void Multiply() {
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not read the instructions.
     if constexpr (kInput == DataType::kInt8) {
       asm volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0"
                    :
