@@ -7,7 +7,7 @@
 namespace padless::internal {
 namespace {
 
-// In place of the root of the one run that reads a node.
+// In place of the root of the one group that reads a node.
 constexpr NodeId kUnread = -1;
 constexpr NodeId kReadElsewhere = -2;
 
@@ -22,9 +22,9 @@ void FindRuns(const GraphImpl& graph, const std::vector<Measured>& measured,
     // A smaller value is computed once, not again wherever it is broadcast.
     const bool may_join = root >= 0 && measured[id].shape == measured[root].shape;
     if (node.As<ElementwiseNode>() != nullptr) {
-      fusions[id].absorbed = may_join && fusions[root].run.size() < Program::kMaxInstructions;
+      fusions[id].absorbed = may_join && fusions[root].group.size() < Program::kMaxInstructions;
       if (!fusions[id].absorbed) root = id;
-      fusions[root].run.push_back(id);
+      fusions[root].group.push_back(id);
     } else {
       const StagePointer& stage = measured[id].stage;
       if (may_join && stage && fusions[root].host == kNoNode &&
@@ -38,7 +38,7 @@ void FindRuns(const GraphImpl& graph, const std::vector<Measured>& measured,
       read_by[input] = read_by[input] == kUnread || read_by[input] == root ? root : kReadElsewhere;
     }
   }
-  for (Fusion& fusion : fusions) std::reverse(fusion.run.begin(), fusion.run.end());
+  for (Fusion& fusion : fusions) std::reverse(fusion.group.begin(), fusion.group.end());
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ std::vector<Fusion> FuseNodes(const GraphImpl& graph, const std::vector<Measured
     const StagePointer& stage = measured[id].stage;
     if (graph.uses.readers[id] == 0 || !stage || !stage->IsPointwise()) continue;
     const NodeId input = graph.nodes[id].inputs[0];
-    if (graph.nodes[input].type != DataType::kFloat32 || fusions[input].run.empty() ||
+    if (graph.nodes[input].type != DataType::kFloat32 || fusions[input].group.empty() ||
         fusions[input].host != kNoNode || graph.uses.readers[input] != 1 ||
         Volume(measured[input].shape) == 0) {
       continue;

@@ -8,16 +8,16 @@
 
 namespace padless::internal {
 
-// A run is a set of elementwise nodes of one shape, whose values nothing else reads but for that of
-// the last, its root. It becomes one program.
+// A group is a set of elementwise nodes of one shape, whose values nothing else reads but for that
+// of the last, its root. It becomes one program.
 struct Fusion {
   // The node is computed as a part of another's step, and has no memory.
   bool absorbed = false;
-  // Of a root: its run, in order, itself included.
-  std::vector<NodeId> run;
-  // Of a root: the operator whose result only this run reads, so that the run is its epilogue.
+  // Of a root: its group, in order, itself included.
+  std::vector<NodeId> group;
+  // Of a root: the operator whose result only this group reads, so that the group is its epilogue.
   NodeId host = kNoNode;
-  // Of an operator: the root of the run that makes its input on the way in.
+  // Of an operator: the root of the group that makes its input on the way in.
   NodeId prologue = kNoNode;
 };
 

@@ -97,19 +97,19 @@ class Lowerer {
     return WithChannelStride(id, Contiguous(id, NodeOf(id).rank - 1));
   }
 
-  // The program of `run`. Its arguments are added to the step, and its names to the step's text.
+  // The program of `group`. Its arguments are added to the step, and its names to the step's text.
   // Node `in_output` is found in the step's output.
-  Program Compile(std::span<const NodeId> run, int inner_axis, NodeId in_output, Step& step) {
+  Program Compile(std::span<const NodeId> group, int inner_axis, NodeId in_output, Step& step) {
     std::vector<NodeId> arguments;
     std::vector<Program::Instruction> instructions;
-    for (const NodeId id : run) {
+    for (const NodeId id : group) {
       const ElementwiseNode& what = *NodeOf(id).As<ElementwiseNode>();
       Program::Instruction instruction = {
           &FindFunction(*graph_.machine.kernels, what.function), what.curve, {}, ByteTermsOf(what)};
       for (size_t k = 0; k < NodeOf(id).inputs.size(); ++k) {
         const NodeId input = NodeOf(id).inputs[k];
-        if (const auto member = std::ranges::find(run, input); member != run.end()) {
-          instruction.inputs[k] = {false, static_cast<int>(member - run.begin())};
+        if (const auto member = std::ranges::find(group, input); member != group.end()) {
+          instruction.inputs[k] = {false, static_cast<int>(member - group.begin())};
           continue;
         }
         const auto index =
@@ -126,12 +126,13 @@ class Lowerer {
   }
 
   // Hands an addition and a curve that follow the operator to its kernel, which applies them to the
-  // sums in registers. Removes them from `run`, and returns the last node that the kernel computes.
-  NodeId FuseIntoKernel(NodeId id, std::vector<NodeId>& run, Step& step) {
+  // sums in registers. Removes them from `group`, and returns the last node that the kernel
+  // computes.
+  NodeId FuseIntoKernel(NodeId id, std::vector<NodeId>& group, Step& step) {
     kernels::Curve* const curve = measured_[id].stage->FreeCurve();
     if (curve == nullptr) return id;
     const auto only_reader = [&](NodeId of, kernels::Function function) {
-      return std::ranges::find_if(run, [&](NodeId member) {
+      return std::ranges::find_if(group, [&](NodeId member) {
         return graph_.uses.readers[of] == 1 && NodeOf(member).Is(function) &&
                std::ranges::count(NodeOf(member).inputs, of) == 1;
       });
@@ -140,9 +141,9 @@ class Lowerer {
     const auto take = [&](std::vector<NodeId>::iterator member) {
       step.text.append(last == id ? "; in the kernel: " : ", ").append(FunctionOf(*member));
       last = *member;
-      run.erase(member);
+      group.erase(member);
     };
-    if (const auto sum = only_reader(id, kernels::Function::kAdd); sum != run.end()) {
+    if (const auto sum = only_reader(id, kernels::Function::kAdd); sum != group.end()) {
       const NodeId other = NodeOf(*sum).inputs[NodeOf(*sum).inputs[0] == id ? 1 : 0];
       if (!fusions_[other].absorbed && ShapeOf(other).back() == ShapeOf(id).back()) {
         step.residual = Broadcast(other, NodeOf(id).rank - 1);
@@ -150,7 +151,7 @@ class Lowerer {
       }
     }
     if (const auto activation = only_reader(last, kernels::Function::kCurve);
-        activation != run.end()) {
+        activation != group.end()) {
       *curve = NodeOf(*activation).As<ElementwiseNode>()->curve;
       take(activation);
     }
@@ -173,7 +174,7 @@ class Lowerer {
     Program prologue;
     if (const NodeId root = fusions_[id].prologue; root != kNoNode) {
       step.text += "; on the way in: ";
-      prologue = Compile(fusions_[root].run, channels, kNoNode, step);
+      prologue = Compile(fusions_[root].group, channels, kNoNode, step);
     } else {
       step.input = ChannelsLast(node.inputs[0]);
     }
@@ -181,10 +182,10 @@ class Lowerer {
     step.prologue_arguments = step.arguments.size();
     if (node.inputs.size() > 1) step.forward_input = ChannelsLast(node.inputs[1]);
 
-    std::vector<NodeId> run = fusions_[result].run;
-    const NodeId in_output = FuseIntoKernel(id, run, step);
-    if (!run.empty()) step.text += "; on the way out: ";
-    Program epilogue = Compile(run, channels, in_output, step);
+    std::vector<NodeId> group = fusions_[result].group;
+    const NodeId in_output = FuseIntoKernel(id, group, step);
+    if (!group.empty()) step.text += "; on the way out: ";
+    Program epilogue = Compile(group, channels, in_output, step);
     if (prologue.empty() && epilogue.empty()) {
       step.stage = std::move(stage);
     } else {
@@ -203,7 +204,7 @@ class Lowerer {
     const Fusion& fusion = fusions_[id];
     if (fusion.host != kNoNode) return LowerOperator(fusion.host, id);
     NodeId largest = kNoNode;
-    for (const NodeId member : fusion.run) {
+    for (const NodeId member : fusion.group) {
       for (const NodeId input : NodeOf(member).inputs) {
         if (fusions_[input].absorbed) continue;
         if (largest == kNoNode || Volume(ShapeOf(input)) > Volume(ShapeOf(largest)))
@@ -217,7 +218,7 @@ class Lowerer {
                  .pixels = Box::Whole(Permuted(ShapeOf(id), order), NodeOf(id).rank),
                  .output = Permuted(output, order),
                  .text = "elementwise: "};
-    step.stage = std::make_unique<ProgramStage>(Compile(fusion.run, inner_axis, kNoNode, step));
+    step.stage = std::make_unique<ProgramStage>(Compile(fusion.group, inner_axis, kNoNode, step));
     for (Placement& argument : step.arguments) argument = Permuted(argument, order);
     step.elements = step.pixels;
     AddStep(id, std::move(step));

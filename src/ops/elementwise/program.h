@@ -1,4 +1,4 @@
-// A run of elementwise functions, applied block by block so that its inner values stay in L1.
+// A group of elementwise functions, applied block by block so that its inner values stay in L1.
 #ifndef PADLESS_SRC_OPS_ELEMENTWISE_PROGRAM_H_
 #define PADLESS_SRC_OPS_ELEMENTWISE_PROGRAM_H_
 
