@@ -1,10 +1,11 @@
 // The matrix tile: the direct tile's job, for units that multiply whole blocks. It takes 32 pixels
-// by 32 channels, in blocks of 16 steps, and its sums reach the epilogue through memory.
+// by 32 channels, and its sums reach the epilogue through memory.
 //
 // Its "vectors" have 16 lanes whatever kLanes is, so the tests can build it for any CPU.
 //
 // A unit U tells it how to multiply; see units.h:
 //   kName, kTypes, kVectorsPerCycle   as in DirectKernel
+//   kBlockSteps                       as in PanelLayout; more than 1
 //   Input                             the type of an input as it is given
 //   U()                               readies the unit for as long as it lives
 //   Stage(to, from, count)            copies up to a block of inputs, as the unit takes them
@@ -41,6 +42,7 @@ struct InputRows {
 // Rows past `count` hold anything, and their sums are dropped.
 struct MatrixInputs {
   InputRows halves[2];
+  const Offsets* pixels;
   int count;
 };
 
@@ -91,7 +93,7 @@ void StageRows(const DirectArgs& args, int64_t input, const Offsets* pixels, int
 // The inputs of the group that starts at `input`.
 template <class U>
 MatrixInputs GatherInputs(const DirectArgs& args, int64_t input, const Offsets* pixels, int count) {
-  MatrixInputs inputs = {{}, count};
+  MatrixInputs inputs = {{}, pixels, count};
   for (int first = 0; first < count; first += kTileRows, pixels += kTileRows) {
     InputRows& half = inputs.halves[first / kTileRows];
     const bool is_whole = count - first >= kTileRows;
@@ -203,7 +205,7 @@ constexpr DirectKernel MatrixKernelOf() {
           {.use = LaneUse::kOutputs,
            .lanes = kMatrixLanes,
            .depth = kDepthOf<U>,
-           .block_steps = kTileRows},
+           .block_steps = U::kBlockSteps},
           {0, kMatrixPixels, kMatrixPixels},
           &ConvolveByMatrices<U>,
           U::kVectorsPerCycle};

@@ -24,6 +24,7 @@ class AmxUnit {
   static constexpr bool kRounds = kInput == DataType::kFloat32;
   static constexpr const char* kName = "AMX";
   static constexpr ElementTypes kTypes = kRounds ? kBfloatTypes : ByteTypes(kInput);
+  static constexpr int kBlockSteps = kTileRows;
   // Half of what Intel states, since a task's weights come from L2.
   static constexpr double kVectorsPerCycle = 8;
 
@@ -102,13 +103,15 @@ class AmxUnit {
   TileConfig callers_;
 };
 
-// AVX-512 BF16, eight pixels at a time in registers. Its inputs are always staged, so the two
+// AVX-512 BF16, a few pixels at a time in registers. Its inputs are always staged, so the two
 // halves are one array.
 template <class Vectors>
-struct BfloatDotUnit {
+class BfloatDotUnit {
+ public:
   using Input = float;
   static constexpr const char* kName = "bfloat16 dot";
   static constexpr ElementTypes kTypes = kBfloatTypes;
+  static constexpr int kBlockSteps = 2;
   static constexpr double kVectorsPerCycle = 2;
 
   PADLESS_INLINE static void Stage(char* to, const char* from, int count) {
@@ -118,36 +121,58 @@ struct BfloatDotUnit {
   template <int kVectors>
   static void Multiply(const DirectArgs& args, const Panel& panel, const MatrixInputs& inputs,
                        MatrixSums& sums) {
+    int first = 0;
+    for (; inputs.count - first > kMostPixels / 2; first += kMostPixels) {
+      PrefetchOutputs(args, panel, inputs, first);
+      MultiplyPixels<kMostPixels, kVectors>(args, panel, first, sums);
+    }
+    if (first < inputs.count) MultiplyPixels<kMostPixels / 2, kVectors>(args, panel, first, sums);
+  }
+
+ private:
+  static constexpr int kMostPixels = 8;
+
+  // A tile's stores come all at once, with no multiplies to hide their misses behind.
+  PADLESS_INLINE static void PrefetchOutputs(const DirectArgs& args, const Panel& panel,
+                                             const MatrixInputs& inputs, int first) {
+    for (int m = first; m < first + kMostPixels && m < inputs.count; ++m) {
+      for (int64_t lane = 0; lane < panel.width; lane += kMatrixLanes) {
+        Prefetch(args.buffers.output,
+                 inputs.pixels[m].output + (panel.channel + lane) * kFloatBytes);
+      }
+    }
+  }
+
+  template <int kPixels, int kVectors>
+  PADLESS_INLINE static void MultiplyPixels(const DirectArgs& args, const Panel& panel, int first,
+                                            MatrixSums& sums) {
     using Sums = typename Vectors::Sums;
-    constexpr int kPixels = 8;
     constexpr int64_t kStepBytes = kVectors * kTileRowBytes;
     const char* const bias = BiasAt(args.epilogue, panel.channel);
     const int64_t row_bytes = args.staging.row_bytes;
-    for (int first = 0; first < inputs.count; first += kPixels) {
-      Sums tile[kPixels][kVectors];
-      ForEachSum(tile,
-                 [&](Sums& sum, int, int v) { sum = Vectors::LoadSums(bias + v * kTileRowBytes); });
-      for (int64_t i = 0; i < args.segment_count; ++i) {
-        const Segment& segment = args.segments[i];
-        const char* weights = panel.weights + segment.first_step * kStepBytes;
-        const char* pair = args.staging.rows + first * row_bytes + segment.input;
-        // With a second pointer, the rows' offsets fit the registers.
-        const char* lower_pair = pair + kPixels / 2 * row_bytes;
-        for (const char* const end = pair + segment.input_bytes; pair != end;
-             pair += kLaneBytes, lower_pair += kLaneBytes, weights += kStepBytes) {
-          Pin(pair);
-          Pin(lower_pair);
-          ForEachSum(tile, [&](Sums& sum, int m, int v) {
-            const char* const row =
-                (m < kPixels / 2 ? pair : lower_pair) + m % (kPixels / 2) * row_bytes;
-            sum = Vectors::AddPairs(sum, row, weights + v * kTileRowBytes);
-          });
-        }
+    Sums tile[kPixels][kVectors];
+    ForEachSum(tile,
+               [&](Sums& sum, int, int v) { sum = Vectors::LoadSums(bias + v * kTileRowBytes); });
+    for (int64_t i = 0; i < args.segment_count; ++i) {
+      const Segment& segment = args.segments[i];
+      const char* weights = panel.weights + segment.first_step * kStepBytes;
+      const char* pair = args.staging.rows + first * row_bytes + segment.input;
+      // With a second pointer, the rows' offsets fit the registers.
+      const char* lower_pair = pair + kPixels / 2 * row_bytes;
+      for (const char* const end = pair + segment.input_bytes; pair != end;
+           pair += kLaneBytes, lower_pair += kLaneBytes, weights += kStepBytes) {
+        Pin(pair);
+        Pin(lower_pair);
+        ForEachSum(tile, [&](Sums& sum, int m, int v) {
+          const char* const row =
+              (m < kPixels / 2 ? pair : lower_pair) + m % (kPixels / 2) * row_bytes;
+          sum = Vectors::AddPairs(sum, row, weights + v * kTileRowBytes);
+        });
       }
-      ForEachSum(tile, [&](Sums sum, int m, int v) {
-        Vectors::StoreSums(sums.of[first + m] + v * kTileRowBytes, sum);
-      });
     }
+    ForEachSum(tile, [&](Sums sum, int m, int v) {
+      Vectors::StoreSums(sums.of[first + m] + v * kTileRowBytes, sum);
+    });
   }
 };
 
