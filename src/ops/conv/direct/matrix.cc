@@ -1,6 +1,8 @@
 // The direct algorithm on a machine's extensions: 8 bits on AMX, and bfloat16 on request.
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "src/ops/conv/algorithm.h"
@@ -46,33 +48,36 @@ double CountPanes(const ConvProblem& problem, const Workload& workload) {
   double panes = 1;
   for (size_t i = 0; i < workload.axes.size(); ++i) {
     const AxisGeometry& axis = workload.axes[i];
-    const int64_t stride = problem.spec.axes[i].stride;
-    const int64_t runs = 1 + CeilDiv(std::max<int64_t>(axis.pads.lo, 0), stride) +
-                         CeilDiv(std::max<int64_t>(axis.pads.hi, 0), stride);
+    const int64_t hop = std::max(problem.spec.axes[i].stride, problem.spec.axes[i].dilation);
+    const int64_t runs = 1 + CeilDiv(std::max<int64_t>(axis.pads.lo, 0), hop) +
+                         CeilDiv(std::max<int64_t>(axis.pads.hi, 0), hop);
     panes *= static_cast<double>(std::min(runs, axis.output_size));
   }
   return panes;
 }
 
-// These cycles are counted from the instructions, and not measured.
+// These cycles fit AVX-512 BF16 on Zen 4. For AMX they are an estimate.
 double MatrixCost(const ConvProblem& problem, const Workload& workload) {
   if (problem.machine.extensions.ignores_cost) return 0;
   constexpr double kCyclesToStageRow = 4;     // Of the kernel; and then one for each line.
   constexpr double kCyclesToPassSums = 2;     // A vector of them, through memory.
   constexpr double kCyclesToStartPane = 300;  // Mostly to change the tile configuration.
-  const kernels::DirectKernel& kernel = *ChooseMatrixKernel(problem).kernel;
+  constexpr std::array<double, 2> kPixelsAtOnce = {16, 4};  // By unit.
+  const MatrixChoice choice = ChooseMatrixKernel(problem);
+  const kernels::DirectKernel& kernel = *choice.kernel;
   const FilterShape& shape = problem.filter;
   const auto columns =
       static_cast<double>(shape.groups * CeilDiv(shape.group_outputs, kernel.layout.lanes));
   const double weight_bytes = columns * static_cast<double>(ColumnBytes(kernel.layout, shape));
-  const int64_t rows = shape.groups > 1 ? shape.taps() : shape.taps() / shape.kernel.back();
+  const bool taps_adjoin = shape.groups == 1 && problem.spec.axes.back().dilation == 1;
+  const int64_t rows = taps_adjoin ? shape.taps() / shape.kernel.back() : shape.taps();
   const int64_t input_bytes = shape.taps() * shape.inputs() * ElementSize(kernel.types.input);
   const double pixel_cycles =
       weight_bytes / static_cast<double>(kernel.layout.VectorBytes()) / kernel.vectors_per_cycle +
       kCyclesToStageRow * static_cast<double>(shape.groups * rows) +
       static_cast<double>(input_bytes) / kCacheLine + kCyclesToPassSums * columns;
-  // On average, a pane leaves a quarter of a tile empty.
-  const double pane_cycles = kCyclesToStartPane + pixel_cycles * kernel.tile_pixels[1] / 4;
+  // A pane's last batch of pixels is half empty, on average.
+  const double pane_cycles = kCyclesToStartPane + pixel_cycles * kPixelsAtOnce[choice.unit] / 2;
   const double cycles = workload.taps / static_cast<double>(shape.taps()) * pixel_cycles +
                         CountPanes(problem, workload) * pane_cycles;
   // The other algorithms count a dot product as one multiply for each of its inputs.
@@ -80,6 +85,23 @@ double MatrixCost(const ConvProblem& problem, const Workload& workload) {
       *ChooseDirectKernel(*problem.machine.kernels, problem.spec.types, shape).kernel;
   return CyclesToMultiplyByPanes(cycles * plain.vectors_per_cycle * plain.layout.depth,
                                  weight_bytes);
+}
+
+// Rounding must pay, so float32 gets the benefit of the doubt where its own estimate is often too
+// high: in the tiles for a few outputs, and in Winograd's, which need windows that overlap.
+double BfloatCost(const ConvProblem& problem, const Workload& workload) {
+  constexpr int64_t kFewOutputs = 8;
+  constexpr double kLeastGainWithOverlap = 1.35;
+  if (problem.machine.extensions.ignores_cost) return 0;
+  // A single pixel gains only by halving weights that come from memory.
+  const Filter& filter = problem.filter;
+  const bool is_tiny = workload.taps <= static_cast<double>(filter.taps()) &&
+                       Uncached(static_cast<double>(filter.weights.size() * sizeof(float))) == 0;
+  if (is_tiny || filter.group_outputs <= kFewOutputs)
+    return std::numeric_limits<double>::infinity();
+  const auto overlaps = [](const AxisSpec& axis) { return axis.kernel > axis.stride; };
+  return MatrixCost(problem, workload) *
+         (std::ranges::any_of(problem.spec.axes, overlaps) ? kLeastGainWithOverlap : 1);
 }
 
 MadeOperator MakeOnMatrixTile(ConvProblem&& problem) {
@@ -101,7 +123,7 @@ constinit const Algorithm kAmxAlgorithm = {.name = "direct_amx",
 constinit const Algorithm kBfloatAlgorithm = {.name = "direct_bf16",
                                               .option = ConvAlgorithm::kDirect,
                                               .supports = RunsInBfloat16,
-                                              .cost = MatrixCost,
+                                              .cost = BfloatCost,
                                               .make = MakeOnMatrixTile};
 
 }  // namespace padless::internal
