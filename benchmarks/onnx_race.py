@@ -67,6 +67,8 @@ def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
     (plain, plain_load), (ours, our_load) = (open_session(model, args, on) for on in (False, True))
     difference = max(
         float(np.abs(got.astype(float) - want).max() / max(np.abs(want).max(), 1e-30))
+        if got.shape == want.shape
+        else np.inf  # In bfloat16, a model that predicts its output's length may predict another.
         for got, want in zip(ours.run(None, feed), plain.run(None, feed), strict=True)
     )
     sides: dict[str, Callable[[], object]] = {
