@@ -126,7 +126,7 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
                "padless_bench");
   app.footer(
       "PADLESS_ISA caps the instruction set of padless and of oneDNN alike.\n"
-      "PADLESS_EXTENSIONS=amx,avx512_bf16 lets padless use those units.\n"
+      "PADLESS_EXTENSIONS=amx,avx512_bf16 lets padless use those units on any CPU that has them.\n"
       "ONEDNN_MAX_CPU_ISA gives oneDNN a cap of its own; ALL lets it use AMX.\n"
       "Google Benchmark's own flags, such as --benchmark_filter=REGEX, work too.");
   app.allow_extras();

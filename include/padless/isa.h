@@ -32,8 +32,8 @@ PADLESS_API const char* IsaName(Isa isa);
 // support, and that exceeds neither `max_isa` nor the environment variable PADLESS_ISA. A cap from
 // another family has no effect. A PADLESS_ISA that is neither empty nor a name above is an error.
 //
-// AMX and AVX-512 BF16 are not sets. The variable PADLESS_EXTENSIONS turns them on, and any cap of
-// the CPU's family turns them off; see docs/precision.md.
+// AMX and AVX-512 BF16 are not sets. The variable PADLESS_EXTENSIONS chooses among them, and any
+// cap of the CPU's family turns them off; see docs/precision.md.
 PADLESS_API Result<Isa> SelectIsa(Isa max_isa = Isa::kAuto);
 
 }  // namespace padless

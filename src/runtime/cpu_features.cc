@@ -60,7 +60,8 @@ CpuFeatures Detect() {
       HasAll(extended.ebx, bit_AVX512F | bit_AVX512CD | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
   const unsigned newer = extended.eax >= 1 ? Cpuid(7, 1).eax : 0;
   const bool avx512_bf16 = avx512 && HasAll(newer, kAvx512Bf16Bit);
-  return {.avx2 = true,
+  return {.amd = Cpuid(0, 0).ebx == signature_AMD_ebx,
+          .avx2 = true,
           .avx_vnni = HasAll(newer, kAvxVnniBit),
           .avx512 = avx512,
           .avx512_vnni = avx512 && HasAll(extended.ecx, bit_AVX512VNNI),

@@ -5,6 +5,7 @@
 namespace padless::internal {
 
 struct CpuFeatures {
+  bool amd = false;   // Its maker; known only with AVX2.
   bool avx2 = false;  // With FMA.
   bool avx_vnni = false;
   bool avx512 = false;  // F, CD, BW, DQ and VL.

@@ -21,8 +21,9 @@ thread_local const Extensions* scoped_extensions = nullptr;
 // In the order of Extensions::units.
 constexpr std::array<std::string_view, 2> kExtensionNames = {"amx", "avx512_bf16"};
 
-// Neither has run on a real CPU yet. Once one has, and its costs are measured, it belongs here.
-constexpr const char* kDefaultExtensions = "none";
+// Only what has been timed on a real CPU. How AVX-512 BF16 compares with float32 depends on the
+// CPU's maker.
+const char* DefaultExtensions() { return HostFeatures().amd ? "avx512_bf16" : "none"; }
 
 Extensions HostExtensions() {
   Extensions host;
@@ -38,7 +39,7 @@ Extensions HostExtensions() {
 Result<Extensions> SelectExtensions() {
   if (scoped_extensions != nullptr) return *scoped_extensions;
   const char* const value = std::getenv("PADLESS_EXTENSIONS");
-  const std::string_view list = value != nullptr && *value != '\0' ? value : kDefaultExtensions;
+  const std::string_view list = value != nullptr && *value != '\0' ? value : DefaultExtensions();
   Extensions selected;
   for (size_t begin = 0, end = 0; list != "none" && end < list.size(); begin = end + 1) {
     end = std::min(list.find(',', begin), list.size());

@@ -23,7 +23,7 @@ struct Extensions {
   bool ignores_cost = false;            // For tests: a unit runs every layer that it can.
 };
 
-// Those that the CPU has and PADLESS_EXTENSIONS names.
+// Those that the CPU has, of the ones that PADLESS_EXTENSIONS names or else the default ones.
 Result<Extensions> SelectExtensions();
 
 // For tests: operators that this thread makes within the scope have these instead.

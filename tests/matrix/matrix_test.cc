@@ -251,6 +251,23 @@ TEST_F(ExtensionsTest, DenseLayersTakeThemAndDepthwiseOnesDoNot) {
   EXPECT_EQ(AlgorithmFor(BfloatConv({1, 20, 20, 64}, {64, 3, 3, 1})), "depthwise_sliding");
 }
 
+TEST_F(ExtensionsTest, LayersThatAreFasterInFloat32DoNotRound) {
+  if (*SelectIsa() < Isa::kAvx512 || *SelectIsa() > Isa::kAvx512Vnni)
+    GTEST_SKIP() << "needs AVX-512's costs";
+  const ScopedExtensions dot({.units = {Extension(), ModelOfBfloatDot()}});
+  const auto chosen = [](Problem problem, int64_t dilation = 1) {
+    problem.conv.input_size_hint = {problem.input.shape[1], problem.input.shape[2]};
+    problem.conv.window.dilations = {dilation};
+    return AlgorithmFor(problem);
+  };
+  EXPECT_EQ(chosen(BfloatConv({1, 17, 17, 192}, {192, 7, 1, 192})), "winograd");
+  EXPECT_EQ(chosen(BfloatConv({1, 28, 28, 24}, {4, 3, 3, 24})), "direct");
+  EXPECT_EQ(chosen(BfloatConv({1, 56, 56, 3}, {64, 3, 3, 3})), "direct");
+  EXPECT_EQ(chosen(BfloatConv({1, 1, 1, 20}, {480, 1, 1, 20})), "direct");
+  EXPECT_EQ(chosen(BfloatConv({1, 14, 14, 256}, {64, 1, 1, 256})), "direct_bf16");
+  EXPECT_EQ(chosen(BfloatConv({1, 33, 33, 320}, {256, 3, 3, 320}), 18), "direct_bf16");
+}
+
 TEST_F(ExtensionsTest, OnlyALayerThatWouldUseAmxAsksForItAndARefusalIsQuiet) {
   static int requests;
   requests = 0;
@@ -273,7 +290,7 @@ TEST_F(ExtensionsTest, OnlyALayerThatWouldUseAmxAsksForItAndARefusalIsQuiet) {
   EXPECT_GT(requests, 0);
 }
 
-TEST_F(ExtensionsTest, TheVariableNamesThemAndNoneIsOnWithoutIt) {
+TEST_F(ExtensionsTest, TheVariableNamesThemAndOnlyTimedOnesAreOnWithoutIt) {
   const auto units_for = [](const char* value) {
     const ScopedVariable variable("PADLESS_EXTENSIONS", value);
     const auto units = internal::SelectExtensions()->units;
@@ -285,7 +302,7 @@ TEST_F(ExtensionsTest, TheVariableNamesThemAndNoneIsOnWithoutIt) {
   EXPECT_EQ(units_for("amx"), std::pair(amx, false));
   EXPECT_EQ(units_for("avx512_bf16"), std::pair(false, bfloats));
   EXPECT_EQ(units_for("none"), std::pair(false, false));
-  EXPECT_EQ(units_for(""), std::pair(false, false));
+  EXPECT_EQ(units_for(""), std::pair(false, bfloats && internal::HostFeatures().amd));
   for (const char* wrong : {"AMX", "amx,", ",amx", "amx,none", "1"}) {
     const ScopedVariable variable("PADLESS_EXTENSIONS", wrong);
     EXPECT_TRUE(Refuses(SelectIsa().status(), "PADLESS_EXTENSIONS is")) << wrong;
