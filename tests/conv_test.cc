@@ -131,6 +131,19 @@ TEST(Conv, WinogradOnAnyAxisStaysWithinItsStatedError) {
 }
 
 // So many channels leave room for too few tiles, unless they are transformed a slab at a time.
+// Weights that match a stretch of the input give a sum of squares, whose terms never cancel.
+TEST_P(ConvTest, WinogradStaysWithinItsStatedErrorOnAMatchedFilter) {
+  for (uint64_t seed = 0; seed < 256; ++seed) {
+    const Problem problem = {.op = Op::kConvTranspose,
+                             .conv = {.algorithm = ConvAlgorithm::kWinograd},
+                             .input = WholeNumbers({1, 86, 80}, -9, 9, seed),
+                             .weights = WholeNumbers({1, 3, 80}, -9, 9, seed)};
+    const Array expected = Reference(problem).output;
+    const Array actual = Solve(problem, GetParam())->output;
+    EXPECT_EQ(Difference(actual, expected, 1e-5 * LargestFinite(expected)), "") << seed;
+  }
+}
+
 TEST_P(ConvTest, WinogradTakesMoreChannelsThanItsWorkspaceHolds) {
   const Problem problem =
       GaussianConv({1, 20, 20, 600}, {70, 3, 3, 600}, Same(ConvAlgorithm::kWinograd4x4));

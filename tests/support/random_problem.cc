@@ -55,8 +55,8 @@ Shape ActivationShape(Dice& dice, const std::vector<int64_t>& sizes, int64_t cha
   return shape;
 }
 
-Array Values(Dice& dice, const Shape& shape, bool whole) {
-  const uint64_t seed = dice.Between(0, 255);
+Array Values(Dice& dice, const Shape& shape, bool whole, uint64_t first_seed = 0) {
+  const uint64_t seed = first_seed + dice.Between(0, 255);
   return whole ? WholeNumbers(shape, -9, 9, seed) : Gaussian(shape, seed);
 }
 
@@ -243,7 +243,8 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
 
   const bool whole = !dice.OneIn(3);
   problem.input = Values(dice, input, whole);
-  problem.weights = Values(dice, weights, whole);
+  // Never the input's seed: the bound on Winograd's error is for independent operands.
+  problem.weights = Values(dice, weights, whole, /*first_seed=*/1000);
   if (!dice.OneIn(4)) problem.bias = Values(dice, {weights[0]}, whole);
   if (quantized) {
     Quantize(dice, problem);
