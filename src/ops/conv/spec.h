@@ -2,6 +2,7 @@
 #ifndef PADLESS_SRC_OPS_CONV_SPEC_H_
 #define PADLESS_SRC_OPS_CONV_SPEC_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -29,6 +30,12 @@ struct ConvSpec {
 
   const char* algorithm = "";  // Once it is chosen.
 };
+
+// Whether the kernel is longer than its stride on some axis, as Winograd's transforms need.
+inline bool WindowsOverlap(const ConvSpec& spec) {
+  return std::ranges::any_of(spec.axes,
+                             [](const AxisSpec& axis) { return axis.kernel > axis.stride; });
+}
 
 struct ConvProblem {
   Machine machine;

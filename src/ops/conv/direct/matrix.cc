@@ -99,9 +99,7 @@ double BfloatCost(const ConvProblem& problem, const Workload& workload) {
                        Uncached(static_cast<double>(filter.weights.size() * sizeof(float))) == 0;
   if (is_tiny || filter.group_outputs <= kFewOutputs)
     return std::numeric_limits<double>::infinity();
-  const auto overlaps = [](const AxisSpec& axis) { return axis.kernel > axis.stride; };
-  return MatrixCost(problem, workload) *
-         (std::ranges::any_of(problem.spec.axes, overlaps) ? kLeastGainWithOverlap : 1);
+  return MatrixCost(problem, workload) * (WindowsOverlap(problem.spec) ? kLeastGainWithOverlap : 1);
 }
 
 MadeOperator MakeOnMatrixTile(ConvProblem&& problem) {

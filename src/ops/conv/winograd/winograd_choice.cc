@@ -191,8 +191,7 @@ bool CanTilePlain3x3(const ConvProblem& problem) {
 }
 
 bool CanTileAnyAxis(const ConvProblem& problem) {
-  const auto overlaps = [](const AxisSpec& axis) { return axis.kernel > axis.stride; };
-  return CanTile(problem) && std::ranges::any_of(problem.spec.axes, overlaps);
+  return CanTile(problem) && WindowsOverlap(problem.spec);
 }
 
 // Groups that do not fill a vector share one in the direct tile, but not here.
