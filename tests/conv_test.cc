@@ -93,7 +93,7 @@ std::string KernelOf(const Problem& problem, Isa isa = Isa::kAuto) {
   return text.substr(start, text.find('\n', start) - start);
 }
 
-// On Gaussian inputs, and on the same after a ReLU.
+// On the problem's inputs, and on the same after a ReLU.
 void ExpectStatedError(Problem problem) {
   for (const bool rectified : {false, true}) {
     for (double& value : problem.input.values) value = rectified ? std::max(value, 0.0) : value;
@@ -130,20 +130,18 @@ TEST(Conv, WinogradOnAnyAxisStaysWithinItsStatedError) {
   }
 }
 
-// So many channels leave room for too few tiles, unless they are transformed a slab at a time.
 // Weights that match a stretch of the input give a sum of squares, whose terms never cancel.
-TEST_P(ConvTest, WinogradStaysWithinItsStatedErrorOnAMatchedFilter) {
+TEST(Conv, WinogradOnAMatchedFilterStaysWithinItsStatedError) {
   for (uint64_t seed = 0; seed < 256; ++seed) {
-    const Problem problem = {.op = Op::kConvTranspose,
-                             .conv = {.algorithm = ConvAlgorithm::kWinograd},
-                             .input = WholeNumbers({1, 86, 80}, -9, 9, seed),
-                             .weights = WholeNumbers({1, 3, 80}, -9, 9, seed)};
-    const Array expected = Reference(problem).output;
-    const Array actual = Solve(problem, GetParam())->output;
-    EXPECT_EQ(Difference(actual, expected, 1e-5 * LargestFinite(expected)), "") << seed;
+    SCOPED_TRACE(seed);
+    ExpectStatedError({.op = Op::kConvTranspose,
+                       .conv = {.algorithm = ConvAlgorithm::kWinograd},
+                       .input = WholeNumbers({1, 86, 80}, -9, 9, seed),
+                       .weights = WholeNumbers({1, 3, 80}, -9, 9, seed)});
   }
 }
 
+// So many channels leave room for too few tiles, unless they are transformed a slab at a time.
 TEST_P(ConvTest, WinogradTakesMoreChannelsThanItsWorkspaceHolds) {
   const Problem problem =
       GaussianConv({1, 20, 20, 600}, {70, 3, 3, 600}, Same(ConvAlgorithm::kWinograd4x4));
