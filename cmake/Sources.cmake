@@ -24,6 +24,7 @@ target_sources(padless PRIVATE
   src/graph/builder_quantization.cc
   src/graph/chaining.cc
   src/graph/fold.cc
+  src/graph/fold_affine.cc
   src/graph/fusion.cc
   src/graph/graph.cc
   src/graph/homes.cc
@@ -53,15 +54,19 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/panels.cc
   src/ops/conv/direct/phases.cc
   src/ops/conv/direct/stager.cc
+  src/ops/conv/direct/tap_merging.cc
   src/ops/conv/filter.cc
   src/ops/conv/filter_forms.cc
   src/ops/conv/requantizer.cc
+  src/ops/conv/winograd/direct_tiles.cc
   src/ops/conv/winograd/tile_block.cc
+  src/ops/conv/winograd/tile_screen.cc
   src/ops/conv/winograd/tiling.cc
   src/ops/conv/winograd/transform.cc
   src/ops/conv/winograd/winograd.cc
   src/ops/conv/winograd/winograd_choice.cc
   src/ops/conv/winograd/winograd_cost.cc
+  src/ops/conv/winograd/winograd_error.cc
   src/ops/conv/winograd/winograd_filter.cc
   src/ops/copy.cc
   src/ops/copy_blocks.cc

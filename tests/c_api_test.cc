@@ -1,5 +1,7 @@
 #include "padless/c_api.h"
 
+#include <cstring>
+
 #include "tests/harness.h"
 #include "tests/support/c_call.h"
 
@@ -106,6 +108,35 @@ TEST(CApi, LayoutAndInstructionSets) {
   EXPECT_STREQ(padless_isa_name(isa), IsaName(*SelectIsa()));
   EXPECT_GE(padless_operator_packed_bytes(op), 6 * sizeof(float));
   padless_operator_destroy(op);
+}
+
+// The memory ends where the struct does, so that reading a later field would fault.
+TEST(CApi, AShorterStructGetsTheDefaultsForWhatItLacks) {
+  const std::array<float, 2> numbers = {3, 4};
+  const std::array<int64_t, 3> shape = {1, 2, 1};
+  const padless_const_tensor input = {numbers.data(), PADLESS_FLOAT32, 3, shape.data(), nullptr};
+  padless_pool_options options = padless_pool_options_init();
+  options.kind = PADLESS_POOL_LP;
+  options.kernel = {&shape[1], 1};
+  options.p = 1;
+  for (const auto& [size, norm] : {std::pair{offsetof(padless_pool_options, window), 5.0F},
+                                   {offsetof(padless_pool_options, quantization), 7.0F}}) {
+    options.struct_size = size;
+    const GuardedMemory memory(size, Guard::kAfter);
+    std::memcpy(memory.data(), &options, size);
+    padless_operator* op = nullptr;
+    padless_plan* plan = nullptr;
+    ASSERT_EQ(padless_make_pool(reinterpret_cast<padless_pool_options*>(memory.data()), &op),
+              PADLESS_OK);
+    ASSERT_EQ(padless_prepare(op, {shape.data(), 3}, nullptr, &plan), PADLESS_OK);
+    float result = 0;
+    const padless_tensor output = {&result, PADLESS_FLOAT32, 3,
+                                   padless_plan_output_shape(plan).values, nullptr};
+    EXPECT_EQ(padless_run(plan, &input, &output, nullptr), PADLESS_OK);
+    EXPECT_FLOAT_EQ(result, norm);
+    padless_plan_destroy(plan);
+    padless_operator_destroy(op);
+  }
 }
 
 TEST(CApi, RefusesNullsAndForeignStructs) {

@@ -10,10 +10,6 @@ namespace {
 using ConvTest = IsaTest;
 PADLESS_ON_EVERY_ISA(ConvTest);
 
-ConvOptions Same(ConvAlgorithm algorithm = ConvAlgorithm::kAuto) {
-  return {.window = {.padding = Padding::Same()}, .algorithm = algorithm};
-}
-
 // Weights of `shape`, whose dimension i is dimension order[i] of the dense `source`.
 Array Permuted(const Array& source, const std::vector<int>& order, const Shape& shape) {
   Array result;
@@ -87,88 +83,13 @@ TEST_P(ConvTest, EmptyTensorsSucceed) {
                 GetParam());
 }
 
-std::string KernelOf(const Problem& problem, Isa isa = Isa::kAuto) {
-  const std::string text = *MakeOperator(problem, isa)->Prepare(problem.input.shape)->Describe();
-  const size_t start = text.find("kernel: ") + 8;
-  return text.substr(start, text.find('\n', start) - start);
-}
-
-// On the problem's inputs, and on the same after a ReLU.
-void ExpectStatedError(Problem problem) {
-  for (const bool rectified : {false, true}) {
-    for (double& value : problem.input.values) value = rectified ? std::max(value, 0.0) : value;
-    const Array expected = Reference(problem).output;
-    for (const Isa isa : AvailableIsas()) {
-      EXPECT_TRUE(KernelOf(problem, isa).starts_with("winograd")) << KernelOf(problem, isa);
-      EXPECT_EQ(Difference(Solve(problem, isa)->output, expected, 1e-5 * LargestFinite(expected)),
-                "")
-          << KernelOf(problem, isa);
-    }
-  }
-}
-
-TEST(Conv, WinogradFor3x3StaysWithinItsStatedError) {
-  for (const ConvAlgorithm algorithm : {ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4}) {
-    for (const int64_t channels : {32, 1024, 4096}) {
-      ExpectStatedError(GaussianConv({1, 8, 8, channels}, {8, 3, 3, channels}, Same(algorithm)));
-    }
-  }
-}
-
-// A large hint asks for the largest transforms that the error allows.
-TEST(Conv, WinogradOnAnyAxisStaysWithinItsStatedError) {
-  ConvOptions options = Same(ConvAlgorithm::kWinograd);
-  options.input_size_hint = {5040};
-  for (const int64_t channels : {8, 32, 64, 512}) {
-    for (const int64_t taps : {2, 3, 4, 5, 6, 7, 9, 11, 31}) {
-      ExpectStatedError(GaussianConv({1, 60, channels}, {16, taps, channels}, options));
-    }
-    for (const int64_t taps : {2, 3, 5, 7}) {
-      ExpectStatedError(GaussianConv({1, 8, 9, channels}, {8, taps, taps, channels}, options));
-    }
-    ExpectStatedError(GaussianConv({1, 4, 5, 6, channels}, {8, 3, 3, 3, channels}, options));
-  }
-}
-
-// Weights that match a stretch of the input give a sum of squares, whose terms never cancel.
-TEST(Conv, WinogradOnAMatchedFilterStaysWithinItsStatedError) {
-  for (uint64_t seed = 0; seed < 256; ++seed) {
-    SCOPED_TRACE(seed);
-    ExpectStatedError({.op = Op::kConvTranspose,
-                       .conv = {.algorithm = ConvAlgorithm::kWinograd},
-                       .input = WholeNumbers({1, 86, 80}, -9, 9, seed),
-                       .weights = WholeNumbers({1, 3, 80}, -9, 9, seed)});
-  }
-}
-
-// So many channels leave room for too few tiles, unless they are transformed a slab at a time.
-TEST_P(ConvTest, WinogradTakesMoreChannelsThanItsWorkspaceHolds) {
-  const Problem problem =
-      GaussianConv({1, 20, 20, 600}, {70, 3, 3, 600}, Same(ConvAlgorithm::kWinograd4x4));
-  const Operator op = *MakeOperator(problem, GetParam());
-  EXPECT_LT(op.Prepare(problem.input.shape)->WorkspaceBytes(1), sizeof(float) * 25 * 36 * 600 / 2);
-  Problem direct = problem;
-  direct.conv.algorithm = ConvAlgorithm::kDirect;
-  const Array expected = Solve(direct, GetParam())->output;
-  EXPECT_EQ(Difference(Solve(op, problem)->output, expected, 1e-5 * LargestFinite(expected)), "");
-}
-
-TEST_P(ConvTest, WinogradSurvivesValuesThatOverflowItsTransforms) {
-  Problem problem = GaussianConv({1, 8, 8, 16}, {16, 3, 3, 16}, Same(ConvAlgorithm::kWinograd4x4));
-  problem.input = Array(problem.input.shape, 3e38F);
-  problem.weights = Array(problem.weights.shape, 0x1p-20);
-  const Array expected = Reference(problem).output;
-  EXPECT_EQ(
-      Difference(Solve(problem, GetParam())->output, expected, 1e-5 * LargestFinite(expected)), "");
-}
-
 TEST_P(ConvTest, TheAlgorithmFollowsTheWeightsAndTheHint) {
   const auto algorithm_for = [&](const Problem& problem) {
     return std::string(
         MakeOperator(problem, GetParam())->Prepare(problem.input.shape)->algorithm());
   };
   Problem problem = GaussianConv({1, 16, 16, 64}, {64, 3, 3, 64}, Same());
-  EXPECT_EQ(algorithm_for(problem), "winograd4x4");
+  EXPECT_EQ(algorithm_for(problem), "winograd");
   problem.conv.input_size_hint = {1};
   EXPECT_EQ(algorithm_for(problem), "direct");
   problem.conv.input_size_hint = {56};
@@ -187,7 +108,7 @@ TEST_P(ConvTest, ABatchRepaysLargerWeights) {
   problem.conv.input_size_hint = {4};
   const int64_t for_one = MakeOperator(problem, GetParam())->packed_bytes();
   problem.conv.batch_hint = 64;
-  EXPECT_TRUE(KernelOf(problem, GetParam()).starts_with("winograd4x4"));
+  EXPECT_TRUE(KernelOf(problem, GetParam()).find("F(4,3) x F(4,3)") != std::string::npos);
   EXPECT_GT(MakeOperator(problem, GetParam())->packed_bytes(), for_one);
 }
 
@@ -227,11 +148,10 @@ TEST_P(ConvTest, ACausalAxisNeverReadsALaterRow) {
 }
 
 TEST(Conv, WinogradPacksAsManyWeightsAsItsTransformsHavePoints) {
-  ConvOptions options = Same(ConvAlgorithm::kWinograd4x4);
+  ConvOptions options = Same(ConvAlgorithm::kWinograd);
   EXPECT_EQ(MakeOperator(GaussianConv({1, 1, 1, 16}, {16, 3, 3, 16}, options), Isa::kAuto)
                 ->packed_bytes(),
             sizeof(float) * (36 + 9) * 16 * 16);
-  options.algorithm = ConvAlgorithm::kWinograd;
   options.input_size_hint = {5040};
   for (const int64_t taps : {2, 3, 7, 11}) {
     const Problem problem = GaussianConv({1, 1, 1, 16}, {16, taps, taps, 16}, options);
@@ -272,14 +192,14 @@ TEST(Conv, InputRowsNameTheHaloAndBothEndsOfAWrap) {
   const auto rows = [](ConvAlgorithm algorithm, Border border, Interval outputs) {
     ConvOptions options = Same(algorithm);
     options.window.borders = {border};
-    const Problem problem = GaussianConv({1, 20, 4, 2}, {2, 3, 3, 2}, options);
+    const Problem problem = GaussianConv({1, 20, 4, 32}, {32, 3, 3, 32}, options);
     return *MakeOperator(problem, Isa::kAuto)->Prepare(problem.input.shape)->InputRows(outputs);
   };
   using Rows = std::vector<Interval>;
   EXPECT_EQ(rows(ConvAlgorithm::kDirect, Border::kConstant, {5, 7}), (Rows{{4, 8}}));
   EXPECT_EQ(rows(ConvAlgorithm::kDirect, Border::kWrap, {0, 2}), (Rows{{0, 3}, {19, 20}}));
-  EXPECT_EQ(rows(ConvAlgorithm::kWinograd4x4, Border::kReflect, {5, 7}), (Rows{{3, 9}}));
-  EXPECT_EQ(rows(ConvAlgorithm::kWinograd4x4, Border::kReflect, {5, 5}), Rows());
+  EXPECT_EQ(rows(ConvAlgorithm::kWinograd, Border::kReflect, {5, 7}), (Rows{{3, 9}}));
+  EXPECT_EQ(rows(ConvAlgorithm::kWinograd, Border::kReflect, {5, 5}), Rows());
 }
 
 TEST(Conv, WorkspaceDoesNotGrowWithTheImage) {

@@ -20,7 +20,8 @@ class GraphFusion : public ::testing::Test {
   GraphValue Conv(GraphValue x, int64_t inputs, int64_t outputs, int64_t kernel = 1,
                   Padding padding = Padding::Same()) {
     const Shape shape = {outputs, kernel, kernel, inputs};
-    const std::vector<float> weights(Volume(shape), 0.5F);
+    std::vector<float> weights(Volume(shape), 0.5F);
+    weights[0] = -0.5F;
     return g_.Conv(
         x, {{weights.data(), shape}, WeightLayout::kOHWI}, {},
         {.window = {.padding = std::move(padding)}, .algorithm = ConvAlgorithm::kDirect});

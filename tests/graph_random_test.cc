@@ -65,16 +65,37 @@ TEST(RandomGraphs, HoldEveryKindOfNode) {
     Dice dice(seed);
     listings += RandomModel(dice).Listing(0);
   }
-  for (const char* name : {"Constant",        "Scalar",    "Conv",
-                           "ConvTranspose",   "Pool",      "Pad",
-                           "Resize",          "Apply",     "MatMul",
-                           "Binary",          "Unary",     "Activation",
-                           "HardSigmoid",     "Elu",       "Reduce",
-                           "Softmax",         "Normalize", "GroupNorm",
-                           "BatchNorm",       "Transpose", "ToChannelsLast",
-                           "ToChannelsFirst", "Reshape",   "Concat",
-                           "Slice",           "Split",     "ShuffleChannels",
-                           "DepthToSpace"}) {
+  for (const char* name : {"Constant",
+                           "Scalar",
+                           "Conv",
+                           "ConvTranspose",
+                           "Pool",
+                           "Pad",
+                           "Resize",
+                           "Apply",
+                           "MatMul",
+                           "Binary",
+                           "Unary",
+                           "Activation",
+                           "HardSigmoid",
+                           "Elu",
+                           "Reduce",
+                           "Softmax",
+                           "Normalize",
+                           "GroupNorm",
+                           "BatchNorm",
+                           "Transpose",
+                           "ToChannelsLast",
+                           "ToChannelsFirst",
+                           "Reshape",
+                           "Concat",
+                           "Slice",
+                           "Split",
+                           "ShuffleChannels",
+                           "DepthToSpace",
+                           "Quantize",
+                           "Dequantize",
+                           "Cast"}) {
     EXPECT_NE(listings.find(std::string("= ") + name + "("), std::string::npos) << name;
   }
 }

@@ -103,6 +103,17 @@ inline Problem GaussianConv(const Shape& input, const Shape& weights, ConvOption
           .bias = Gaussian({weights[0]}, 3)};
 }
 
+inline ConvOptions Same(ConvAlgorithm algorithm = ConvAlgorithm::kAuto) {
+  return {.window = {.padding = Padding::Same()}, .algorithm = algorithm};
+}
+
+// The line of Plan::Describe that names the algorithm and its tiles.
+inline std::string KernelOf(const Problem& problem, Isa isa = Isa::kAuto) {
+  const std::string text = *MakeOperator(problem, isa)->Prepare(problem.input.shape)->Describe();
+  const size_t start = text.find("kernel: ") + 8;
+  return text.substr(start, text.find('\n', start) - start);
+}
+
 // One problem for each algorithm and kind of operator, large enough to be split among threads.
 std::vector<Problem> ThreadedProblems();
 

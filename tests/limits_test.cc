@@ -109,7 +109,7 @@ TEST_P(HugeTensor, IsRightAtItsFarEnd) {
   for (const Problem& problem :
        {GaussianConv(tail, {16, 3, 3, 16}, {.window = window, .algorithm = ConvAlgorithm::kDirect}),
         GaussianConv(tail, {16, 3, 3, 16},
-                     {.window = window, .algorithm = ConvAlgorithm::kWinograd4x4}),
+                     {.window = window, .algorithm = ConvAlgorithm::kWinograd}),
         GaussianConv(tail, {16, 3, 3, 1}, {.window = window}),
         Problem{.op = Op::kPool, .pool = {PoolKind::kMax, {7, 7}, window}, .input = values},
         Problem{

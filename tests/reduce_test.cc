@@ -108,6 +108,9 @@ Reduction RandomReduction(Dice& dice) {
     reduced[axis] = dice.OneIn(2);
   }
   Array input = Gaussian(shape, dice.Between(0, 999));
+  // Some means are then close to their first terms, and some are not.
+  if (dice.OneIn(3))
+    std::ranges::for_each(input.values, [](double& x) { x = static_cast<float>(x + 5000); });
   // Lanes past the end of a row load as zeros, which would then win a maximum.
   if (dice.OneIn(2)) std::ranges::for_each(input.values, [](double& x) { x = -std::abs(x); });
   for (int64_t left = dice.Pick({0, 0, 3}); left > 0; --left) {

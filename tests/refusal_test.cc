@@ -25,9 +25,7 @@ TEST(Refusal, ConvolutionOptions) {
   EXPECT_TRUE(Refuses(ConvRefusal({.border_value = NAN}), "border_value is nan"));
   EXPECT_TRUE(Refuses(ConvRefusal({.upsample = {0}}), "upsample is 0"));
   EXPECT_TRUE(Refuses(ConvRefusal({.output_padding = {1}}), "only a transposed"));
-  EXPECT_TRUE(
-      Refuses(ConvRefusal({.window = {.strides = {2}}, .algorithm = ConvAlgorithm::kWinograd4x4}),
-              "Winograd", kUnsupported));
+  EXPECT_TRUE(Refuses(ConvRefusal({.algorithm = static_cast<ConvAlgorithm>(3)}), "algorithm is 3"));
   EXPECT_TRUE(
       Refuses(ConvRefusal({.window = {.strides = {3}}, .algorithm = ConvAlgorithm::kWinograd}),
               "longer than its stride", kUnsupported));

@@ -130,7 +130,7 @@ TEST_P(StageTest, ComputesRegionsLargerThanItsScratch) {
   Dice dice(1);
   for (const Problem& problem :
        {GaussianConv({2, 19, 22, 3}, {70, 3, 3, 3},
-                     {.window = same, .algorithm = ConvAlgorithm::kWinograd2x2}),
+                     {.window = same, .algorithm = ConvAlgorithm::kWinograd}),
         GaussianConv({1, 31, 30, 128}, {128, 3, 3, 1}, {.window = same}),
         Problem{.op = Op::kPool,
         .pool = {PoolKind::kAverage, {7, 7}, same},

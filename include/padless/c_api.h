@@ -2,8 +2,8 @@
  * is said here.
  *
  * - Start each options struct from its *_init function, which sets the defaults and `struct_size`.
- *   Later releases add fields only at the end, and accept every earlier size. Structs without a
- *   `struct_size` never grow.
+ *   Later releases add fields only at the end, and give those that a shorter struct lacks their
+ *   defaults. Structs without a `struct_size` never grow.
  * - Enumerators have the values of the C++ enums. Fields and results hold them as int32_t.
  * - A list is a pointer and a count, and is read only during the call.
  * - On failure a function writes no result, and padless_last_error() says why.
@@ -226,13 +226,7 @@ enum {
   PADLESS_ACTIVATION_HARD_SWISH = 5,
   PADLESS_ACTIVATION_GELU = 6
 };
-enum {
-  PADLESS_ALGORITHM_AUTO = 0,
-  PADLESS_ALGORITHM_DIRECT = 1,
-  PADLESS_ALGORITHM_WINOGRAD_2X2 = 2,
-  PADLESS_ALGORITHM_WINOGRAD_4X4 = 3,
-  PADLESS_ALGORITHM_WINOGRAD = 4
-};
+enum { PADLESS_ALGORITHM_AUTO = 0, PADLESS_ALGORITHM_DIRECT = 1, PADLESS_ALGORITHM_WINOGRAD = 4 };
 enum {
   PADLESS_PRECISION_DEFAULT = 0,
   PADLESS_PRECISION_FLOAT32 = 1,

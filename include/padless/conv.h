@@ -72,14 +72,10 @@ struct Activation {
 
 enum class ConvAlgorithm : int32_t {
   kAuto = 0,
-  kDirect = 1,  // Never Winograd: exact on integer-valued data.
-  // Winograd F(2,3) and F(4,3), named by their output tile. They need finite float weights, a 3x3
-  // kernel, one group, and strides and dilations of 1.
-  kWinograd2x2 = 2,
-  kWinograd4x4 = 3,
+  kDirect = 1,  // Never Winograd.
   // The best of Winograd's transforms for each axis, also where kAuto would not take any, as in a
-  // causal layer. It needs finite weights, and a kernel that is longer than its stride. In 8 bits
-  // it is exact.
+  // causal layer or for a filter of one sign. It needs finite weights, and a kernel that is longer
+  // than its stride. In 8 bits it is exact.
   kWinograd = 4,
 };
 

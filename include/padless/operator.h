@@ -79,7 +79,7 @@ class PADLESS_API Plan {
   DataType output_type() const;
   // The resolved pads of each spatial axis (for Pad, of each dimension; for a resize, none).
   const std::vector<Pads>& pads() const;
-  // The algorithm's name, such as "direct" or "winograd4x4", for people. The text is static.
+  // The algorithm's name, such as "direct" or "winograd", for people. The text is static.
   const char* algorithm() const;
 
   // The shapes, pads, runs and kernel, for people.

@@ -52,8 +52,8 @@ struct Staging {
 struct DirectArgs {
   Buffers buffers;
   PixelBox pixels;
-  // Pixels from several panes, which the box then only counts. Each one's `position` is its place
-  // in this list and among the addresses. Otherwise null.
+  // A list of pixels, which the box then only counts; otherwise null. If the segments have
+  // addresses, each pixel's `position` is its place in this list and among those.
   const Offsets* mixed_pixels;
   const Segment* segments;
   int64_t segment_count;

@@ -36,6 +36,7 @@ PADLESS_INLINE bool Any(Mask mask) { return xsimd::any(mask); }
 
 PADLESS_INLINE Floats ToFloats(Ints x) { return xsimd::to_float(x); }
 PADLESS_INLINE Ints Truncate(Floats x) { return xsimd::to_int(x); }
+PADLESS_INLINE Ints Max(Ints a, Ints b) { return xsimd::max(a, b); }
 PADLESS_INLINE Bytes Min(Bytes a, Bytes b) { return xsimd::min(a, b); }
 PADLESS_INLINE Shorts AddSaturating(Shorts a, Shorts b) { return xsimd::sadd(a, b); }
 PADLESS_INLINE Floats Abs(Floats x) { return xsimd::abs(x); }

@@ -37,6 +37,7 @@ struct ReduceKernel {
 
 struct ReduceKernels {
   ReduceKernel sum;
+  ReduceKernel mean;  // A sum whose divisor counts its terms. If those are equal, it is exact.
   ReduceKernel maximum;
   ReduceKernel squared_distances;
 };

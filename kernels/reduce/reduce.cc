@@ -1,6 +1,6 @@
 // Two walks, each for any statistic. Both gather a few terms in a float, the part, and then add the
 // part to a total, so that the rounding error does not grow with the number of terms.
-#include "kernels/simd.h"
+#include "kernels/reduce/join_lanes.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
@@ -38,6 +38,12 @@ struct SquaredDistances : Summing {
 
   PADLESS_INLINE static Floats Add(Floats part, Floats x, Floats centre) {
     return Fma(x - centre, x - centre, part);
+  }
+};
+
+struct Distances : SquaredDistances {
+  PADLESS_INLINE static Floats Add(Floats part, Floats x, Floats centre) {
+    return part + (x - centre);
   }
 };
 
@@ -202,7 +208,7 @@ PADLESS_INLINE void ReduceFewLines(const ReduceArgs& args) {
 }
 
 template <class Kind>
-void ReduceColumns(const ReduceArgs& args) {
+[[gnu::noinline]] void ReduceColumns(const ReduceArgs& args) {
   if (args.lines <= kPartLines && args.line_loop_count == 1) return ReduceFewLines<Kind>(args);
   constexpr int64_t kStrip = int64_t{kStripVectors} * kLanes;
   for (int64_t first = 0; first < args.outputs.count; first += kStrip) {
@@ -213,32 +219,6 @@ void ReduceColumns(const ReduceArgs& args) {
 
 // Rows: a vector of parts is an output. Only the totals have a lane for each.
 constexpr int kPartVectors = 32;
-
-PADLESS_INLINE Ints LaneNumbers() {
-  static constexpr int32_t kNumbers[kMaxLanes] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                  8, 9, 10, 11, 12, 13, 14, 15};
-  return Load<Ints>(kNumbers);
-}
-
-// Lane i of the result joins the lanes of parts[i], for i below kCount. Every lane joins the same
-// pairs, so it does not matter which outputs go together. With one row, all parts are that row's.
-template <class Kind, int kRows, int kCount = kLanes>
-PADLESS_INLINE Floats JoinLanes(const Floats* parts) {
-  if constexpr (kCount == 1) {
-    return parts[0];
-  } else {
-    constexpr int kHalf = kCount / 2;
-    const Ints partners = LaneNumbers() ^ Splat(kHalf);
-    const Floats a = JoinLanes<Kind, kRows, kHalf>(parts);
-    if constexpr (kRows == 1) {
-      return Kind::Join(a, Permute(a, partners));
-    } else {
-      const Floats b = JoinLanes<Kind, kRows, kHalf>(parts + kHalf);
-      const Mask low = ToFloats(LaneNumbers() & Splat(kHalf)) == Splat(0.0F);
-      return Kind::Join(Select(low, a, b), Permute(Select(low, b, a), partners));
-    }
-  }
-}
 
 // Reduces kRows outputs side by side: kLanes of them, or one.
 template <class Kind, int kRows>
@@ -317,7 +297,7 @@ PADLESS_INLINE void ReduceRowGroup(const ReduceArgs& args, int64_t first, LineCu
 }
 
 template <class Kind>
-void ReduceRows(const ReduceArgs& shared_args) {
+[[gnu::noinline]] void ReduceRows(const ReduceArgs& shared_args) {
   const ReduceArgs args = shared_args;  // No store can change a copy.
   LineCursor cursor(args);
   int64_t row = 0;
@@ -327,12 +307,61 @@ void ReduceRows(const ReduceArgs& shared_args) {
   for (; row < args.outputs.count; ++row) ReduceRowGroup<Kind, 1>(args, row, cursor);
 }
 
+// The first `count` floats that lie `step` bytes apart.
+PADLESS_INLINE Floats LoadSpaced(const char* from, int64_t step, int count) {
+  if (step == kFloatBytes) return count == kLanes ? Load(from) : LoadFirst(from, count);
+  float values[kLanes] = {};
+  for (int i = 0; i < count; ++i) __builtin_memcpy(&values[i], from + i * step, kFloatBytes);
+  return Load(values);
+}
+
+// A norm takes the mean off its inputs and then magnifies what is left. If those are all equal, or
+// nearly so, the mean's rounding error would be most of that. Such a mean lies very close to its
+// first term, which is otherwise rare. It is then corrected by the mean distance from it, which
+// makes the mean of equal terms exact.
+template <void (*kSum)(const ReduceArgs&), void (*kSumDistances)(const ReduceArgs&)>
+void ReduceToMeans(const ReduceArgs& args) {
+  kSum(args);
+  const ReduceLoop loop = args.outputs;
+  for (int64_t first = 0; first < loop.count; first += kLanes) {
+    const int count = LanesFor(loop.count - first);
+    const char* const input = args.input + first * loop.input;
+    char* const output = args.output + first * loop.output;
+    const Floats means = LoadSpaced(output, loop.output, count);
+    const Mask is_close =
+        Abs(means - LoadSpaced(input, loop.input, count)) < Abs(means) * Splat(0x1p-13F);
+    if (!Any(is_close)) continue;
+
+    float values[kLanes] = {};
+    ReduceArgs again = args;
+    again.input = input;
+    again.output = reinterpret_cast<char*>(values);
+    again.centre = output;
+    again.outputs = {count, loop.input, kFloatBytes, loop.output};
+    kSumDistances(again);
+    Store(values, Select(is_close, means + Load(values), means));
+    for (int i = 0; i < count; ++i)
+      __builtin_memcpy(output + i * loop.output, &values[i], kFloatBytes);
+  }
+}
+
+// One row at a time, which is far less code for a rare case, and gives the same bits.
+void SumRowDistances(const ReduceArgs& args) {
+  LineCursor cursor(args);
+  for (int64_t row = 0; row < args.outputs.count; ++row)
+    ReduceRowGroup<Distances, 1>(args, row, cursor);
+}
+
+constexpr ReduceKernel kMeanKernel = {
+    ReduceToMeans<ReduceColumns<Summing>, ReduceColumns<Distances>>,
+    ReduceToMeans<ReduceRows<Summing>, SumRowDistances>};
+
 template <class Kind>
 constexpr ReduceKernel kKernel = {ReduceColumns<Kind>, ReduceRows<Kind>};
 
 }  // namespace
 
-constinit const ReduceKernels kReduceKernels = {kKernel<Summing>, kKernel<Largest>,
+constinit const ReduceKernels kReduceKernels = {kKernel<Summing>, kMeanKernel, kKernel<Largest>,
                                                 kKernel<SquaredDistances>};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -7,6 +7,7 @@
 
 #include "kernels/direct/layout.h"
 #include "kernels/epilogue/args.h"
+#include "padless/window.h"
 
 namespace padless::kernels {
 
@@ -17,8 +18,7 @@ struct WinogradGatherArgs {
   int64_t lines;    // The points of the other axes.
   int64_t channel;  // The first of each pixel's, which goes to the start of a tile in the planes.
   int64_t channels;
-  int64_t lookahead;  // If not 0, inputs are prefetched this many bytes ahead.
-  char* planes;       // At the first tile.
+  char* planes;  // At the first tile.
   int64_t plane_bytes;
   int64_t tile_bytes;
   // An 8-bit input is read as (byte ^ flip) - zero_point, with the byte unsigned.
@@ -41,8 +41,7 @@ struct WinogradKernel {
   int points;
   void (*gather)(const WinogradGatherArgs& args);
   void (*transform_inputs)(const WinogradPassArgs& args);
-  // Returns false if a result is not finite, and maybe if one is huge.
-  bool (*transform_outputs)(const WinogradPassArgs& args, int outputs);
+  void (*transform_outputs)(const WinogradPassArgs& args, int outputs);
 };
 
 // A matrix product: each row's `steps` words, times weights that are [step][vector][lane]. A word
@@ -57,6 +56,9 @@ struct WinogradProductArgs {
   bool adds;    // Whether the finished sums are added to the output, or replace it.
   char* output;
   int64_t output_bytes;  // From row to row.
+  // While it runs, the product prefetches these bytes into L2 at an even pace. Any address will do.
+  uintptr_t fetch = 0;
+  int64_t fetch_bytes = 0;
 };
 
 // Finishes and stores the pixels that lie at the sum of any row's offsets and any column's. Their
@@ -77,11 +79,52 @@ struct WinogradStoreArgs {
   int32_t shift;
 };
 
+// A pixel's power is the square of the largest magnitude among some of its float channels, or NaN
+// if one is NaN. It is 0 only if all are 0, and otherwise at least kLeastPower, so it cannot
+// underflow.
+inline constexpr float kLeastPower = 0x1p-80F;
+
+// In place of the offset of an input: constant padding, or a place that a tile overhangs.
+inline constexpr int64_t kNoInput = INT64_MIN;
+
+// Measures the pixels of one line. Here and below, lists of columns are padded to whole vectors.
+struct WinogradPowerArgs {
+  const char* input;
+  int64_t line;            // An offset, or kNoInput.
+  const int64_t* columns;  // Likewise.
+  int64_t count;
+  const char* border;  // The pixel that stands for kNoInput.
+  int64_t channel;     // The first.
+  int64_t channels;
+  float* powers;
+};
+
+// What some lines of pixels hold, for each column.
+struct PowerSummary {
+  const float* mean;  // Of the powers, with weights.
+  const float* peak;  // A power that is reached in each window over those lines.
+};
+
+// Joins the summaries of the places that a tile reads along one axis.
+struct WinogradSummaryArgs {
+  const PowerSummary* places;
+  const float* weights;  // By place.
+  int64_t place_count;
+  const Interval* windows;  // Of places. An empty one does not count.
+  int window_count;
+  int64_t count;  // Of the columns.
+  float* mean;
+  float* peak;
+};
+
 struct WinogradKernels {
   Rows<WinogradKernel> transforms;
   PanelLayout layout;  // Of the weights.
   void (*multiply)(const WinogradProductArgs& args);
   void (*store)(const WinogradStoreArgs& args);
+  // Only for floats, whose tiles are screened.
+  void (*measure_powers)(const WinogradPowerArgs& args) = nullptr;
+  void (*summarize_powers)(const WinogradSummaryArgs& args) = nullptr;
 };
 
 }  // namespace padless::kernels

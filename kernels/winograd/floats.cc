@@ -1,5 +1,6 @@
 // Winograd's kernels for floats.
 #include "kernels/direct/float_product.h"
+#include "kernels/winograd/powers.h"
 #include "kernels/winograd/products.h"
 #include "kernels/winograd/transforms.h"
 
@@ -74,7 +75,11 @@ struct TransformTable<std::integer_sequence<int, kIndices...>> {
 
 }  // namespace
 
-constinit const WinogradKernels kWinogradKernels = {
-    Rows(TransformTable<>::kRows), Broadcast::kLayout, Multiply<Broadcast>, StoreOutputs};
+constinit const WinogradKernels kWinogradKernels = {Rows(TransformTable<>::kRows),
+                                                    Broadcast::kLayout,
+                                                    Multiply<Broadcast>,
+                                                    StoreOutputs,
+                                                    MeasurePowers,
+                                                    SummarizePowers};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -7,10 +7,6 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
-// Weights lie in the order of their use. While a product runs, it fetches as many as it has, at an
-// even pace, from this far past its last.
-inline constexpr int64_t kWeightsAhead = 4096;
-
 // Multiplies the rows from `first` on, in `tiles` register tiles.
 template <class P, int kRows, int kVectors>
 [[gnu::noinline]] static void MultiplyRows(const WinogradProductArgs& args, int64_t first,
@@ -20,10 +16,10 @@ template <class P, int kRows, int kVectors>
   constexpr int64_t kStepWeights = kVectors * kVectorBytes;
   // In two steps. Two tiles then reach every line.
   constexpr int kPrefetches = (kStepWeights + kLineBytes - 1) / kLineBytes;
-  const int64_t weight_bytes = args.steps * kStepWeights;
-  const auto row_count = static_cast<uint32_t>(args.row_count);
-  const int64_t row_share = static_cast<uint32_t>(weight_bytes) / row_count;
-  const int64_t pace = uint32_t{2 * kStepWeights * kRows / kPrefetches} / row_count;
+  // The divisions are on 32 bits, which is faster.
+  const uint32_t row_share =
+      static_cast<uint32_t>(args.fetch_bytes) / static_cast<uint32_t>(args.row_count);
+  const int64_t pace = row_share * 2 * kRows / static_cast<uint32_t>(args.steps * kPrefetches);
   const P product{};
   for (int64_t row = first; row < first + tiles * kRows; row += kRows) {
     const char* inputs[kRows];
@@ -33,7 +29,7 @@ template <class P, int kRows, int kVectors>
     ForEachSum(sums, [](Sum& sum, int, int) { sum = SplatWord<Sum>(0); });
 
     const char* weights = args.weights;
-    int64_t ahead = weight_bytes + kWeightsAhead + row * row_share;
+    auto ahead = static_cast<int64_t>(args.fetch + row * row_share);
     int64_t at = args.offset;
     const int64_t stop = at + args.steps * kLaneBytes;
     const auto step = [&]() __attribute__((always_inline)) {
@@ -44,7 +40,7 @@ template <class P, int kRows, int kVectors>
     if (args.steps % 2 != 0) step();
     while (at < stop) {  // NOLINT(bugprone-infinite-loop): each step moves `at`.
       PADLESS_UNROLL
-      for (int i = 0; i < kPrefetches; ++i, Pin(ahead += pace)) Prefetch<2>(args.weights, ahead);
+      for (int i = 0; i < kPrefetches; ++i, Pin(ahead += pace)) Prefetch<2>(nullptr, ahead);
       step();
       step();
     }

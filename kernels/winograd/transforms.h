@@ -91,10 +91,10 @@ PADLESS_INLINE void TransformInputVector(const Vector (&x)[kPoints], char* to, i
   put(Weigh<kPoints - 1>(kOf.all, x, 0));
 }
 
-// Stores `outputs` vectors, `step` bytes apart, and returns their total.
+// Stores `outputs` vectors, `step` bytes apart.
 template <int kPoints, class Vector>
-PADLESS_INLINE Vector TransformOutputVector(const Vector (&products)[kPoints], int outputs,
-                                            char* to, int64_t step) {
+PADLESS_INLINE void TransformOutputVector(const Vector (&products)[kPoints], int outputs, char* to,
+                                          int64_t step) {
   constexpr const auto& kOf = kMatrices<kPoints, kIsWhole<Vector>>;
   Vector parts[2][kOf.kPairs];  // For even and for odd powers.
   PADLESS_UNROLL
@@ -103,7 +103,6 @@ PADLESS_INLINE Vector TransformOutputVector(const Vector (&products)[kPoints], i
     parts[0][pair] = both[0] + both[1];
     parts[1][pair] = both[0] - both[1];
   }
-  Vector total = products[0];
   PADLESS_UNROLL
   for (int i = 0; i < kPoints - 1; ++i) {
     Vector sum = Times(kOf.powers[0].of[i], parts[i % 2][0]);
@@ -115,11 +114,9 @@ PADLESS_INLINE Vector TransformOutputVector(const Vector (&products)[kPoints], i
     const bool is_last = i > 0 && i + 1 == outputs;
     if (is_last) sum = AddTimes(sum, LateScale(kOf.kPoints), products[kPoints - 1]);
     Store(to, sum);
-    total = i == 0 ? sum : total + sum;
     if (is_last) break;
     Pin(to += step);
   }
-  return total;
 }
 
 // A Reader, made from the arguments, turns a pixel's channels into what the transforms take:
@@ -153,10 +150,6 @@ static void Gather(const WinogradGatherArgs& shared_args) {
         pixels[k] = list[k * args.lines] + args.channel * Reader::kElementBytes;
       char* const to = args.planes + (tile * args.tile_bytes + line * args.plane_bytes);
       for (int64_t at = 0; at < whole_bytes; at += kReadBytes) {
-        if (args.lookahead != 0 && at % kLineBytes == 0) {
-          PADLESS_UNROLL
-          for (const char* const pixel : pixels) Prefetch(pixel, at + args.lookahead);
-        }
         GatherVector<false>(reader, pixels, at, Reader::kChannels, to, step);
       }
       if (rest > 0) GatherVector<true>(reader, pixels, whole_bytes, rest, to, step);
@@ -195,15 +188,12 @@ template <int kPoints, class Vector>
 }
 
 template <int kPoints, class Vector>
-[[gnu::flatten]] static bool TransformOutputs(const WinogradPassArgs& args, int outputs) {
+[[gnu::flatten]] static void TransformOutputs(const WinogradPassArgs& args, int outputs) {
   PADLESS_CHECK(outputs >= 2 && outputs < kPoints);
-  Floats total = Splat(0.0F);
-  ForEachLine<kPoints, Vector>(
-      args, outputs, [&](const Vector(&x)[kPoints], char* to, int64_t step) {
-        [[maybe_unused]] const Vector sum = TransformOutputVector(x, outputs, to, step);
-        if constexpr (!kIsWhole<Vector>) total += sum;
-      });
-  return !Any(IsNan(total * Splat(0.0F)));
+  ForEachLine<kPoints, Vector>(args, outputs,
+                               [&](const Vector(&x)[kPoints], char* to, int64_t step) {
+                                 TransformOutputVector(x, outputs, to, step);
+                               });
 }
 
 template <int kPoints, class Reader, class Sums>

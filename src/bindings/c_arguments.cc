@@ -85,8 +85,10 @@ Window CArguments::Convert(const padless_window* window) {
           List<Border>("borders", window->borders.values, window->borders.count)};
 }
 
-AxisSpec CArguments::Convert(const padless_axis_spec* axis) {
-  if (!Require("axis", axis) || !IsPresent("axis", axis)) return {};
+AxisSpec CArguments::Convert(const padless_axis_spec* given) {
+  Require("axis", given);
+  const auto axis = Read("axis", given, padless_axis_spec_init());
+  if (!axis) return {};
   return {axis->input_size,
           axis->kernel,
           axis->stride,
@@ -102,52 +104,43 @@ Quantization CArguments::Convert(const padless_quantization& q) {
   return {static_cast<DataType>(q.type), q.scale, q.zero_point};
 }
 
-std::optional<ConvQuantization> CArguments::Convert(const padless_conv_quantization* q) {
-  if (!IsPresent("quantization", q, offsetof(padless_conv_quantization, weight_zero_points))) {
-    return std::nullopt;
-  }
-  ConvQuantization converted = {
+std::optional<ConvQuantization> CArguments::Convert(const padless_conv_quantization* given) {
+  const auto q = Read("quantization", given, padless_conv_quantization_init());
+  if (!q) return std::nullopt;
+  return ConvQuantization{
       Convert(q->input), Convert(q->output),
       List<float>("weight_scales", q->weight_scales, q->weight_scale_count),
-      static_cast<Rounding>(q->rounding)};
-  if (q->struct_size == sizeof(*q)) {
-    converted.weight_zero_points =
-        List<int32_t>("weight_zero_points", q->weight_zero_points, q->weight_zero_point_count);
-  }
-  return converted;
+      static_cast<Rounding>(q->rounding),
+      List<int32_t>("weight_zero_points", q->weight_zero_points, q->weight_zero_point_count)};
 }
 
-ConvOptions CArguments::Convert(const padless_conv_options* options) {
-  if (!IsPresent("options", options, offsetof(padless_conv_options, precision))) return {};
+ConvOptions CArguments::Convert(const padless_conv_options* given) {
+  const auto options = Read("options", given, padless_conv_options_init());
+  if (!options) return {};
   const padless_activation& activation = options->activation;
-  ConvOptions converted = {.window = Convert(&options->window),
-                           .groups = options->groups,
-                           .activation = {static_cast<ActivationKind>(activation.kind),
-                                          activation.min, activation.max, activation.slope},
-                           .border_value = options->border_value,
-                           .upsample = Sizes("upsample", options->upsample),
-                           .output_padding = Sizes("output_padding", options->output_padding),
-                           .algorithm = static_cast<ConvAlgorithm>(options->algorithm),
-                           .input_size_hint = Sizes("input_size_hint", options->input_size_hint),
-                           .max_isa = static_cast<Isa>(options->max_isa)};
-  if (options->struct_size == sizeof(*options)) {
-    converted.precision = static_cast<Precision>(options->precision);
-    converted.batch_hint = options->batch_hint;
-  }
-  converted.quantization = Convert(options->quantization);
-  return converted;
+  return {.window = Convert(&options->window),
+          .groups = options->groups,
+          .activation = {static_cast<ActivationKind>(activation.kind), activation.min,
+                         activation.max, activation.slope},
+          .border_value = options->border_value,
+          .upsample = Sizes("upsample", options->upsample),
+          .output_padding = Sizes("output_padding", options->output_padding),
+          .quantization = Convert(options->quantization),
+          .algorithm = static_cast<ConvAlgorithm>(options->algorithm),
+          .input_size_hint = Sizes("input_size_hint", options->input_size_hint),
+          .max_isa = static_cast<Isa>(options->max_isa),
+          .batch_hint = options->batch_hint,
+          .precision = static_cast<Precision>(options->precision)};
 }
 
-PoolOptions CArguments::Convert(const padless_pool_options* options) {
-  if (!Require("options", options) ||
-      !IsPresent("options", options, offsetof(padless_pool_options, quantization))) {
-    return {};
-  }
+PoolOptions CArguments::Convert(const padless_pool_options* given) {
+  Require("options", given);
+  const auto options = Read("options", given, padless_pool_options_init());
+  if (!options) return {};
   std::optional<PoolQuantization> quantization;
-  if (options->struct_size == sizeof(*options) &&
-      IsPresent("quantization", options->quantization)) {
-    const padless_pool_quantization& q = *options->quantization;
-    quantization = {q.input_scale, q.output_scale, q.output_zero_point};
+  if (const auto q =
+          Read("quantization", options->quantization, padless_pool_quantization_init())) {
+    quantization = {q->input_scale, q->output_scale, q->output_zero_point};
   }
   return {.kind = static_cast<PoolKind>(options->kind),
           .kernel = Sizes("kernel", options->kernel),
@@ -163,8 +156,10 @@ PoolOptions CArguments::Convert(const padless_pool_options* options) {
           .quantization = quantization};
 }
 
-PadOptions CArguments::Convert(const padless_pad_options* options) {
-  if (!Require("options", options) || !IsPresent("options", options)) return {};
+PadOptions CArguments::Convert(const padless_pad_options* given) {
+  Require("options", given);
+  const auto options = Read("options", given, padless_pad_options_init());
+  if (!options) return {};
   const auto type = static_cast<DataType>(options->type);
   const auto* const bytes = static_cast<const uint8_t*>(options->value_bytes);
   return {
@@ -176,8 +171,9 @@ PadOptions CArguments::Convert(const padless_pad_options* options) {
       .max_isa = static_cast<Isa>(options->max_isa)};
 }
 
-ResizeOptions CArguments::Convert(const padless_resize_options* options) {
-  if (!IsPresent("options", options)) return {};
+ResizeOptions CArguments::Convert(const padless_resize_options* given) {
+  const auto options = Read("options", given, padless_resize_options_init());
+  if (!options) return {};
   return {.mode = static_cast<ResizeMode>(options->mode),
           .scales = List<float>("scales", options->scales, options->scale_count),
           .coordinates = static_cast<ResizeCoordinates>(options->coordinates),
@@ -186,13 +182,15 @@ ResizeOptions CArguments::Convert(const padless_resize_options* options) {
           .max_isa = static_cast<Isa>(options->max_isa)};
 }
 
-PrepareOptions CArguments::Convert(const padless_prepare_options* options) {
-  if (!IsPresent("options", options)) return {};
+PrepareOptions CArguments::Convert(const padless_prepare_options* given) {
+  const auto options = Read("options", given, padless_prepare_options_init());
+  if (!options) return {};
   return {Sizes("output_size", options->output_size)};
 }
 
-RunOptions CArguments::Convert(const padless_run_options* options) {
-  if (!IsPresent("options", options)) return {};
+RunOptions CArguments::Convert(const padless_run_options* given) {
+  const auto options = Read("options", given, padless_run_options_init());
+  if (!options) return {};
   const padless_interval* const rows = options->output_rows;
   return {.workspace = options->workspace,
           .workspace_bytes = options->workspace_bytes,

@@ -3,6 +3,8 @@
 #define PADLESS_SRC_BINDINGS_C_ARGUMENTS_H_
 
 #include <cstdint>
+#include <cstring>
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -21,9 +23,10 @@ class CArguments {
 
   // Whether the pointer is there.
   bool Require(const char* name, const void* pointer);
-  // Whether the options are there, and of a size that this release reads.
+  // The caller's struct, or nothing if it is null or unfit. One from an earlier release is shorter,
+  // and gets its missing fields from `defaults`.
   template <class Struct>
-  bool IsPresent(const char* name, const Struct* options, size_t earlier_size = sizeof(Struct));
+  std::optional<Struct> Read(const char* name, const Struct* given, Struct defaults);
 
   template <class T, class C>
   std::vector<T> List(const char* name, const C* values, size_t count);
@@ -32,19 +35,19 @@ class CArguments {
   // These allocate nothing. A null tensor is absent.
   TensorView View(const char* name, const padless_tensor* tensor);
   ConstTensorView View(const char* name, const padless_const_tensor* tensor);
-  RunOptions Convert(const padless_run_options* options);
+  RunOptions Convert(const padless_run_options* given);
   static Executor Convert(const padless_executor* executor);
 
   // A null pointer gives the defaults, where they make sense alone.
   Window Convert(const padless_window* window);
-  AxisSpec Convert(const padless_axis_spec* axis);
+  AxisSpec Convert(const padless_axis_spec* given);
   static Quantization Convert(const padless_quantization& q);
-  std::optional<ConvQuantization> Convert(const padless_conv_quantization* q);
-  ConvOptions Convert(const padless_conv_options* options);
-  PoolOptions Convert(const padless_pool_options* options);
-  PadOptions Convert(const padless_pad_options* options);
-  ResizeOptions Convert(const padless_resize_options* options);
-  PrepareOptions Convert(const padless_prepare_options* options);
+  std::optional<ConvQuantization> Convert(const padless_conv_quantization* given);
+  ConvOptions Convert(const padless_conv_options* given);
+  PoolOptions Convert(const padless_pool_options* given);
+  PadOptions Convert(const padless_pad_options* given);
+  ResizeOptions Convert(const padless_resize_options* given);
+  PrepareOptions Convert(const padless_prepare_options* given);
 
  private:
   void Fail(Status error);
@@ -52,17 +55,20 @@ class CArguments {
   Status status_;
 };
 
-// When a struct grows, it must end on a field of eight bytes so that its size changes, and its
-// earlier sizes must be accepted here with defaults for the new fields.
+// A new field must make its struct longer, so it may not go into the padding at the end.
 template <class Struct>
-bool CArguments::IsPresent(const char* name, const Struct* options, size_t earlier_size) {
-  if (options == nullptr) return false;
-  if (options->struct_size == sizeof(Struct) || options->struct_size == earlier_size) return true;
-  const bool newer = options->struct_size > sizeof(Struct);
-  Fail({newer ? StatusCode::kUnsupported : StatusCode::kInvalidArgument,
-        Concat(name, ".struct_size is ", options->struct_size, "; this release has ",
-               sizeof(Struct), ", which the struct's init function sets")});
-  return false;
+std::optional<Struct> CArguments::Read(const char* name, const Struct* given, Struct defaults) {
+  if (given == nullptr) return std::nullopt;
+  size_t size = 0;
+  std::memcpy(&size, given, sizeof(size));
+  if (size > sizeof(size) && size <= sizeof(Struct) && size % alignof(Struct) == 0) {
+    std::memcpy(&defaults, given, size);
+    return defaults;
+  }
+  Fail({size > sizeof(Struct) ? StatusCode::kUnsupported : StatusCode::kInvalidArgument,
+        Concat(name, ".struct_size is ", size, "; this release has ", sizeof(Struct),
+               ", which the struct's init function sets")});
+  return std::nullopt;
 }
 
 template <class T, class C>

@@ -93,9 +93,9 @@ padless_status padless_make_graph_builder(const padless_graph_options* options,
   return Call([&](CArguments& c) {
     c.Require("builder", builder);
     padless::GraphOptions converted;
-    if (c.IsPresent("options", options)) {
-      converted.max_isa = static_cast<padless::Isa>(options->max_isa);
-      converted.precision = static_cast<padless::Precision>(options->precision);
+    if (const auto read = c.Read("options", options, padless_graph_options_init())) {
+      converted = {static_cast<padless::Isa>(read->max_isa),
+                   static_cast<padless::Precision>(read->precision)};
     }
     return [&, converted] {
       *builder = new padless_graph_builder{GraphBuilder(converted)};

@@ -124,9 +124,8 @@ padless_status padless_graph_run(const padless_graph_plan* plan, const padless_c
     if (input_count > 0) c.Require("inputs", inputs);
     if (output_count > 0) c.Require("outputs", outputs);
     padless::GraphRunOptions converted;
-    if (c.IsPresent("options", options)) {
-      converted = {options->workspace, options->workspace_bytes,
-                   CArguments::Convert(&options->executor)};
+    if (const auto read = c.Read("options", options, padless_graph_run_options_init())) {
+      converted = {read->workspace, read->workspace_bytes, CArguments::Convert(&read->executor)};
     }
     return [&, converted] {
       return RunGraph(*plan, {inputs, input_count}, {outputs, output_count}, converted);

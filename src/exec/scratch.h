@@ -33,7 +33,7 @@ class ScratchLayout {
   bool GuardsAreIntact(const char* memory) const;
 
  private:
-  static constexpr size_t kMaxArrays = 16;
+  static constexpr size_t kMaxArrays = 24;
 
   int64_t Reserve(int64_t bytes);
 

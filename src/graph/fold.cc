@@ -4,20 +4,12 @@
 #include <numeric>
 
 #include "src/base/limits.h"
-#include "src/graph/rewrite.h"
+#include "src/graph/fold_affine.h"
 #include "src/ops/resize/resize.h"
 #include "src/planner/geometry.h"
 
 namespace padless::internal {
 namespace {
-
-bool HasPads(const AxisSpec& axis) {
-  return IsSame(axis.padding) ? axis.kernel > 1 : axis.pads != Pads{};
-}
-
-bool HasConstantPads(const AxisSpec& axis) {
-  return HasPads(axis) && axis.border == Border::kConstant;
-}
 
 // Whether a Pad extends only spatial axes, and by no more than a window can.
 bool PadsLikeAWindow(const PadOptions& pad) {
@@ -26,64 +18,6 @@ bool PadsLikeAWindow(const PadOptions& pad) {
   };
   return pad.pads.front() == Pads{} && pad.pads.back() == Pads{} && pad.value_bytes.empty() &&
          std::ranges::all_of(pad.pads, fits);
-}
-
-// Calls visit(output, weights, first input) for each tap of each output.
-template <class Visit>
-void ForEachLine(Filter& filter, const Visit& visit) {
-  const int64_t taps = filter.taps();
-  for (int64_t line = 0; line < filter.outputs() * taps; ++line) {
-    visit(line / taps,
-          std::span(filter.weights).subspan(line * filter.group_inputs, filter.group_inputs),
-          line / taps / filter.group_outputs * filter.group_inputs);
-  }
-}
-
-bool HasScale(const Affine& affine) {
-  return std::ranges::count(affine.scale, 1.0) != std::ssize(affine.scale);
-}
-
-bool FoldAfter(const Affine& affine, Filter& filter) {
-  if (affine.scale.size() != 1 && std::ssize(affine.scale) != filter.outputs()) return false;
-  if (HasScale(affine)) {
-    ForEachLine(filter, [&](int64_t output, std::span<float> weights, int64_t /*first*/) {
-      const double scale = AxisEntry(affine.scale, output, 1.0);
-      for (float& weight : weights) weight = static_cast<float>(weight * scale);
-      filter.finite = filter.finite && AllFinite(weights);
-    });
-  }
-  for (int64_t output = 0; output < filter.outputs(); ++output) {
-    filter.bias[output] = filter.bias[output] * AxisEntry(affine.scale, output, 1.0) +
-                          AxisEntry(affine.shift, output, 0.0);
-  }
-  return true;
-}
-
-// A shift goes into the bias only if every output has all its taps.
-bool FoldBefore(const Affine& affine, ConvProblem& conv) {
-  const bool has_shift = std::ranges::count(affine.shift, 0.0) != std::ssize(affine.shift);
-  const bool has_border = std::ranges::any_of(conv.spec.axes, HasConstantPads);
-  if (has_shift && (has_border || conv.spec.transposed)) return false;
-  if (has_border && conv.spec.border_value != 0) return false;
-  Filter& filter = conv.filter;
-  const auto by_input = [&](const std::vector<double>& values) {
-    return values.size() == 1 ? std::vector(filter.inputs(), values[0]) : values;
-  };
-  const std::vector<double> scales = by_input(affine.scale);
-  const std::vector<double> shifts = by_input(affine.shift);
-  const bool has_scale = HasScale(affine);
-  ForEachLine(filter, [&](int64_t output, std::span<float> weights, int64_t first) {
-    if (has_shift) {
-      filter.bias[output] +=
-          std::transform_reduce(weights.begin(), weights.end(), shifts.begin() + first, 0.0);
-    }
-    if (!has_scale) return;
-    for (size_t i = 0; i < weights.size(); ++i) {
-      weights[i] = static_cast<float>(weights[i] * scales[first + i]);
-    }
-    filter.finite = filter.finite && AllFinite(weights);
-  });
-  return true;
 }
 
 // The hint was for what the folded node made.
@@ -171,7 +105,8 @@ class Folder {
       if (readers_[id] == 0) continue;
       FoldIntoProducer(id);
       FoldQuantizing(id);
-      while (FoldInputOfConv(id)) {
+      std::vector<double> gains;
+      while (FoldInputOfConv(id, gains)) {
       }
       PADLESS_RETURN_IF_ERROR(FoldInputOfPool(id));
     }
@@ -250,7 +185,7 @@ class Folder {
     Note(source, FunctionName(id));
   }
 
-  bool FoldInputOfConv(NodeId id) {
+  bool FoldInputOfConv(NodeId id, std::vector<double>& gains) {
     ConvProblem* const conv = nodes_[id].UnpackedConv();
     if (conv == nullptr || !conv->filter.finite) return false;
     const NodeId input = nodes_[id].inputs[0];
@@ -270,7 +205,7 @@ class Folder {
     const bool keeps_shape =
         affine->scale.size() == 1 || (std::ssize(affine->scale) == conv->filter.inputs() &&
                                       channels_[affine->x] == conv->filter.inputs());
-    if (!keeps_shape || !FoldBefore(*affine, *conv)) return false;
+    if (!keeps_shape || !FoldBefore(*affine, *conv, gains)) return false;
     Bypass(id, affine->x, FunctionName(input));
     return true;
   }

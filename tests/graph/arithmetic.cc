@@ -179,6 +179,39 @@ Estimate Elu(const Estimate& x, float alpha) {
       x, [&](double v) { return v < 0 ? alpha * std::expm1(v) : v; }, Mixed);
 }
 
+// The step is in doubt where the error allows a value on either side of halfway.
+Estimate Quantize(const Estimate& x, const Quantization& quantization) {
+  const double least = quantization.type == DataType::kInt8 ? -128 : 0;
+  const auto steps = [&](double v) {
+    const double rounded = std::isnan(v) ? 0 : std::nearbyint(v / quantization.scale);
+    return std::clamp(rounded + quantization.zero_point, least, least + 255);
+  };
+  Estimate widened = x;
+  for (Bounded& element : widened.elements) {
+    // Fused operations on bytes may add the zero point before they round.
+    element.error +=
+        kRoundingsOfACurve * kFloatEpsilon * (element.magnitude + 256 * quantization.scale);
+  }
+  return Map(widened, steps, Exact);
+}
+
+Estimate Dequantize(const Estimate& x, const Quantization& quantization) {
+  return Map(
+      x, [&](double q) { return (q - quantization.zero_point) * quantization.scale; }, Relative);
+}
+
+Estimate Narrow(const Estimate& x, DataType type) {
+  const bool is_float16 = type == DataType::kFloat16;
+  const auto rounded = [&](double v) {
+    if (std::isnan(v) || v == 0) return v;
+    if (is_float16 && std::abs(v) > 65504) return kUnbounded;
+    const int last_bit =
+        is_float16 ? std::max(std::ilogb(v) - 10, -24) : std::max(std::ilogb(v) - 7, -133);
+    return std::ldexp(std::nearbyint(std::ldexp(v, -last_bit)), last_bit);
+  };
+  return Map(x, rounded, Exact);
+}
+
 Estimate Reduce(ReduceOp op, const Estimate& x, const std::vector<int>& axes) {
   Shape shape = x.shape;
   double terms = 1;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tests/support/texture.h"
+
 namespace padless::testing {
 
 int Draft::ChannelAxis(Id x) const {
@@ -82,6 +84,14 @@ Id Draft::NewInput(DataType type, const std::vector<Shape>& shapes) {
   std::vector<Array> arrays;
   arrays.reserve(shapes.size());
   for (const Shape& shape : shapes) arrays.push_back(DrawArray(type, shape));
+  if (type == DataType::kFloat32 && dice.OneIn(3)) {
+    const auto texture = static_cast<Texture>(dice.Between(0, kTextureCount - 1));
+    const double extreme = dice.Pick({5.0, 40.0, 1000.0});
+    for (Array& array : arrays) {
+      const int channel_axis = channels_first_ && array.shape.size() >= 3 ? 1 : -1;
+      array = WithTexture(array, texture, extreme, dice.Between(0, 255), channel_axis);
+    }
+  }
   std::vector<double>& last = arrays.back().values;
   if (type == DataType::kFloat32 && !last.empty() && dice.OneIn(8)) {
     last[dice.Between(0, std::ssize(last) - 1)] = NAN;

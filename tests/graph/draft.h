@@ -86,6 +86,11 @@ Id Broadcast(Draft& d, Id x);
 Id LongRun(Draft& d, Id x);
 Id Statistic(Draft& d, Id x);
 
+// ---- type_patterns.cc
+
+Id QuantizedBlock(Draft& d, Id x);
+Id Narrowed(Draft& d, Id x);
+
 // ---- move_patterns.cc
 
 Id AnyTranspose(Draft& d, Id x);

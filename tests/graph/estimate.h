@@ -62,6 +62,10 @@ Estimate Unary(UnaryOp op, const Estimate& x);
 Estimate Activate(const Estimate& x, const Activation& activation);
 Estimate HardSigmoid(const Estimate& x, float slope, float offset);
 Estimate Elu(const Estimate& x, float alpha);
+Estimate Quantize(const Estimate& x, const Quantization& quantization);
+Estimate Dequantize(const Estimate& x, const Quantization& quantization);
+// To a 16-bit float, and back.
+Estimate Narrow(const Estimate& x, DataType type);
 Estimate Reduce(ReduceOp op, const Estimate& x, const std::vector<int>& axes);
 Estimate Softmax(const Estimate& x, int axis);
 Estimate Normalize(const Estimate& x, const std::vector<int>& axes, float epsilon);

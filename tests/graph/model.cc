@@ -202,6 +202,9 @@ Id Model::Apply(Problem problem, Id x, bool shared, const std::vector<Size>& out
     problem.prepare.output_size = ValuesOf(output_size, trial);
     const Result<Plan> plan = op->Prepare(ShapeOf(x, trial), problem.prepare);
     Insist(plan.ok());
+    // The reference for 8 bits carries no errors.
+    Insist(TypeOf(x) == DataType::kFloat32 ||
+           LargestFinite(ResultOf(x, trial).Part(&Bounded::error)) == 0);
     Estimate result(plan->output_shape());
     if (result.elements.empty()) return result;
     if (problem.IsConv()) {
@@ -265,6 +268,30 @@ Id Model::Elu(Id x, float alpha) {
       Float(x), CallText("Elu", alpha),
       [=](GraphBuilder& b, GraphValue v) { return b.Elu(v, alpha); },
       [&](const Estimate& e) { return reference::Elu(e, alpha); });
+}
+
+Id Model::Quantize(Id x, const Quantization& quantization) {
+  return Add(
+      CallText("Quantize", NameOf(Float(x)), quantization.type, quantization.scale,
+               quantization.zero_point),
+      quantization.type, [=](Replay& r) { return r.builder.Quantize(r.values[x], quantization); },
+      [&](int trial) { return reference::Quantize(ResultOf(x, trial), quantization); });
+}
+
+Id Model::Dequantize(Id x, const Quantization& quantization) {
+  Insist(TypeOf(x) == quantization.type);
+  return Add(
+      CallText("Dequantize", NameOf(x), quantization.scale, quantization.zero_point),
+      DataType::kFloat32,
+      [=](Replay& r) { return r.builder.Dequantize(r.values[x], quantization); },
+      [&](int trial) { return reference::Dequantize(ResultOf(x, trial), quantization); });
+}
+
+Id Model::CastDownAndUp(Id x, DataType type) {
+  return AddOn(
+      Float(x), CallText("Cast", type),
+      [=](GraphBuilder& b, GraphValue v) { return b.Cast(b.Cast(v, type), DataType::kFloat32); },
+      [&](const Estimate& e) { return reference::Narrow(e, type); });
 }
 
 Id Model::Reduce(ReduceOp op, Id x, const std::vector<int>& axes) {

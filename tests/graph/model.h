@@ -73,6 +73,11 @@ class Model {
   Id HardSigmoid(Id x, float slope, float offset);
   Id Elu(Id x, float alpha);
 
+  Id Quantize(Id x, const Quantization& quantization);
+  Id Dequantize(Id x, const Quantization& quantization);
+  // A cast to a 16-bit type, and one back to float32.
+  Id CastDownAndUp(Id x, DataType type);
+
   Id Reduce(ReduceOp op, Id x, const std::vector<int>& axes);
   Id Softmax(Id x, int axis);
   Id Normalize(Id x, const std::vector<int>& axes, float epsilon);

@@ -33,20 +33,11 @@ double Roundings(const Problem& problem) {
   if (problem.op == Op::kPad) return 0;
   if (problem.op == Op::kResize) return problem.resize.mode == ResizeMode::kNearest ? 0 : 8;
   if (problem.op == Op::kPool && problem.pool.kind == PoolKind::kMax) return 0;
-  if (problem.IsConv()) return (MayUseWinograd(problem) ? 8 : 4) + std::sqrt(TermsOfAConv(problem));
+  if (problem.IsConv()) return 4 + std::sqrt(TermsOfAConv(problem));
   const Shape& shape = problem.input.shape;
   const auto pixels = static_cast<double>(Volume({shape.begin(), shape.end() - 1}));
   const auto taps = static_cast<double>(Volume(problem.pool.kernel));
   return (problem.pool.kind == PoolKind::kLp ? 32 : 4) + std::sqrt(std::max(pixels, taps));
-}
-
-// A Winograd tile mixes all its inputs, so it rounds by the largest sum that they could make.
-double ErrorOfMixing(const Problem& magnitudes) {
-  if (!MayUseWinograd(magnitudes)) return 0;
-  const double input =
-      std::max<double>(LargestFinite(magnitudes.input), magnitudes.conv.border_value);
-  return 64 * kFloatEpsilon * std::sqrt(TermsOfAConv(magnitudes)) * input *
-         LargestFinite(magnitudes.weights);
 }
 
 }  // namespace
@@ -64,7 +55,7 @@ Estimate Apply(Problem problem, const Estimate& x) {
   problem.pad.value = std::abs(problem.pad.value);
   problem.input = x.Part(&Bounded::magnitude);
   const Array magnitudes = Reference(problem).output;
-  const double mixing = ErrorOfMixing(problem);
+  const Array mixing = MayUseWinograd(problem) ? WinogradErrorBounds(problem) : Array(result.shape);
 
   problem.bias = {};
   problem.pad.value = problem.conv.border_value = 0;
@@ -75,7 +66,8 @@ Estimate Apply(Problem problem, const Estimate& x) {
   const double roundings = Roundings(problem);
   for (size_t i = 0; i < result.elements.size(); ++i) {
     Bounded& element = result.elements[i];
-    element.error = errors.values[i] + roundings * kFloatEpsilon * magnitudes.values[i] + mixing;
+    element.error =
+        errors.values[i] + roundings * kFloatEpsilon * magnitudes.values[i] + mixing.values[i];
     // A convolution's sum is complete before the next one starts.
     if (!problem.IsConv()) element.magnitude = magnitudes.values[i];
   }

@@ -26,7 +26,8 @@ constexpr auto kPatterns = std::to_array<WeightedPattern>({
     {patterns::AnyReshape, 2},     {patterns::AnySlice, 2},
     {patterns::AnyConcat, 2},      {patterns::DenseBlock, 1},
     {patterns::SplitAndJoin, 2},   {patterns::Shuffle, 1},
-    {patterns::PixelShuffle, 1},
+    {patterns::PixelShuffle, 1},   {patterns::QuantizedBlock, 6},
+    {patterns::Narrowed, 1},
 });
 
 Id AnyPattern(Draft& d, Id x) {

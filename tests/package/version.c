@@ -4,7 +4,7 @@
 #include "padless/c_api.h"
 
 #if PADLESS_VERSION_NUMBER < 200
-#error "The version must work in an #if, and the macros came with 0.2.0"
+#error "The version must work in an #if"
 #endif
 
 int main(void) {

@@ -1,5 +1,5 @@
-# Programs written against earlier releases, built and run against this one. They are never edited:
-# if one breaks, so do users' programs, and the library is what needs the fix.
+# Programs written for the newest release, built and run against today's library. If one breaks, so do
+# users' programs. They change only by the upgrade steps of CHANGELOG.md. ./run python runs Python's.
 enable_language(C)
 padless_require(Eigen3)
 find_package(Threads REQUIRED)
@@ -22,15 +22,18 @@ function(padless_add_release_program name source expected_output)
 endfunction()
 
 set(passed "^all checks passed")
-padless_add_release_program(readme 0.1.0/readme.cc "^33 36 39" padless)
-padless_add_release_program(three_steps 0.1.0/three_steps.cc "the last output is 13\\.5" padless)
-padless_add_release_program(causal_conv 0.1.0/causal_conv.c "^1 3 6 9 12" padless)
-padless_add_release_program(cxx 0.1.0/whole_api.cc ${passed} padless Eigen3::Eigen Threads::Threads)
-padless_add_release_program(c 0.1.0/whole_api.c ${passed} padless)
-
-# Binary compatibility: it sees only the old headers, and so has their struct sizes and numbers.
-padless_add_release_program(c_binary 0.1.0/whole_api.c ${passed} $<LINK_ONLY:padless>)
-target_include_directories(release_c_binary PRIVATE 0.1.0/include)
+padless_add_release_program(readme 0.2.0/readme.cc "^33 36 39" padless)
+padless_add_release_program(three_steps 0.2.0/three_steps.cc "the last output is 13\\.5" padless)
+padless_add_release_program(causal_conv 0.2.0/causal_conv.c "^1 3 6 9 12" padless)
+padless_add_release_program(squeeze_excite 0.2.0/squeeze_excite.cc "is 1\\.7616.*is 1\\.7616" padless)
+padless_add_release_program(cxx_graphs 0.2.0/graphs.cc ${passed} padless)
+padless_add_release_program(cxx 0.2.0/whole_api.cc ${passed} padless Eigen3::Eigen Threads::Threads)
+foreach(name whole_api graphs)
+  padless_add_release_program(c_${name} 0.2.0/${name}.c ${passed} padless)
+  # Binary compatibility: it sees only the release's headers, and so has their struct sizes and numbers.
+  padless_add_release_program(c_${name}_binary 0.2.0/${name}.c ${passed} $<LINK_ONLY:padless>)
+  target_include_directories(release_c_${name}_binary PRIVATE 0.2.0/include)
+endforeach()
 
 add_test(NAME release_unedited COMMAND sha256sum --check --strict --quiet SHA256SUMS
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

@@ -30,12 +30,8 @@ SOURCE
 
 # link_against RELEASE: makes the programs ./c and ./cxx.
 link_against() {
-  local flags=(-shared -fPIC "-Wl,-soname,libpadless.so.0")
-  if [[ $1 != 0.1.0 ]]; then # Which had no symbol versions.
-    sed "s/@PROJECT_VERSION@/$1/" "$root/cmake/padless.map" >stub.map
-    flags+=("-Wl,--version-script=stub.map")
-  fi
-  "$compiler" "${flags[@]}" stub.cc -o stub.so
+  sed "s/@PROJECT_VERSION@/$1/" "$root/cmake/padless.map" >stub.map
+  "$compiler" -shared -fPIC -Wl,-soname,libpadless.so.0 -Wl,--version-script=stub.map stub.cc -o stub.so
   "$compiler" -DCALL='padless_isa_name(3)' program.cc stub.so -o c
   "$compiler" -DCALL='padless::IsaName(padless::Isa(3))' program.cc stub.so -o cxx
 }
@@ -47,11 +43,6 @@ link_against "$version"
 [[ $(output_of ./c) == avx2 ]]
 [[ $(output_of ./cxx) == avx2 ]]
 
-link_against 0.1.99
+link_against 0.2.0
 [[ $(output_of ./c) == avx2 ]]
-[[ $(output_of ./cxx) == *"version \`PADLESS_CXX_0.1.99' not found"* ]]
-
-# The loader cannot tell that this C++ program is stale, as docs/compatibility.md warns.
-link_against 0.1.0
-[[ $(output_of ./c) == avx2 ]]
-[[ $(output_of ./cxx) == avx2 ]]
+[[ $(output_of ./cxx) == *"version \`PADLESS_CXX_0.2.0' not found"* ]]

@@ -15,7 +15,7 @@ endif()
 
 # What the tests, the fuzzer and the benchmark share. It needs no test framework.
 add_library(padless_test_support STATIC
-  buffer.cc c_call.cc padded_copy.cc random_problem.cc reference.cc solve.cc)
+  buffer.cc c_call.cc padded_copy.cc random_problem.cc reference.cc solve.cc texture.cc)
 padless_configure_target(padless_test_support)
 target_compile_options(padless_test_support PRIVATE -ffp-contract=off)
 target_link_libraries(padless_test_support PUBLIC padless_internal)

@@ -67,6 +67,10 @@ struct Answer {
 // library. The problem must be one that the library accepts.
 Answer Reference(const Problem& problem);
 
+// For each output of a float convolution: the largest input in its own window, times the sum of the
+// magnitudes of its weights.
+Array WindowScales(const Problem& problem);
+
 }  // namespace padless::testing
 
 #endif  // PADLESS_TESTS_SUPPORT_PROBLEM_H_

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "tests/support/padded_copy.h"
+#include "tests/support/texture.h"
 
 namespace padless::testing {
 namespace {
@@ -58,6 +59,12 @@ Shape ActivationShape(Dice& dice, const std::vector<int64_t>& sizes, int64_t cha
 Array Values(Dice& dice, const Shape& shape, bool whole, uint64_t first_seed = 0) {
   const uint64_t seed = first_seed + dice.Between(0, 255);
   return whole ? WholeNumbers(shape, -9, 9, seed) : Gaussian(shape, seed);
+}
+
+Array Textured(Dice& dice, const Array& noise) {
+  const auto texture = static_cast<Texture>(dice.Between(0, kTextureCount - 1));
+  const double extreme = dice.Pick({3.0, 10.0, 40.0, 1e4, 1e9});
+  return WithTexture(noise, texture, extreme, dice.Between(0, 255));
 }
 
 void SprinkleNonFinite(Dice& dice, Array& array) {
@@ -179,7 +186,7 @@ bool AskForWinograd(Dice& dice, std::vector<int64_t>& kernel, Problem& problem) 
   if (kernel.size() == 2 && dice.OneIn(4)) {
     kernel = {3, 3};
     window.strides = window.dilations = {};
-    options.algorithm = dice.Pick({ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4});
+    options.algorithm = ConvAlgorithm::kWinograd;
     return true;
   }
   options.algorithm = dice.OneIn(5) ? ConvAlgorithm::kAuto : ConvAlgorithm::kWinograd;
@@ -209,14 +216,8 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
   options.algorithm = ConvAlgorithm::kDirect;
   if (family == Family::kWinograd) {
     if (!AskForWinograd(dice, kernel, problem)) return std::nullopt;
-    if (quantized && options.algorithm != ConvAlgorithm::kAuto) {
-      options.algorithm = ConvAlgorithm::kWinograd;
-    }
     family = dice.Pick({Family::kDense, Family::kDense, Family::kDense, Family::kGrouped});
     if (problem.op == Op::kConv && dice.OneIn(6)) family = Family::kUpsampled;
-    if (options.algorithm < ConvAlgorithm::kWinograd && family == Family::kGrouped) {
-      return std::nullopt;
-    }
   }
   if (family == Family::kUpsampled) {
     for (size_t i = 0; i < sizes.size(); ++i)
@@ -241,7 +242,8 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
   if (pixels < 0 || input[0] * std::max<int64_t>(pixels, 4) * Volume(weights) > kMaxWork)
     return std::nullopt;
 
-  const bool whole = !dice.OneIn(3);
+  // Whole numbers let the direct sums be compared exactly, which Winograd's never can be.
+  const bool whole = dice.OneIn(3) == (options.algorithm != ConvAlgorithm::kDirect);
   problem.input = Values(dice, input, whole);
   // Never the input's seed: the bound on Winograd's error is for independent operands.
   problem.weights = Values(dice, weights, whole, /*first_seed=*/1000);
@@ -250,6 +252,8 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
     Quantize(dice, problem);
     return problem;
   }
+  if (!whole && !dice.OneIn(3)) problem.input = Textured(dice, problem.input);
+  if (!whole && dice.OneIn(4)) problem.weights = Textured(dice, problem.weights);
   if (dice.OneIn(3)) problem.residual = Values(dice, Reference(problem).output.shape, whole);
   options.activation =
       dice.Pick({Activation::None(), Activation::Relu(), Activation::Clamp(-20, 6)});
@@ -298,6 +302,7 @@ std::optional<Problem> DrawPool(Family family, Dice& dice) {
     return problem;
   }
   problem.input = Values(dice, shape, !dice.OneIn(3));
+  if (dice.OneIn(4)) problem.input = Textured(dice, problem.input);
   if (dice.OneIn(4)) SprinkleNonFinite(dice, problem.input);
   if (family == Family::kPool) {
     problem.with_indices = options.kind == PoolKind::kMax && dice.OneIn(2);

@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <span>
 
 #include "tests/support/padded_copy.h"
 #include "tests/support/problem.h"
@@ -58,10 +59,12 @@ void AddTransposedAxis(const Problem& problem, size_t i, AxisSpec axis, Windows&
                                      EntryOf<int64_t>(problem.conv.output_padding, i, 0);
   axis.input_size = EntryOf(problem.prepare.output_size, i, natural);
   const int64_t lo = same ? LayOutWindows(axis).value().pads.lo : axis.pads.lo;
-  Line line(axis.input_size + span - 1, kPadding);
-  for (int64_t sample = 0; sample < size; ++sample) {
-    const int64_t place = sample * axis.stride - lo + span - 1;
-    if (place >= 0 && place < std::ssize(line)) line[place] = sample;
+  // A tap that falls between two samples is no tap of that output at all.
+  Line line(axis.input_size + span - 1, kOverhang);
+  for (int64_t place = 0; place < std::ssize(line); ++place) {
+    const int64_t spread = place + lo - (span - 1);
+    if (spread % axis.stride != 0) continue;
+    line[place] = spread >= 0 && spread / axis.stride < size ? spread / axis.stride : kPadding;
   }
   windows.AddAxis(std::move(line), axis.input_size, 1, axis.kernel, axis.dilation);
   std::reverse(windows.taps.back().begin(), windows.taps.back().end());
@@ -109,7 +112,16 @@ double Requantize(const ConvOptions& options, int64_t channel, double sum) {
   return std::clamp(scaled + output.zero_point, Lowest(output.type), Lowest(output.type) + 255);
 }
 
-Answer Convolve(const Problem& problem) {
+// One tap of one output of a convolution.
+struct ConvTap {
+  int64_t source;  // An input pixel, or as in a Line.
+  std::span<const double> inputs;
+  std::span<const double> weights;
+};
+
+// Sets each output of a convolution to compute(its index, its channel, its taps).
+template <class Compute>
+Array ForEachConvOutput(const Problem& problem, const Compute& compute) {
   const ConvOptions& options = problem.conv;
   const Shape& shape = problem.input.shape;
   Windows windows(shape[0]);
@@ -137,36 +149,46 @@ Answer Convolve(const Problem& problem) {
   }
 
   const int64_t outputs = problem.weights.shape[0];
-  std::vector<double> all_weights = problem.weights.values;
-  for (size_t i = 0; quantization && i < all_weights.size(); ++i) {
-    all_weights[i] -=
-        EntryOf(quantization->weight_zero_points, i / (all_weights.size() / outputs), 0);
+  std::vector<double> weights = problem.weights.values;
+  for (size_t i = 0; quantization && i < weights.size(); ++i) {
+    weights[i] -= EntryOf(quantization->weight_zero_points, i / (weights.size() / outputs), 0);
   }
   const int64_t depth = problem.weights.shape.back();
-  const Line taps = Outer(windows.taps, Windows::ShapeOf(windows.lines));
+  const Line places = Outer(windows.taps, Windows::ShapeOf(windows.lines));
   Shape output_shape = Windows::ShapeOf(windows.starts);
   output_shape.push_back(outputs);
-  Answer answer = {Array(output_shape)};
+  Array result(output_shape);
+  std::vector<ConvTap> taps(places.size());
   size_t index = 0;
   for (const int64_t start : Outer(windows.starts, Windows::ShapeOf(windows.lines))) {
     for (int64_t output = 0; output < outputs; ++output, ++index) {
       const int64_t first_channel = output / (outputs / options.groups) * depth;
-      double sum = problem.bias.absent() ? 0 : problem.bias.values[output];
-      auto weights = all_weights.begin() + output * std::ssize(taps) * depth;
-      for (const int64_t tap : taps) {
-        const auto inputs = padded.begin() + (start + tap) * channels + first_channel;
-        // Zero padding adds nothing even under an infinite weight.
-        if (sources[start + tap] >= 0 || fill != 0) {
-          sum = std::transform_reduce(inputs, inputs + depth, weights, sum);
-        }
-        weights += depth;
+      for (size_t tap = 0; tap < taps.size(); ++tap) {
+        const int64_t place = start + places[tap];
+        taps[tap] = {sources[place],
+                     std::span(padded).subspan(place * channels + first_channel, depth),
+                     std::span(weights).subspan((output * taps.size() + tap) * depth, depth)};
       }
-      if (!problem.residual.absent()) sum += problem.residual.values[index];
-      answer.output.values[index] =
-          quantization ? Requantize(options, output, sum) : Activate(options.activation, sum);
+      result.values[index] = compute(index, output, taps);
     }
   }
-  return answer;
+  return result;
+}
+
+Answer Convolve(const Problem& problem) {
+  const ConvOptions& options = problem.conv;
+  return {
+      ForEachConvOutput(problem, [&](size_t index, int64_t channel, std::span<const ConvTap> taps) {
+        double sum = problem.bias.absent() ? 0 : problem.bias.values[channel];
+        for (const auto& [source, inputs, weights] : taps) {
+          // Zero padding adds nothing even under an infinite weight.
+          if (source < 0 && options.border_value == 0) continue;
+          sum = std::transform_reduce(inputs.begin(), inputs.end(), weights.begin(), sum);
+        }
+        if (!problem.residual.absent()) sum += problem.residual.values[index];
+        return options.quantization ? Requantize(options, channel, sum)
+                                    : Activate(options.activation, sum);
+      })};
 }
 
 // For each output pixel of a pool over `shape`, the input pixel under each tap.
@@ -388,6 +410,19 @@ Answer Resize(const Problem& problem) {
 }
 
 }  // namespace
+
+Array WindowScales(const Problem& problem) {
+  return ForEachConvOutput(problem, [](size_t, int64_t, std::span<const ConvTap> taps) {
+    double largest = 0;
+    double total = 0;
+    for (const auto& [source, inputs, weights] : taps) {
+      if (source == kOverhang) continue;
+      for (const double x : inputs) largest = std::max(largest, std::abs(x));
+      for (const double weight : weights) total += std::abs(weight);
+    }
+    return largest * total;
+  });
+}
 
 Answer Reference(const Problem& problem) {
   if (problem.op == Op::kResize) return Resize(problem);

@@ -11,6 +11,8 @@
 namespace padless::testing {
 namespace {
 
+constexpr double kEpsilon = std::numeric_limits<float>::epsilon();
+
 int RowAxis(const Shape& shape) { return shape.size() > 1 ? 1 : 0; }
 
 // Calls visit(index in the band, index in the whole, row) for the elements of some rows.
@@ -112,14 +114,28 @@ Problem Magnitudes(Problem problem) {
   return problem;
 }
 
+// For each output, the sizes of its bias and its residual.
+Array Addends(const Problem& problem, const Shape& shape) {
+  Array addends(shape);
+  for (size_t i = 0; i < addends.values.size(); ++i) {
+    if (!problem.bias.absent())
+      addends.values[i] += std::abs(problem.bias.values[i % shape.back()]);
+    if (!problem.residual.absent()) addends.values[i] += std::abs(problem.residual.values[i]);
+  }
+  return addends;
+}
+
 bool IsExact(const Problem& problem, bool winograd) {
   if (problem.InputType() != DataType::kFloat32 || problem.op == Op::kPad) return true;
   if (problem.op == Op::kResize) return problem.resize.mode == ResizeMode::kNearest;
   if (problem.op == Op::kPool) return problem.pool.kind == PoolKind::kMax;
   if (problem.op == Op::kPoolGradient && problem.pool.kind != PoolKind::kMax) return false;
-  if (problem.IsConv() && (winograd || problem.conv.activation.kind > ActivationKind::kClamp))
-    return false;
-  const auto is_whole = [](double x) { return !std::isfinite(x) || x == std::trunc(x); };
+  if (problem.IsConv() && problem.conv.activation.kind > ActivationKind::kClamp) return false;
+  // Whole weights must keep kAuto from Winograd.
+  if (winograd && problem.conv.algorithm == ConvAlgorithm::kWinograd) return false;
+  const auto is_whole = [](double x) {
+    return !std::isfinite(x) || (x == std::trunc(x) && std::abs(x) < 4096);
+  };
   for (const Array* array : {&problem.input, &problem.weights, &problem.bias, &problem.residual}) {
     if (!std::all_of(array->values.begin(), array->values.end(), is_whole)) return false;
   }
@@ -220,6 +236,23 @@ std::string Difference(const Array& actual, const Array& expected, double tolera
   return Difference(actual, expected, [tolerance](size_t) { return tolerance; });
 }
 
+Array WinogradErrorBounds(const Problem& problem) {
+  Array bounds = WindowScales(problem);
+  const Array magnitudes = Reference(Magnitudes(problem)).output;
+  // On noise of one size the manual promises more: 1e-5 of the largest output. That is a few times
+  // the deviation of the sums, which the largest input and the largest weight bound.
+  const double terms =
+      static_cast<double>(Volume({problem.weights.shape.begin() + 1, problem.weights.shape.end()}));
+  const double input =
+      std::max<double>(LargestFinite(problem.input), std::abs(problem.conv.border_value));
+  const double mixing = 20 * kEpsilon * std::sqrt(terms) * input * LargestFinite(problem.weights);
+  for (size_t i = 0; i < bounds.values.size(); ++i) {
+    bounds.values[i] =
+        std::min(1e-5 * bounds.values[i], mixing + 8 * kEpsilon * magnitudes.values[i]);
+  }
+  return bounds;
+}
+
 std::string DifferenceFromReference(const Problem& problem, const Answer& answer,
                                     const std::string& algorithm) {
   const Answer expected = Reference(problem);
@@ -229,21 +262,11 @@ std::string DifferenceFromReference(const Problem& problem, const Answer& answer
   const bool winograd = algorithm.starts_with("winograd");
   if (IsExact(problem, winograd)) return Difference(answer.output, expected.output);
 
-  constexpr double kEpsilon = std::numeric_limits<float>::epsilon();
   const Array magnitudes = Reference(Magnitudes(problem)).output;
   const double terms = problem.IsConv()
                            ? static_cast<double>(Volume(
                                  {problem.weights.shape.begin() + 1, problem.weights.shape.end()}))
                            : static_cast<double>(problem.input.values.size());
-  if (winograd) {
-    // A tile mixes all its inputs, so the bound is by the largest sum that they could make.
-    const double input =
-        std::max<double>(LargestFinite(problem.input), std::abs(problem.conv.border_value));
-    const double mixed = std::sqrt(terms) * input * LargestFinite(problem.weights);
-    return Difference(answer.output, expected.output, [&](size_t i) {
-      return kEpsilon * (64 * mixed + 8 * (magnitudes.values[i] + 1));
-    });
-  }
   if (problem.op == Op::kResize) {
     // A weight, a product and a sum are rounded on each of three axes.
     return Difference(answer.output, expected.output,
@@ -254,6 +277,15 @@ std::string DifferenceFromReference(const Problem& problem, const Answer& answer
   const double roundings =
       (problem.op == Op::kPool && problem.pool.kind == PoolKind::kLp ? 32 : 4) + std::sqrt(terms);
   const double floor = problem.conv.activation.kind > ActivationKind::kClamp ? 1 : 0;
+  if (winograd) {
+    // A tile that goes the direct way starts its sum from the bias. A curve's slope is below 1.2.
+    const Array bounds = WinogradErrorBounds(problem);
+    const Array addends = Addends(problem, expected.output.shape);
+    return Difference(answer.output, expected.output, [&](size_t i) {
+      const double sum = bounds.values[i] + kEpsilon * roundings * addends.values[i];
+      return floor > 0 ? 1.2 * sum + 4 * kEpsilon * (magnitudes.values[i] + 1) : sum;
+    });
+  }
   return Difference(answer.output, expected.output, [&](size_t i) {
     return kEpsilon * roundings * (magnitudes.values[i] + floor);
   });

@@ -43,6 +43,9 @@ std::string Difference(const Array& actual, const Array& expected,
                        const std::function<double(size_t)>& tolerance);
 std::string Difference(const Array& actual, const Array& expected, double tolerance = 0);
 
+// For each output of a float convolution: how far Winograd's sum may be off, before the bias.
+Array WinogradErrorBounds(const Problem& problem);
+
 // As Difference, against the reference, with the tolerance that `algorithm` (Plan::algorithm) may
 // use: none where every step is exact, and otherwise a bound derived from epsilon.
 std::string DifferenceFromReference(const Problem& problem, const Answer& answer,

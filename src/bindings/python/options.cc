@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <optional>
 #include <string>
@@ -19,9 +20,7 @@ Names NamesOf(WeightLayout /*tag*/) {
 }
 Names NamesOf(PaddingKind /*tag*/) { return {"valid", "same", "same_lower"}; }
 Names NamesOf(Border /*tag*/) { return {"constant", "reflect", "symmetric", "edge", "wrap"}; }
-Names NamesOf(ConvAlgorithm /*tag*/) {
-  return {"auto", "direct", "winograd2x2", "winograd4x4", "winograd"};
-}
+Names NamesOf(ConvAlgorithm /*tag*/) { return {"auto", "direct", "winograd"}; }
 Names NamesOf(Precision /*tag*/) { return {"default", "f32", "bf16"}; }
 Names NamesOf(Rounding /*tag*/) { return {"fp32", "tflite_double"}; }
 Names NamesOf(PoolKind /*tag*/) { return {"max", "average", "lp"}; }
@@ -98,6 +97,13 @@ template <class T>
 requires std::is_enum_v<T>
 void Convert(const char* name, nb::handle value, T& choice) {
   choice = static_cast<T>(IndexAmong(name, value, NamesOf(T{})));
+}
+
+// Its enumerators' numbers have a gap.
+void Convert(const char* name, nb::handle value, ConvAlgorithm& choice) {
+  constexpr std::array kChoices = {ConvAlgorithm::kAuto, ConvAlgorithm::kDirect,
+                                   ConvAlgorithm::kWinograd};
+  choice = kChoices[IndexAmong(name, value, NamesOf(choice))];
 }
 
 void Convert(const char* /*name*/, nb::handle value, DataType& type) { type = TypeOf(value); }

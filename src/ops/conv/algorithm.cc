@@ -9,10 +9,9 @@
 namespace padless::internal {
 namespace {
 
-constexpr std::array kAlgorithms = {
-    &kDirectAlgorithm,      &kMergedAlgorithm,      &kPhasesAlgorithm,
-    &kAmxAlgorithm,         &kBfloatAlgorithm,      &kSlidingAlgorithm,
-    &kWinograd2x2Algorithm, &kWinograd4x4Algorithm, &kWinogradAlgorithm};
+constexpr std::array kAlgorithms = {&kDirectAlgorithm,  &kMergedAlgorithm, &kPhasesAlgorithm,
+                                    &kAmxAlgorithm,     &kBfloatAlgorithm, &kSlidingAlgorithm,
+                                    &kWinogradAlgorithm};
 
 // Without a hint, the algorithm is chosen for the middle of a typical network: a map of this size,
 // or a signal of this length.
@@ -29,6 +28,18 @@ Result<AxisPlan> PlanHintedAxis(const AxisSpec& axis, bool transposed) {
 
 }  // namespace
 
+void Workload::AddAxis(const AxisPlan& plan, int64_t kernel) {
+  axes.push_back(plan.geometry);
+  taps *= TotalTaps(plan);
+  Interval used = {};
+  for (const AxisRun& run : plan.runs) {
+    for (const TapSpan& span : run.taps) {
+      used = Hull(used, {span.first_tap, span.first_tap + (span.count - 1) * span.tap_step + 1});
+    }
+  }
+  share_of_kernel *= std::min(1.0, static_cast<double>(Length(used)) / static_cast<double>(kernel));
+}
+
 // Plans the hinted size, to count the taps that a border leaves.
 Result<Workload> WorkloadOf(const ConvProblem& problem) {
   const ConvSpec& spec = problem.spec;
@@ -41,9 +52,10 @@ Result<Workload> WorkloadOf(const ConvProblem& problem) {
     const Result<AxisPlan> plan = PlanHintedAxis(axis, spec.transposed);
     if (plan.status().code() == StatusCode::kOutOfMemory) return plan.status();
     if (plan.ok() && TotalTaps(*plan) > 0) {
-      workload.AddAxis(plan->geometry, TotalTaps(*plan));
+      workload.AddAxis(*plan, axis.kernel);
     } else {  // A hint that the window does not fit stands for one whole window.
-      workload.AddAxis({1}, static_cast<double>(axis.kernel));
+      workload.axes.push_back({1});
+      workload.taps *= static_cast<double>(axis.kernel);
     }
   }
   return workload;

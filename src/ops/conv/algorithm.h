@@ -13,13 +13,11 @@ namespace padless::internal {
 
 // The images that an algorithm is chosen for.
 struct Workload {
-  void AddAxis(const AxisGeometry& geometry, double axis_taps) {
-    axes.push_back(geometry);
-    taps *= axis_taps;
-  }
+  void AddAxis(const AxisPlan& plan, int64_t kernel);
 
   double images;
   double taps = images;                 // Those that meet data, over all outputs.
+  double share_of_kernel = 1;           // The taps that meet data for any output, over all taps.
   std::vector<AxisGeometry> axes = {};  // The spatial ones.
 };
 
@@ -47,8 +45,6 @@ extern const Algorithm kPhasesAlgorithm;
 extern const Algorithm kAmxAlgorithm;
 extern const Algorithm kBfloatAlgorithm;
 extern const Algorithm kSlidingAlgorithm;
-extern const Algorithm kWinograd2x2Algorithm;
-extern const Algorithm kWinograd4x4Algorithm;
 extern const Algorithm kWinogradAlgorithm;
 
 // Of those that share an option, the first bears its name.

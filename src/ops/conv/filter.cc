@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 #include "src/base/errors.h"
 #include "src/base/integers.h"
@@ -150,6 +151,18 @@ bool AllFinite(std::span<const float> weights) {
     found |= (std::bit_cast<uint32_t>(weight) & kExponent) == kExponent ? 1 : 0;
   }
   return found == 0;
+}
+
+// On the bits, which have the same order, so that it vectorizes.
+float LargestMagnitude(std::span<const float> weights) {
+  int32_t most = 0;
+  for (const float weight : weights)
+    most = std::max(most, std::bit_cast<int32_t>(weight) & INT32_MAX);
+  return std::bit_cast<float>(most);
+}
+
+bool AllWhole(std::span<const float> weights) {
+  return std::ranges::all_of(weights, [](float weight) { return weight == std::trunc(weight); });
 }
 
 WholeWeights SurveyWholeWeights(std::span<const float> weights) {

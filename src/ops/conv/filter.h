@@ -57,6 +57,9 @@ std::vector<T> Repeated(const std::vector<T>& values, int64_t count) {
 }
 
 bool AllFinite(std::span<const float> weights);
+// Of finite weights; 0 if there are none.
+float LargestMagnitude(std::span<const float> weights);
+bool AllWhole(std::span<const float> weights);
 
 // Of some 8-bit weights and 0.
 struct WholeWeights {

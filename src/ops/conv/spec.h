@@ -10,6 +10,7 @@
 #include "padless/planner.h"
 #include "src/ops/conv/filter.h"
 #include "src/ops/conv/requantizer.h"
+#include "src/planner/geometry.h"
 #include "src/runtime/machine.h"
 
 namespace padless::internal {
@@ -31,6 +32,14 @@ struct ConvSpec {
   const char* algorithm = "";  // Once it is chosen.
 };
 
+inline bool HasPads(const AxisSpec& axis) {
+  return IsSame(axis.padding) ? axis.kernel > 1 : axis.pads != Pads{};
+}
+
+inline bool HasConstantPads(const AxisSpec& axis) {
+  return HasPads(axis) && axis.border == Border::kConstant;
+}
+
 // Whether the kernel is longer than its stride on some axis, as Winograd's transforms need.
 inline bool WindowsOverlap(const ConvSpec& spec) {
   return std::ranges::any_of(spec.axes,
@@ -46,6 +55,8 @@ struct ConvProblem {
   int64_t batch_hint = 1;
   Precision precision = Precision::kDefault;
   std::optional<ConvQuantization> quantization = {};  // As it was given, for folding.
+  // Winograd's survey of the float weights, which both its cost and its packing need.
+  mutable std::optional<double> concentration = {};
 };
 
 }  // namespace padless::internal

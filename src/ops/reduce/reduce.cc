@@ -37,6 +37,7 @@ class ReduceNest {
 const kernels::ReduceKernel& ReduceKernelFor(const Machine& machine, Statistic statistic) {
   const kernels::ReduceKernels& kernels = machine.kernels->reduce;
   if (statistic == Statistic::kMax) return kernels.maximum;
+  if (statistic == Statistic::kMean) return kernels.mean;
   return statistic == Statistic::kVariance ? kernels.squared_distances : kernels.sum;
 }
 

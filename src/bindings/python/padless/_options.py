@@ -76,7 +76,7 @@ class ConvOptions(Window, total=False):
     upsample: Ints
     output_padding: Ints
     quantization: ConvQuantization | None
-    algorithm: Literal["auto", "direct", "winograd", "winograd2x2", "winograd4x4"]
+    algorithm: Literal["auto", "direct", "winograd"]
     input_size_hint: Ints
     batch_hint: int
     precision: Precision

@@ -6,6 +6,7 @@
 
 #include "src/ops/conv/algorithm.h"
 #include "src/ops/conv/direct/kernel_choice.h"
+#include "src/ops/conv/direct/tap_merging.h"
 #include "src/ops/conv/filter_forms.h"
 
 namespace padless::internal {
@@ -14,10 +15,11 @@ namespace {
 class DirectStage final : public ConvStage {
  public:
   DirectStage(const ConvOperator& op, const DirectFilter& filter, const char* algorithm,
-              Geometry&& planned)
+              bool has_merged_taps, Geometry&& planned)
       : ConvStage(op, std::move(planned), filter.blocks()),
         filter_(filter),
         algorithm_(algorithm),
+        has_merged_taps_(has_merged_taps),
         arrays_(filter.AddArrays(mutable_scratch_layout())) {}
 
   const char* algorithm() const override { return algorithm_; }
@@ -27,9 +29,8 @@ class DirectStage final : public ConvStage {
     const kernels::PanelLayout& layout = filter_.kernel().layout;
     // Per output pixel: the bytes of weights that it uses, since a phase or merged taps use only a
     // share, and the bytes of activations that are new to it.
-    const bool merged = algorithm_ == kMergedAlgorithm.name;
     auto weight_bytes = static_cast<double>(filter_.bytes()) /
-                        static_cast<double>(filter_.strip().pixels * (merged ? 4 : 1));
+                        static_cast<double>(filter_.strip().pixels * (has_merged_taps_ ? 4 : 1));
     auto inputs = static_cast<double>(shape.inputs());
     for (const AxisSpec& axis : spec().axes) {
       const auto hop = static_cast<double>(std::min(axis.stride, axis.kernel));
@@ -75,6 +76,7 @@ class DirectStage final : public ConvStage {
 
   const DirectFilter& filter_;
   const char* algorithm_;
+  bool has_merged_taps_;
   DirectFilter::Arrays arrays_;
 };
 
@@ -84,11 +86,10 @@ DirectChoice PlainChoiceFor(const ConvProblem& problem) {
 
 class DirectConv final : public ConvOperator {
  public:
-  // `merged_taps` has an entry for each axis, empty unless the filter's taps are merged along it.
-  DirectConv(const DirectChoice& choice, ConvProblem&& problem,
-             std::vector<MergedTaps> merged_taps = {})
+  // The problem's filter has had its taps merged as `merging` says.
+  DirectConv(const DirectChoice& choice, ConvProblem&& problem, TapMerging merging = {})
       : ConvOperator(problem.machine, std::move(problem.spec)),
-        merged_taps_(std::move(merged_taps)),
+        merging_(std::move(merging)),
         filter_(*choice.kernel, spec(), problem.filter, machine(), {}, choice.strip) {}
 
   int64_t PackedBytes() const override { return filter_.bytes(); }
@@ -96,13 +97,12 @@ class DirectConv final : public ConvOperator {
 
  private:
   Result<StagePointer> MakeStage(Geometry&& geometry) const override {
-    for (size_t i = 0; i < merged_taps_.size(); ++i) {
-      if (!merged_taps_[i].empty()) UseMergedTaps(merged_taps_[i], geometry.axes[i + 1]);
-    }
-    return Staged<DirectStage>(*this, filter_, spec().algorithm, std::move(geometry));
+    merging_.ApplyTo(geometry);
+    return Staged<DirectStage>(*this, filter_, spec().algorithm, merging_.merges(),
+                               std::move(geometry));
   }
 
-  std::vector<MergedTaps> merged_taps_;
+  TapMerging merging_;
   DirectFilter filter_;
 };
 
@@ -117,8 +117,8 @@ double DirectCost(const ConvProblem& problem, const Workload& workload) {
       layout.depth == 2 ? kMultipliesToWiden * static_cast<double>(problem.filter.inputs()) : 0;
   return CyclesToMultiplyByPanes(
       workload.taps * (choice.cost * slowdown + widening),
-      choice.cost * static_cast<double>(problem.filter.taps() * layout.VectorBytes()) /
-          layout.depth);
+      choice.cost * workload.share_of_kernel *
+          static_cast<double>(problem.filter.taps() * layout.VectorBytes()) / layout.depth);
 }
 
 MadeOperator MakeDirect(ConvProblem&& problem) {
@@ -133,38 +133,13 @@ MadeOperator MakeDirect(ConvProblem&& problem) {
   return Made<DirectConv>(choice, std::move(problem));
 }
 
-// By axis: the merged taps, or none where no taps share a sample, or the packed kernel would grow
-// past a small multiple of the original.
-std::vector<MergedTaps> TapsToMerge(const ConvSpec& spec) {
-  constexpr int64_t kMaxMergedKernel = 32;
-  constexpr int64_t kMaxGrowth = 8;
-  std::vector<MergedTaps> merged(spec.axes.size());
-  int64_t packed_taps = spec.filter.taps();
-  for (size_t i = 0; i < merged.size(); ++i) {
-    const AxisSpec& axis = spec.axes[i];
-    const bool share_samples = axis.upsample > axis.dilation && axis.kernel > 1;
-    if (!share_samples || std::max(axis.kernel, axis.upsample) > kMaxMergedKernel) continue;
-    MergedTaps taps = MergeTaps(axis);
-    const int64_t grown = packed_taps / axis.kernel * std::ssize(taps);
-    if (grown > kMaxGrowth * spec.filter.taps()) continue;
-    packed_taps = grown;
-    merged[i] = std::move(taps);
-  }
-  return merged;
-}
-
-// The sums of weights must exist as weights, and taps that are left out must add nothing.
-bool CanMerge(const ConvProblem& problem) {
-  const auto merges = [](const MergedTaps& taps) { return !taps.empty(); };
-  return problem.spec.types.weights == DataType::kFloat32 && problem.spec.border_value == 0 &&
-         problem.filter.finite && std::ranges::any_of(TapsToMerge(problem.spec), merges);
-}
+bool CanMerge(const ConvProblem& problem) { return TapMerging(problem).merges(); }
 
 double MergedCost(const ConvProblem& problem, const Workload& workload) {
-  const std::vector<MergedTaps> merged = TapsToMerge(problem.spec);
+  const TapMerging merging(problem);
   Workload fewer = workload;
-  for (size_t i = 0; i < merged.size(); ++i) {
-    if (merged[i].empty()) continue;
+  for (size_t i = 0; i < problem.spec.axes.size(); ++i) {
+    if (!merging.MergesAlong(i)) continue;
     const AxisSpec& axis = problem.spec.axes[i];
     const double mean_samples = 1 + static_cast<double>((axis.kernel - 1) * axis.dilation) /
                                         static_cast<double>(axis.upsample);
@@ -175,12 +150,10 @@ double MergedCost(const ConvProblem& problem, const Workload& workload) {
 }
 
 MadeOperator MakeMerged(ConvProblem&& problem) {
-  std::vector<MergedTaps> merged = TapsToMerge(problem.spec);
-  for (int i = 0; i < std::ssize(merged); ++i) {
-    if (!merged[i].empty()) problem.filter = MergeFilterTaps(problem.filter, i, merged[i]);
-  }
+  TapMerging merging(problem);
+  problem.filter = merging.Merged(problem.filter);
   const DirectChoice choice = PlainChoiceFor(problem);
-  return Made<DirectConv>(choice, std::move(problem), std::move(merged));
+  return Made<DirectConv>(choice, std::move(problem), std::move(merging));
 }
 
 }  // namespace
@@ -190,8 +163,9 @@ MadeOperator MakeDirectConv(const kernels::DirectKernel& kernel, ConvProblem&& p
 }
 
 StagePointer MakeDirectStage(const ConvOperator& op, const DirectFilter& filter,
-                             Geometry&& geometry) {
-  return Staged<DirectStage>(op, filter, kDirectAlgorithm.name, std::move(geometry));
+                             bool has_merged_taps, Geometry&& geometry) {
+  const Algorithm& algorithm = has_merged_taps ? kMergedAlgorithm : kDirectAlgorithm;
+  return Staged<DirectStage>(op, filter, algorithm.name, has_merged_taps, std::move(geometry));
 }
 
 constinit const Algorithm kDirectAlgorithm = {

@@ -10,7 +10,7 @@ namespace padless::internal {
 MadeOperator MakeDirectConv(const kernels::DirectKernel& kernel, ConvProblem&& problem);
 
 StagePointer MakeDirectStage(const ConvOperator& op, const DirectFilter& filter,
-                             Geometry&& geometry);
+                             bool has_merged_taps, Geometry&& geometry);
 
 }  // namespace padless::internal
 

@@ -98,6 +98,28 @@ class DirectFilter::Call {
     }
   }
 
+  // Calls run_alone(pane) for each pane of the box, but for small ones that can share a tile. Of
+  // those, pick(pane, add) must call add(pixel) for the pixels to compute.
+  template <class RunAlone, class Pick>
+  void RunPanes(std::span<const AxisPlan> axes, const Box& box, const RunAlone& run_alone,
+                const Pick& pick) {
+    const int axis = filter_.mixing_.AxisFor(axes);
+    if (axis == 0) return ForEachPane(axes, box, run_alone);
+    MixedTile tile(filter_.mixing_, axis, addressing_, scratch_[arrays_.addresses]);
+    const auto run_mixed = [&] { RunMixed(tile); };
+    const auto visit = [&](const Pane& pane) {
+      if (!tile.StartPaneIfSmall(pane, run_mixed)) return run_alone(pane);
+      pick(pane, [&](const Offsets& pixel) { tile.Add(pixel, run_mixed); });
+    };
+    // The panes that can share a tile must come one after the other.
+    if (axis + 1 == box.rank) {
+      ForEachPane(axes, box, visit);
+    } else {
+      ForEachPaneByColumns(axes, box, visit);
+    }
+    run_mixed();
+  }
+
   void RunPane(const Pane& pane) {
     const std::span<const kernels::TapRange> ranges = ListTaps(pane);
     if (!LiesInStrips(pane)) {
@@ -117,18 +139,9 @@ class DirectFilter::Call {
     }
   }
 
-  void RunMixed(MixedTile& tile) {
-    if (tile.pixels().empty()) return;
-    TapList list = EmptyList();
-    tile.ListTaps(list);
-    SetPixels({{}, {std::ssize(tile.pixels()), 1, 1, 1}, {}}, tile.pixels().data(), list.ranges());
+  void RunList(std::span<const Offsets> pixels, std::span<const kernels::TapRange> ranges) {
+    SetPixels({{}, {std::ssize(pixels), 1, 1, 1}, {}}, pixels.data(), ranges);
     RunPanels(panels_);
-    tile.Clear();
-  }
-
- private:
-  TapList EmptyList() const {
-    return {scratch_[arrays_.ranges], filter_.taps_adjoin_ ? filter_.tap_bytes_ : 0};
   }
 
   std::span<const kernels::TapRange> ListTaps(const Pane& pane) const {
@@ -141,6 +154,19 @@ class DirectFilter::Call {
       list.AddRow(spans, row * kernel.back(), at.input, stride);
     });
     return list.ranges();
+  }
+
+ private:
+  void RunMixed(MixedTile& tile) {
+    if (tile.pixels().empty()) return;
+    TapList list = EmptyList();
+    tile.ListTaps(list);
+    RunList(tile.pixels(), list.ranges());
+    tile.Clear();
+  }
+
+  TapList EmptyList() const {
+    return {scratch_[arrays_.ranges], filter_.taps_adjoin_ ? filter_.tap_bytes_ : 0};
   }
 
   // Whether neighbours along the last axis lie as the panels of a strip expect. If not, each is a
@@ -215,21 +241,25 @@ void DirectFilter::Convolve(std::span<const AxisPlan> axes, const Region& region
                             const Addressing& addressing, const kernels::Epilogue& epilogue,
                             const Arrays& arrays, Scratch scratch) const {
   Call call(*this, region, addressing, epilogue, arrays, scratch);
-  const int axis = mixing_.AxisFor(axes);
-  if (axis == 0) {
-    return ForEachPane(axes, region.pixels, [&](const Pane& pane) { call.RunPane(pane); });
-  }
-  MixedTile tile(mixing_, axis, addressing, scratch[arrays.addresses]);
-  const auto visit = [&](const Pane& pane) {
-    if (!tile.AddIfSmall(pane, [&] { call.RunMixed(tile); })) call.RunPane(pane);
+  call.RunPanes(
+      axes, region.pixels, [&](const Pane& pane) { call.RunPane(pane); },
+      [&](const Pane& pane, const auto& add) {
+        ForEachOuter(PaneLoops(pane, addressing), 0, add);
+      });
+}
+
+void DirectFilter::ConvolvePicked(std::span<const AxisPlan> axes, const Region& region,
+                                  PixelPicker pick, const Addressing& addressing,
+                                  const kernels::Epilogue& epilogue, const Arrays& arrays,
+                                  Scratch scratch) const {
+  PADLESS_CHECK(strip_.pixels == 1);
+  Call call(*this, region, addressing, epilogue, arrays, scratch);
+  const auto run_alone = [&](const Pane& pane) {
+    pick(pane, [&](std::span<const Offsets> pixels) { call.RunList(pixels, call.ListTaps(pane)); });
   };
-  // The panes that can share a tile must come one after the other.
-  if (axis + 1 == region.pixels.rank) {
-    ForEachPane(axes, region.pixels, visit);
-  } else {
-    ForEachPaneByColumns(axes, region.pixels, visit);
-  }
-  call.RunMixed(tile);
+  call.RunPanes(axes, region.pixels, run_alone, [&](const Pane& pane, const auto& add) {
+    pick(pane, [&](std::span<const Offsets> pixels) { std::ranges::for_each(pixels, add); });
+  });
 }
 
 }  // namespace padless::internal

@@ -19,6 +19,10 @@
 
 namespace padless::internal {
 
+// Lists some of a pane's pixels, by handing the visitor a few at a time.
+using PixelsVisitor = FunctionRef<std::span<const Offsets>>;
+using PixelPicker = FunctionRef<const Pane&, PixelsVisitor>;
+
 class DirectFilter {
  public:
   // Fewer pixels read the weights just once or twice, so there is no time to hide a fetch in.
@@ -50,6 +54,11 @@ class DirectFilter {
   // Goes pane by pane. The region has whole panels. The epilogue's bias is the filter's own.
   void Convolve(std::span<const AxisPlan> axes, const Region& region, const Addressing& addressing,
                 const kernels::Epilogue& epilogue, const Arrays& arrays, Scratch scratch) const;
+  // The same, with the same bits, for only the pixels that `pick` lists. It is for a filter without
+  // strips.
+  void ConvolvePicked(std::span<const AxisPlan> axes, const Region& region, PixelPicker pick,
+                      const Addressing& addressing, const kernels::Epilogue& epilogue,
+                      const Arrays& arrays, Scratch scratch) const;
 
  private:
   class Call;

@@ -91,7 +91,7 @@ double MatrixCost(const ConvProblem& problem, const Workload& workload) {
 // high: in the tiles for a few outputs, and in Winograd's, which need windows that overlap.
 double BfloatCost(const ConvProblem& problem, const Workload& workload) {
   constexpr int64_t kFewOutputs = 8;
-  constexpr double kLeastGainWithOverlap = 1.35;
+  constexpr double kLeastGainWithOverlap = 1.45;
   if (problem.machine.extensions.ignores_cost) return 0;
   // A single pixel gains only by halving weights that come from memory.
   const Filter& filter = problem.filter;

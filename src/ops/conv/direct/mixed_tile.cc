@@ -54,7 +54,7 @@ int Mixing::AxisFor(std::span<const AxisPlan> axes) const {
   return multiples_[last - 1] > 0 ? last : 0;
 }
 
-bool MixedTile::AddIfSmall(const Pane& pane, FunctionRef<> run) {
+bool MixedTile::StartPaneIfSmall(const Pane& pane, FunctionRef<> run) {
   if (!pane.HasTaps()) return false;
   const int64_t first = pane.runs[axis_]->taps.front().first_tap;
   const int64_t end = first + CountTaps(*pane.runs[axis_]);
@@ -75,14 +75,11 @@ bool MixedTile::AddIfSmall(const Pane& pane, FunctionRef<> run) {
   if (!joins) run();
   pane_ = pane;
   taps_ = taps;
-  ForEachOuter(PaneLoops(pane, addressing_), 0, [&](const Offsets& pixel) {
-    if (count_ == kMaxPixels) run();
-    AddPixel(pixel);
-  });
   return true;
 }
 
-void MixedTile::AddPixel(const Offsets& pixel) {
+void MixedTile::Add(const Offsets& pixel, FunctionRef<> run) {
+  if (count_ == kMaxPixels) run();
   const std::vector<TapSpan>& spans = pane_.runs[axis_]->taps;
   const int64_t stride = addressing_.strides[axis_].input;
   const char* const first = addressing_.buffers.input + pixel.input;

@@ -50,9 +50,10 @@ class MixedTile {
             std::span<const char*> addresses)
       : mixing_(mixing), axis_(axis), addressing_(addressing), addresses_(addresses) {}
 
-  // Returns false if the pane is better run by itself. Whenever the next pixel cannot join those in
-  // the tile, run() must compute them and clear it.
-  bool AddIfSmall(const Pane& pane, FunctionRef<> run);
+  // Makes it the pane whose pixels come next, or returns false if it is better run by itself.
+  // Whenever the next pixel cannot join those in the tile, run() must compute them and clear it.
+  bool StartPaneIfSmall(const Pane& pane, FunctionRef<> run);
+  void Add(const Offsets& pixel, FunctionRef<> run);
 
   std::span<const Offsets> pixels() const { return std::span(pixels_).first(count_); }
   void Clear() { count_ = 0; }
@@ -61,7 +62,6 @@ class MixedTile {
 
  private:
   const char** AddressesOf(int64_t tap) const { return &addresses_[tap * kMaxPixels]; }
-  void AddPixel(const Offsets& pixel);
   void ListColumns(int64_t row, int64_t input, TapList& list) const;
   void KeepOnBorderLine(std::span<kernels::TapRange> ranges) const;
 

@@ -12,8 +12,6 @@ namespace {
 constexpr int64_t kGroupBytes = 16 << 10;
 constexpr int64_t kMaxGroupPoints = 2 * kMaxTilePoints;
 
-constexpr int64_t kNoInput = TiledAxis::kNoInput;
-
 int64_t TilesPerGroup(int64_t points, int64_t tile_bytes) {
   return std::clamp<int64_t>(kGroupBytes / (points * tile_bytes), 1, kMaxGroupPoints / points);
 }
@@ -46,15 +44,16 @@ TileLayout::TileLayout(const Tiling& tiling, const WinogradFilter& transformed,
       inverse(InverseOfOdd(static_cast<uint32_t>(tiling.Scale() >> shift))),
       axes(std::move(tiled_axes)) {
   int64_t outer_points = 1;
+  int64_t outer_outputs = 1;
   for (const TiledAxis& axis : axes) {
     const Transform transform = axis.transform;
     if (transform.IsIdentity()) continue;
     passes.push_back({std::ranges::find(filter.kernels().transforms, transform.points(),
                                         &kernels::WinogradKernel::points),
-                      transform.outputs, outer_points, outputs,
+                      transform.outputs, outer_points, outer_outputs,
                       points / outer_points / transform.points()});
     outer_points *= transform.points();
-    outputs *= transform.outputs;
+    outer_outputs *= transform.outputs;
   }
 }
 
@@ -67,29 +66,27 @@ void TileLayout::AddArrays(int64_t max_tiles, int64_t slabs, ScratchLayout& layo
             layout.Add<const char*>(max_tiles * pieces)};
 }
 
-TileBlock::TileBlock(const TileLayout& layout, const Box& tiles, Interval numbers,
+TileBlock::TileBlock(const TileLayout& layout, const RoutedTiles& tiles,
                      const Addressing& addressing, bool prefetches, Scratch scratch)
     : layout_(layout),
       tiles_(tiles),
-      numbers_(numbers),
       addressing_(addressing),
       prefetches_(prefetches),
       scratch_(scratch),
-      inputs_{scratch[layout.arrays.inputs].data(), layout.slab_channels * layout.element_bytes,
-              PlaneBytes(Length(numbers) * layout.pieces,
-                         layout.slab_channels * layout.element_bytes)} {
-  PADLESS_CHECK(Length(numbers) * layout.pieces <= layout.arrays.rows.count);
+      inputs_{
+          scratch[layout.arrays.inputs].data(), layout.slab_channels * layout.element_bytes,
+          PlaneBytes(tiles.size() * layout.pieces, layout.slab_channels * layout.element_bytes)} {
+  PADLESS_CHECK(tiles.size() * layout.pieces <= layout.arrays.rows.count);
 }
 
 Planes TileBlock::SumsOf(int64_t block) const {
   const int64_t tile_bytes = layout_.filter.SumBytes(block);
-  return {scratch_[layout_.arrays.sums].data(), tile_bytes,
-          PlaneBytes(Length(numbers_), tile_bytes)};
+  return {scratch_[layout_.arrays.sums].data(), tile_bytes, PlaneBytes(tiles_.size(), tile_bytes)};
 }
 
-void TileBlock::Multiply(int64_t block, int64_t phase, Interval inputs) {
+void TileBlock::Multiply(int64_t block, int64_t phase, Interval inputs, Lookahead& lookahead) {
   const std::span<const char*> rows =
-      scratch_[layout_.arrays.rows].first(Length(numbers_) * layout_.pieces);
+      scratch_[layout_.arrays.rows].first(tiles_.size() * layout_.pieces);
   for (int64_t first = inputs.begin; first < inputs.end; first += layout_.slab_channels) {
     if (!Contains(held_channels_, first)) {
       TransformInputs(
@@ -98,17 +95,18 @@ void TileBlock::Multiply(int64_t block, int64_t phase, Interval inputs) {
     const int64_t slab = (first - held_channels_.begin) / layout_.slab_channels;
     layout_.filter.Multiply(
         block, phase, first - inputs.begin,
-        {rows, slab * layout_.points * inputs_.plane_bytes, inputs_.plane_bytes}, SumsOf(block));
+        {rows, slab * layout_.points * inputs_.plane_bytes, inputs_.plane_bytes}, SumsOf(block),
+        lookahead);
   }
 }
 
 void TileBlock::TransformInputs(Interval channels) {
   held_channels_ = channels;
-  const int64_t count = Length(numbers_);
+  const int64_t count = tiles_.size();
   const TiledAxis& last = layout_.axes.back();
   const int64_t outer_pieces = layout_.pieces / last.pieces;
   char* free = inputs_.data;
-  ForEachRun(tiles_, numbers_, [&](const Box& run, int64_t before) {
+  tiles_.ForEachRun([&](const Box& run, int64_t before) {
     const Interval along = run.ranges[last_axis()];
     const char** rows = &scratch_[layout_.arrays.rows][before];
     for (int64_t outer = 0; outer < outer_pieces; ++outer) {
@@ -176,9 +174,6 @@ void TileBlock::TransformPiece(std::span<const int64_t> lines, int64_t first_tap
 
 // The first pass reads the pixels, and the others work in place.
 void TileBlock::TransformPixels(const char* const* pixels, int64_t tiles, char* to) const {
-  const TiledAxis& last = layout_.axes.back();
-  const int64_t next_tile = last.stride * (last.dilation == 1 ? last.transform.outputs : 1);
-  const int64_t lookahead = prefetches_ ? next_tile * addressing_.strides[last_axis()].input : 0;
   for (int64_t channel = held_channels_.begin; channel < held_channels_.end;
        channel += layout_.slab_channels, to += layout_.points * inputs_.plane_bytes) {
     const int64_t channels = std::min(layout_.slab_channels, held_channels_.end - channel);
@@ -194,7 +189,6 @@ void TileBlock::TransformPixels(const char* const* pixels, int64_t tiles, char* 
                            .lines = pass.lines,
                            .channel = channel,
                            .channels = channels,
-                           .lookahead = lookahead,
                            .planes = to,
                            .plane_bytes = inputs_.plane_bytes,
                            .tile_bytes = inputs_.tile_bytes,
@@ -205,8 +199,7 @@ void TileBlock::TransformPixels(const char* const* pixels, int64_t tiles, char* 
 }
 
 void TileBlock::StoreOutputs(int64_t block, int64_t phase, const Box& pixels,
-                             const kernels::Epilogue& epilogue,
-                             FunctionRef<const Box&> redo) const {
+                             const kernels::Epilogue& epilogue) const {
   Outputs outputs = {
       SumsOf(block), layout_.filter.blocks().ChannelsOf({block, block + 1}), {}, pixels, epilogue};
   const int64_t tile_bytes = outputs.sums.tile_bytes;
@@ -215,7 +208,7 @@ void TileBlock::StoreOutputs(int64_t block, int64_t phase, const Box& pixels,
   }
 
   const int64_t group = TilesPerGroup(layout_.points, tile_bytes);
-  ForEachRun(tiles_, numbers_, [&](const Box& run, int64_t before) {
+  tiles_.ForEachRun([&](const Box& run, int64_t before) {
     std::array<Offsets, kMaxTilePoints> list;
     Offsets origin = addressing_.origin;
     origin.input = 0;
@@ -226,40 +219,19 @@ void TileBlock::StoreOutputs(int64_t block, int64_t phase, const Box& pixels,
     for (int64_t first = along.begin; first < along.end; first += group) {
       const Interval tiles = {first, std::min(first + group, along.end)};
       sums.data = outputs.sums.data + (before + first - along.begin) * tile_bytes;
-      if (TransformSums(sums, Length(tiles))) {
-        Store(lines, tiles, sums.data, outputs);
-        continue;
-      }
-      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, sums.data += tile_bytes) {
-        Box alone = run;
-        alone.ranges[last_axis()] = {tile, tile + 1};
-        if (IsFinite(sums.data, outputs)) {
-          Store(lines, {tile, tile + 1}, sums.data, outputs);
-        } else {
-          VisitPixels(alone, outputs, 0, redo);
-        }
-      }
+      TransformSums(sums, Length(tiles));
+      Store(lines, tiles, sums.data, outputs);
     }
   });
 }
 
 // The results take the first planes, in row-major order.
-bool TileBlock::TransformSums(const Planes& sums, int64_t tiles) const {
-  bool finite = true;
+void TileBlock::TransformSums(const Planes& sums, int64_t tiles) const {
   for (const TileLayout::Pass& pass : layout_.passes) {
-    finite = pass.kernel->transform_outputs(
+    pass.kernel->transform_outputs(
         {sums.data, sums.plane_bytes, pass.outer_outputs, pass.lines, tiles * sums.tile_bytes},
         pass.outputs);
   }
-  return finite;
-}
-
-bool TileBlock::IsFinite(const char* tile, const Outputs& outputs) const {
-  for (int64_t i = 0; i < layout_.outputs; ++i) {
-    const auto* const values = reinterpret_cast<const float*>(tile + i * outputs.sums.plane_bytes);
-    if (!AllFinite({values, values + Length(outputs.channels)})) return false;
-  }
-  return true;
 }
 
 // The inputs of the offsets count planes of results, as far as the axes so far go.
@@ -311,23 +283,6 @@ void TileBlock::Store(std::span<const Offsets> lines, Interval tiles, const char
        .epilogue = outputs.epilogue,
        .inverse = layout_.inverse,
        .shift = layout_.shift});
-}
-
-// From `axis` on, `tile` holds a tile's indices; before it, its pixels.
-void TileBlock::VisitPixels(Box tile, const Outputs& outputs, int axis,
-                            FunctionRef<const Box&> visit) const {
-  if (axis == tile.rank) return visit(tile);
-  const TiledAxis& tiled = layout_.axes[axis];
-  const int64_t first =
-      tiled.OutputAt(tiled.FirstStrip(tile.ranges[axis].begin), outputs.phases[axis], 0);
-  const int64_t step = tiled.dilation * tiled.phases;
-  const Interval inside =
-      IndicesWithin(first, step, tiled.transform.outputs, outputs.pixels.ranges[axis]);
-  const int64_t together = step == 1 ? Length(inside) : 1;
-  for (int64_t i = inside.begin; i < inside.end; i += together) {
-    tile.ranges[axis] = {first + i * step, first + i * step + together};
-    VisitPixels(tile, outputs, axis + 1, visit);
-  }
 }
 
 }  // namespace padless::internal

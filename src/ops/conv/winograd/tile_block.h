@@ -8,29 +8,10 @@
 #include <vector>
 
 #include "src/exec/panes.h"
+#include "src/ops/conv/winograd/tile_list.h"
 #include "src/ops/conv/winograd/winograd_filter.h"
 
 namespace padless::internal {
-
-// Numbers the tiles of a box in row-major order, and calls visit(run, count of those before) for
-// each run of `numbers` along the last axis.
-template <class Visit>
-void ForEachRun(const Box& tiles, Interval numbers, const Visit& visit) {
-  const int last = tiles.rank - 1;
-  for (int64_t number = numbers.begin; number < numbers.end;) {
-    Box run = tiles;
-    int64_t rest = number;
-    for (int axis = last; axis >= 0; --axis) {
-      const int64_t first = tiles.ranges[axis].begin + rest % Length(tiles.ranges[axis]);
-      run.ranges[axis] = {first, first + 1};
-      rest /= Length(tiles.ranges[axis]);
-    }
-    Interval& along = run.ranges[last];
-    along.end = std::min(tiles.ranges[last].end, along.begin + numbers.end - number);
-    visit(std::as_const(run), number - numbers.begin);
-    number += Length(along);
-  }
-}
 
 // What the blocks of one stage share.
 struct TileLayout {
@@ -60,7 +41,6 @@ struct TileLayout {
   const char* border_pixel;  // Constant padding, and whatever a tile overhangs, reads as this.
   int64_t points;
   int64_t pieces;
-  int64_t outputs = 1;  // Of a tile's phase.
   int64_t slab_channels;
   int64_t element_bytes;  // Of a transformed input.
   // As in the kernels' arguments.
@@ -76,17 +56,16 @@ struct TileLayout {
 
 class TileBlock {
  public:
-  // The block is `numbers` of `tiles`. `prefetches` is for tensors that are far larger than L2.
-  TileBlock(const TileLayout& layout, const Box& tiles, Interval numbers,
-            const Addressing& addressing, bool prefetches, Scratch scratch);
+  // `prefetches` is for tensors that are far larger than L2.
+  TileBlock(const TileLayout& layout, const RoutedTiles& tiles, const Addressing& addressing,
+            bool prefetches, Scratch scratch);
 
   // Makes the sums of one block of channels, which reads `inputs`, and one phase.
-  void Multiply(int64_t block, int64_t phase, Interval inputs);
+  void Multiply(int64_t block, int64_t phase, Interval inputs, Lookahead& lookahead);
 
-  // Transforms those sums, and stores the outputs that lie in `pixels`. The transforms smear a NaN
-  // or an infinity over a tile, so the pixels of such a tile go to `redo` instead.
+  // Transforms those sums, and stores the outputs that lie in `pixels`.
   void StoreOutputs(int64_t block, int64_t phase, const Box& pixels,
-                    const kernels::Epilogue& epilogue, FunctionRef<const Box&> redo) const;
+                    const kernels::Epilogue& epilogue) const;
 
  private:
   // One block of channels and one phase, on its way out.
@@ -98,7 +77,7 @@ class TileBlock {
     const kernels::Epilogue& epilogue;
   };
 
-  int last_axis() const { return tiles_.rank - 1; }
+  int last_axis() const { return static_cast<int>(layout_.axes.size()) - 1; }
 
   Planes SumsOf(int64_t block) const;
 
@@ -111,18 +90,14 @@ class TileBlock {
                       char* to) const;
   void TransformPixels(const char* const* pixels, int64_t tiles, char* to) const;
 
-  // Returns whether all results are finite.
-  bool TransformSums(const Planes& sums, int64_t tiles) const;
-  bool IsFinite(const char* tile, const Outputs& outputs) const;
+  void TransformSums(const Planes& sums, int64_t tiles) const;
   Offsets* ListOutputLines(const Box& run, const Outputs& outputs, int axis, Offsets at,
                            Offsets* lines) const;
   void Store(std::span<const Offsets> lines, Interval tiles, const char* results,
              const Outputs& outputs) const;
-  void VisitPixels(Box tile, const Outputs& outputs, int axis, FunctionRef<const Box&> visit) const;
 
   const TileLayout& layout_;
-  const Box& tiles_;
-  Interval numbers_;
+  const RoutedTiles& tiles_;
   const Addressing& addressing_;
   bool prefetches_;
   Scratch scratch_;

@@ -54,18 +54,18 @@ int64_t Tiling::Scale() const {
   return product;
 }
 
-TiledAxis::TiledAxis(const AxisTiling& tiling, const AxisSpec& sized, Pads pads)
+TiledAxis::TiledAxis(const AxisTiling& tiling, const AxisSpec& sized, const AxisGeometry& geometry)
     : AxisTiling(tiling),
-      padded_(sized, transposed ? Pads{} : pads),
+      padded_(sized, transposed ? Pads{} : geometry.pads),
       upsample_(sized.upsample),
       plain_size_(upsample_ == 1 ? sized.input_size : 0),
-      lo_(pads.lo),
+      output_size_(geometry.output_size),
+      lo_(geometry.pads.lo),
       origin_(transposed ? FloorDiv(lo_, phases) - (phase_taps - 1) * dilation : -lo_),
       cropped_(FloorMod(lo_, phases)) {}
 
 void TiledAxis::VisitInputs(Interval tiles, FunctionRef<Interval> visit) const {
-  const int64_t last =
-      Coordinate(FirstStrip(tiles.end - 1), FirstTap(pieces - 1), transform.points() - 1);
+  const int64_t last = Coordinate(FirstStrip(tiles.end - 1), Reach() - 1, 0);
   for (int64_t at = Coordinate(FirstStrip(tiles.begin), 0, 0); at <= last; ++at) {
     const PaddedAxis::Stretch stretch = padded_.StretchAt(at);
     const int64_t further = std::min(stretch.remaining, last - at);

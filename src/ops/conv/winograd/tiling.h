@@ -12,17 +12,20 @@
 #ifndef PADLESS_SRC_OPS_CONV_WINOGRAD_TILING_H_
 #define PADLESS_SRC_OPS_CONV_WINOGRAD_TILING_H_
 
+#include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "kernels/winograd/args.h"
 #include "src/base/function_ref.h"
 #include "src/ops/conv/winograd/transform.h"
 #include "src/planner/border.h"
 
 namespace padless::internal {
+
+using kernels::kNoInput;
 
 // Of a tile, over all axes.
 inline constexpr int64_t kMaxTilePoints = 256;
@@ -37,6 +40,13 @@ struct AxisTiling {
   }
   // Which of the kernel's taps is tap `index` of a piece. The last pieces may lack some.
   std::optional<int64_t> KernelTap(int64_t phase, int64_t piece, int64_t index) const;
+
+  // The places that a tile reads, over all its pieces. They lie a dilation apart.
+  int64_t Reach() const { return FirstTap(pieces - 1) + (transform.points() - 1) * stride + 1; }
+  // So many of the first of those are also the last of the tile in the cell before.
+  int64_t SharedPlaces() const {
+    return std::max<int64_t>(Reach() - transform.outputs * stride, 0);
+  }
 
   // Whether piece p + stride of a tile reads what piece p of the next cell's tile reads.
   bool PiecesShareInputs() const { return transform.outputs == transform.taps; }
@@ -70,15 +80,14 @@ struct Tiling {
   // A group's inputs are transformed and summed in slabs of so many channels, and then those sums
   // are added. Short sums round less.
   int64_t slab_channels = 0;
-  bool whole = false;  // For 8 bits.
+  bool whole = false;        // For 8 bits.
+  float contrast_limit = 0;  // For floats; see tile_screen.h.
 };
 
 // An axis of a known size.
 class TiledAxis : public AxisTiling {
  public:
-  static constexpr int64_t kNoInput = std::numeric_limits<int64_t>::min();
-
-  TiledAxis(const AxisTiling& tiling, const AxisSpec& sized, Pads pads);
+  TiledAxis(const AxisTiling& tiling, const AxisSpec& sized, const AxisGeometry& geometry);
 
   Interval Covering(Interval outputs) const { return AxisTiling::Covering(outputs, lo_); }
 
@@ -114,6 +123,21 @@ class TiledAxis : public AxisTiling {
       inputs[i] = input < 0 ? kNoInput : input * step;
     }
   }
+  // The input at one of the places that a tile reads, as a multiple of `step`, or kNoInput.
+  int64_t InputAt(int64_t first_strip, int64_t place, int64_t step) const {
+    const int64_t coordinate = Coordinate(first_strip, place, 0);
+    const int64_t input =
+        Contains({0, plain_size_}, coordinate) ? coordinate : padded_.InputAt(coordinate);
+    return input < 0 ? kNoInput : input * step;
+  }
+  // The places that all outputs of a tile's strip `index` read. It is empty if the strip lies past
+  // the end of the output.
+  Interval WindowOf(int64_t first_strip, int64_t index) const {
+    const int64_t strip_outputs = std::min(phases, output_size_ - OutputAt(first_strip, 0, index));
+    if (strip_outputs <= 0) return {};
+    const bool last_phase_lacks_a_tap = strip_outputs + (phase_taps - 1) * phases > kernel;
+    return {index * stride + (last_phase_lacks_a_tap ? 1 : 0), index * stride + phase_taps};
+  }
   // Output `index` of a tile's phase, which may lie outside the tensor.
   int64_t OutputAt(int64_t first_strip, int64_t phase, int64_t index) const {
     return (first_strip + index * dilation) * phases + phase - cropped_;
@@ -132,6 +156,7 @@ class TiledAxis : public AxisTiling {
   PaddedAxis padded_;
   int64_t upsample_;
   int64_t plain_size_;  // Up to here a coordinate is its input.
+  int64_t output_size_;
   int64_t lo_;
   int64_t origin_;   // The coordinate that the first tap of strip 0 reads.
   int64_t cropped_;  // The phases of strip 0 that lie before output 0.

@@ -25,23 +25,49 @@ Coefficients PowersAt(kernels::Points points, int point, int count) {
   return powers;
 }
 
-double GainOf(Transform transform) {
-  const kernels::Points points = {transform.points()};
-  Coefficients variances = {};  // By output.
-  for (int point = 0; point < points.count; ++point) {
-    const Coefficients input = kernels::Vanishing(points, point);
-    const Coefficients filter = transform.FilterRow(point);
-    const Coefficients output = PowersAt(points, point, transform.outputs);
-    for (int i = 0; i < transform.outputs; ++i) {
-      variances.of[i] += Dot(input, input) * Dot(filter, filter) * output.of[i] * output.of[i];
-    }
-  }
-  return std::sqrt(std::ranges::max(variances.of) / transform.taps);
-}
-
 double SumOfSizes(const Coefficients& row) {
   return std::accumulate(std::begin(row.of), std::end(row.of), 0.0,
                          [](double sum, double x) { return sum + std::abs(x); });
+}
+
+struct ErrorModel {
+  double gain = 1;
+  Coefficients shares = {{1}};
+};
+
+// The product at each point rounds in proportion to its two factors, and independently of the
+// other points. So the variances add up.
+ErrorModel ModelErrors(Transform transform) {
+  const kernels::Points points = {transform.points()};
+  ErrorModel model = {0, {}};
+  for (int i = 0; i < transform.outputs; ++i) {
+    Coefficients variances = {};  // By input.
+    for (int point = 0; point < points.count; ++point) {
+      const Coefficients input = kernels::Vanishing(points, point);
+      const Coefficients filter = transform.FilterRow(point);
+      const double output = PowersAt(points, point, transform.outputs).of[i];
+      for (int k = 0; k < points.count; ++k) {
+        variances.of[k] += std::pow(input.of[k] * output, 2) * Dot(filter, filter) / transform.taps;
+        model.shares.of[k] = std::max(model.shares.of[k], variances.of[k]);
+      }
+    }
+    model.gain = std::max(model.gain, std::sqrt(SumOfSizes(variances)));
+  }
+  for (double& share : model.shares.of) share /= model.gain * model.gain;
+  return model;
+}
+
+// Each choice of an algorithm asks for dozens, so they are computed once.
+const ErrorModel& ErrorModelOf(Transform transform) {
+  static const auto kModels = [] {
+    constexpr int kMost = kernels::kMostPoints;
+    std::array<std::array<ErrorModel, kMost>, kMost> models;  // By outputs, then taps.
+    for (int points = kernels::kLeastPoints; points <= kMost; ++points) {
+      for (int r = 2; r < points; ++r) models[points + 1 - r][r] = ModelErrors({points + 1 - r, r});
+    }
+    return models;
+  }();
+  return kModels[transform.outputs][transform.taps];
 }
 
 }  // namespace
@@ -70,16 +96,8 @@ double Transform::FilterGrowth() const {
   return most;
 }
 
-double Transform::ErrorGain() const {
-  // Each choice of an algorithm asks for dozens.
-  static const auto kGains = [] {
-    std::array<Coefficients, kernels::kMostPoints> gains = {};  // By outputs, then taps.
-    for (int points = kernels::kLeastPoints; points <= kernels::kMostPoints; ++points) {
-      for (int r = 2; r < points; ++r) gains[points + 1 - r].of[r] = GainOf({points + 1 - r, r});
-    }
-    return gains;
-  }();
-  return IsIdentity() ? 1 : kGains[outputs].of[taps];
-}
+double Transform::ErrorGain() const { return ErrorModelOf(*this).gain; }
+
+Coefficients Transform::ErrorShares() const { return ErrorModelOf(*this).shares; }
 
 }  // namespace padless::internal

@@ -18,6 +18,10 @@ struct Transform {
   // one point. It holds for inputs and weights that are independent of each other.
   double ErrorGain() const;
 
+  // By input of a tile: the most that it adds to the variance of any output's error, over the
+  // square of the error gain. Their sum is a little above 1.
+  kernels::Coefficients ErrorShares() const;
+
   // For whole points: how many times too large the outputs come, and the most times that a
   // transformed input or weight can exceed the largest plain one.
   int Scale() const { return whole ? kernels::WholeScale(points()) : 1; }

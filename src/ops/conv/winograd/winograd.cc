@@ -2,31 +2,43 @@
 #include "src/ops/conv/winograd/winograd.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "src/ops/conv/direct/direct.h"
 #include "src/ops/conv/direct/kernel_choice.h"
-#include "src/ops/conv/winograd/tile_block.h"
+#include "src/ops/conv/direct/tap_merging.h"
+#include "src/ops/conv/winograd/direct_tiles.h"
+#include "src/ops/conv/winograd/tile_screen.h"
 #include "src/ops/conv/winograd/winograd_cost.h"
 
 namespace padless::internal {
 namespace {
 
+DirectFilter PackForDirectTiles(const ConvProblem& problem, const TapMerging& merging) {
+  const auto pack = [&](const Filter& filter) {
+    return DirectFilter(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types),
+                        problem.spec, filter, problem.machine, kernels::kMaxVectors);
+  };
+  return merging.merges() ? pack(merging.Merged(problem.filter)) : pack(problem.filter);
+}
+
 // What the stages of one operator share.
 struct WinogradParts {
-  WinogradParts(const Machine& machine, const ConvSpec& spec, const Filter& weights, Tiling chosen)
+  WinogradParts(const ConvProblem& problem, Tiling chosen)
       : tiling(std::move(chosen)),
-        shape(static_cast<const FilterShape&>(weights)),
-        direct(GeneralDirectKernel(*machine.kernels, spec.types), spec, weights, machine,
-               kernels::kMaxVectors),
-        filter(*machine.kernels, weights, tiling, direct),
+        shape(static_cast<const FilterShape&>(problem.filter)),
+        merging(problem),
+        direct(PackForDirectTiles(problem, merging)),
+        filter(*problem.machine.kernels, problem.filter, tiling, direct),
         tile_rows(direct.kernel().tile_pixels[direct.panels().front().vectors]),
-        bias(spec, weights, /*zero_point=*/0),
-        border_pixel(BorderValues(spec, weights.inputs())) {}
+        bias(problem.spec, problem.filter, /*zero_point=*/0),
+        border_pixel(BorderValues(problem.spec, shape.inputs())) {}
 
   Tiling tiling;
-  FilterShape shape;    // As packed: groups may have been merged.
-  DirectFilter direct;  // For tiles that are not finite, and for inputs that are too small to gain.
+  FilterShape shape;  // As packed: groups may have been merged.
+  TapMerging merging;
+  DirectFilter direct;  // For tiles that fail the screen, and inputs that are too small to gain.
   WinogradFilter filter;
   int64_t tile_rows;  // Of the register tile that multiplies.
   PaneBias bias;
@@ -57,6 +69,11 @@ class WinogradStage final : public ConvStage {
     max_tiles_ = std::clamp<int64_t>(std::min(tiles, MostTilesInScratch(parts.tiling, slabs)), 1,
                                      TilesPerBlock(parts, slabs, caches()));
     layout_.AddArrays(max_tiles_, slabs, mutable_scratch_layout());
+    routes_ = mutable_scratch_layout().Add<Route>(max_tiles_);
+    if (!parts.tiling.whole) {
+      screen_.emplace(layout_, parts.tiling.contrast_limit, parts.shape.group_inputs, max_tiles_,
+                      mutable_scratch_layout());
+    }
   }
 
   void VisitInputs(int axis, Interval outputs, FunctionRef<Interval> visit) const override {
@@ -87,11 +104,21 @@ class WinogradStage final : public ConvStage {
   }
 
  private:
+  // One call of ComputeRegion.
+  struct Task {
+    const Box& tiles;
+    const Box& pixels;
+    const Addressing& addressing;
+    bool prefetches;
+    Scratch scratch;
+  };
+
   std::vector<TiledAxis> TileAxes() const {
     const AxisSpec batch = {.input_size = geometry().input_shape[0]};
-    std::vector<TiledAxis> axes = {{AxisTiling(batch, false, {}), batch, {}}};
+    std::vector<TiledAxis> axes = {
+        {AxisTiling(batch, false, {}), batch, geometry().axes[0].geometry}};
     for (int i = 0; i < std::ssize(spec().axes); ++i) {
-      axes.emplace_back(parts_.tiling.axes[i], SizedAxis(i), geometry().pads[i]);
+      axes.emplace_back(parts_.tiling.axes[i], SizedAxis(i), geometry().axes[i + 1].geometry);
     }
     return axes;
   }
@@ -136,28 +163,101 @@ class WinogradStage final : public ConvStage {
     const int64_t pixel_bytes = spec().filter.inputs() * ElementSize(spec().types.input) +
                                 spec().filter.outputs() * ElementSize(spec().types.output);
     const bool prefetches = region.pixels.Volume() * pixel_bytes > 2 * caches().l2;
+    const Task task = {tiles, region.pixels, addressing, prefetches, scratch};
+    const Interval all = blocks().BlocksOf(region.channels);
     for (int64_t i = 0; i < count; ++i) {
-      TileBlock block(layout_, tiles, NumbersOf(EvenPart(items, count, i), tiles), addressing,
-                      prefetches, scratch);
-      ComputeBlock(block, region, addressing, scratch);
+      const Interval numbers = NumbersOf(EvenPart(items, count, i), tiles);
+      Lookahead lookahead;
+      if (prefetches && FetchesInputsAhead(addressing)) {
+        // The next tiles in the list are most likely this thread's too.
+        const Interval next = {numbers.end,
+                               std::min(numbers.end + Length(numbers), tiles.Volume())};
+        ForEachRun(tiles, next, [&](const Box& run, int64_t /*before*/) {
+          ListInputs(run, 0, addressing.origin.input, addressing, lookahead);
+        });
+      }
+      for (int64_t first = all.begin, end = first; first < all.end; first = end) {
+        while (end < all.end && InputsOfBlock(end) == InputsOfBlock(first)) ++end;
+        ComputeTiles(task, numbers, {first, end}, lookahead);
+      }
     }
   }
 
-  void ComputeBlock(TileBlock& block, const Region& region, const Addressing& addressing,
-                    Scratch scratch) const {
-    const Interval all = blocks().BlocksOf(region.channels);
+  // Weights that do not stay in L2 have the greater need. Inputs must lie close together.
+  bool FetchesInputsAhead(const Addressing& addressing) const {
+    const int64_t pixel_bytes = spec().filter.inputs() * ElementSize(spec().types.input);
+    return parts_.filter.bytes() <= caches().l2 &&
+           addressing.strides[layout_.axes.size() - 1].input * layout_.axes.back().stride <=
+               4 * pixel_bytes;
+  }
+
+  // Adds what a run reads, from `axis` and `offset` on.
+  void ListInputs(const Box& run, int axis, int64_t offset, const Addressing& addressing,
+                  Lookahead& lookahead) const {
+    const TiledAxis& tiled = layout_.axes[axis];
+    const int64_t stride = addressing.strides[axis].input;
+    if (axis + 1 == run.rank) {
+      return tiled.VisitInputs(run.ranges[axis], [&](Interval inputs) {
+        lookahead.AddInputs(
+            reinterpret_cast<uintptr_t>(addressing.buffers.input) + offset + inputs.begin * stride,
+            Length(inputs) * stride);
+      });
+    }
+    // The tiles before it have read the first places already.
+    const int64_t strip = tiled.FirstStrip(run.ranges[axis].begin);
+    for (int64_t place = tiled.SharedPlaces(); place < tiled.Reach(); ++place) {
+      const int64_t input = tiled.InputAt(strip, place, stride);
+      if (input != kNoInput) ListInputs(run, axis + 1, offset + input, addressing, lookahead);
+    }
+  }
+
+  Interval InputsOfBlock(int64_t block) const {
+    return InputChannels(blocks().ChannelsOf({block, block + 1}));
+  }
+
+  // Computes `numbers` of the task's tiles, for blocks of channels that read the same inputs.
+  void ComputeTiles(const Task& task, Interval numbers, Interval channel_blocks,
+                    Lookahead& lookahead) const {
+    const Interval inputs = InputsOfBlock(channel_blocks.begin);
+    const std::span<Route> routes = task.scratch[routes_].first(Length(numbers));
+    std::ranges::fill(routes, Route::kTransformed);
+    if (screen_) {
+      ForEachRun(task.tiles, numbers, [&](const Box& run, int64_t before) {
+        screen_->Judge(run, inputs, task.addressing, task.scratch, routes.subspan(before));
+      });
+    }
+    const RoutedTiles transformed(task.tiles, numbers, routes, Route::kTransformed);
+    const RoutedTiles direct(task.tiles, numbers, routes, Route::kDirect);
+    if (transformed.size() > 0) ComputeTransformed(task, transformed, channel_blocks, lookahead);
+    if (direct.size() > 0) ComputeDirectly(task, direct, channel_blocks);
+  }
+
+  void ComputeTransformed(const Task& task, const RoutedTiles& tiles, Interval channel_blocks,
+                          Lookahead& lookahead) const {
     kernels::Epilogue epilogue = Epilogue();
     epilogue.bias = parts_.bias.interior();
-    for (int64_t index = all.begin; index < all.end; ++index) {
-      const Interval channels = blocks().ChannelsOf({index, index + 1});
-      const auto redo = [&](const Box& pixels) {
-        parts_.direct.Convolve(geometry().axes, {pixels, channels}, addressing, Epilogue(),
-                               direct_arrays_, scratch);
-      };
+    TileBlock block(layout_, tiles, task.addressing, task.prefetches, task.scratch);
+    for (int64_t index = channel_blocks.begin; index < channel_blocks.end; ++index) {
       for (int64_t phase = 0; phase < parts_.tiling.phases(); ++phase) {
-        block.Multiply(index, phase, InputChannels(channels));
-        block.StoreOutputs(index, phase, region.pixels, epilogue, redo);
+        block.Multiply(index, phase, InputsOfBlock(index), lookahead);
+        block.StoreOutputs(index, phase, task.pixels, epilogue);
       }
+    }
+  }
+
+  // Takes as many channels at a time as keep their weights in L2 from one pane to the next.
+  void ComputeDirectly(const Task& task, const RoutedTiles& tiles, Interval channel_blocks) const {
+    const Box hull = HullOfOutputs(tiles, layout_.axes, task.pixels);
+    const auto pick = [&](const Pane& pane, PixelsVisitor visit) {
+      PickOutputs(tiles, layout_.axes, pane, task.addressing, visit);
+    };
+    const int64_t step =
+        std::max<int64_t>(caches().l2 / 2 * blocks().size() / parts_.direct.bytes(), 1);
+    for (int64_t first = channel_blocks.begin; first < channel_blocks.end; first += step) {
+      const Interval channels =
+          blocks().ChannelsOf({first, std::min(first + step, channel_blocks.end)});
+      parts_.direct.ConvolvePicked(geometry().axes, {hull, channels}, pick, task.addressing,
+                                   Epilogue(), direct_arrays_, task.scratch);
     }
   }
 
@@ -165,13 +265,15 @@ class WinogradStage final : public ConvStage {
   TileLayout layout_;
   int64_t max_tiles_;
   DirectFilter::Arrays direct_arrays_;
+  ScratchArray<Route> routes_;
+  std::optional<TileScreen> screen_;  // Whole numbers are exact, and need none.
 };
 
 class WinogradConv final : public ConvOperator {
  public:
-  WinogradConv(ConvProblem&& problem, Tiling tiling)
-      : ConvOperator(problem.machine, std::move(problem.spec)),
-        parts_(machine(), spec(), problem.filter, std::move(tiling)),
+  WinogradConv(const ConvProblem& problem, Tiling tiling)
+      : ConvOperator(problem.machine, problem.spec),
+        parts_(problem, std::move(tiling)),
         size_was_guessed_(problem.allowed == ConvAlgorithm::kAuto && problem.size_hint.empty()),
         images_(static_cast<double>(problem.batch_hint)) {}
 
@@ -189,8 +291,9 @@ class WinogradConv final : public ConvOperator {
 
  private:
   Result<StagePointer> MakeStage(Geometry&& geometry) const override {
+    parts_.merging.ApplyTo(geometry);
     if (size_was_guessed_ && !Gains(geometry)) {
-      return MakeDirectStage(*this, parts_.direct, std::move(geometry));
+      return MakeDirectStage(*this, parts_.direct, parts_.merging.merges(), std::move(geometry));
     }
     return Staged<WinogradStage>(*this, parts_, std::move(geometry));
   }
@@ -199,13 +302,14 @@ class WinogradConv final : public ConvOperator {
   bool Gains(const Geometry& geometry) const {
     Workload workload = {images_};
     for (size_t i = 1; i < geometry.axes.size(); ++i) {
-      workload.AddAxis(geometry.axes[i].geometry, TotalTaps(geometry.axes[i]));
+      workload.AddAxis(geometry.axes[i], spec().axes[i - 1].kernel);
     }
     if (workload.taps == 0) return false;
     const kernels::DirectKernel& kernel = parts_.direct.kernel();
     return WinogradCycles(parts_.tiling, parts_.shape, kernel, workload) <
-           CyclesToMultiplyByPanes(workload.taps * MultipliesPerTap(kernel, parts_.shape),
-                                   static_cast<double>(parts_.direct.bytes()));
+           CyclesToMultiplyByPanes(
+               workload.taps * MultipliesPerTap(kernel, parts_.shape),
+               workload.share_of_kernel * static_cast<double>(parts_.direct.bytes()));
   }
 
   WinogradParts parts_;
@@ -215,8 +319,8 @@ class WinogradConv final : public ConvOperator {
 
 }  // namespace
 
-MadeOperator MakeWinogradConv(ConvProblem&& problem, Tiling tiling) {
-  return Made<WinogradConv>(std::move(problem), std::move(tiling));
+MadeOperator MakeWinogradConv(const ConvProblem& problem, Tiling tiling) {
+  return Made<WinogradConv>(problem, std::move(tiling));
 }
 
 }  // namespace padless::internal

@@ -1,4 +1,4 @@
-// Winograd's algorithm, for a problem that its rows in the algorithm table support.
+// Winograd's algorithm, for a problem that its row in the algorithm table supports.
 #ifndef PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_H_
 #define PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_H_
 
@@ -9,7 +9,7 @@
 namespace padless::internal {
 
 // At least one axis has a transform.
-MadeOperator MakeWinogradConv(ConvProblem&& problem, Tiling tiling);
+MadeOperator MakeWinogradConv(const ConvProblem& problem, Tiling tiling);
 
 }  // namespace padless::internal
 

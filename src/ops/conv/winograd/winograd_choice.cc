@@ -1,4 +1,4 @@
-// Winograd's rows in the algorithm table: where it applies, and which transforms it takes.
+// Winograd's row in the algorithm table: where it applies, and which transforms it takes.
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -6,6 +6,7 @@
 #include "src/ops/conv/direct/kernel_choice.h"
 #include "src/ops/conv/winograd/winograd.h"
 #include "src/ops/conv/winograd/winograd_cost.h"
+#include "src/ops/conv/winograd/winograd_error.h"
 #include "src/ops/conv/winograd/winograd_filter.h"
 #include "src/planner/geometry.h"
 
@@ -13,9 +14,12 @@ namespace padless::internal {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-// For ExpectedError. The largest error over the largest output is typically 1.3 times that, and
-// in thousands of trials stayed below 3 times, which is the promised 1e-5.
+// For ExpectedError, so that errors are also small beside the outputs and not only beside their
+// bound. On Gaussian inputs the largest error over the largest output is typically 1.3 times this.
 constexpr double kMaxError = 3.3e-6;
+// In trained networks, one tile in a hundred has a contrast above 2, and hardly any above 3. A
+// lower limit would send so many the direct way that a smaller transform is faster.
+constexpr float kLeastContrastLimit = 2.5;
 // The most times that the transformed weights may outnumber the plain ones.
 constexpr int64_t kMaxGrowth = 8;
 
@@ -35,7 +39,7 @@ bool IsCausalLayer(const ConvSpec& spec) {
   for (const AxisSpec& axis : spec.axes) {
     if (IsCausal(axis, spec.transposed)) {
       causal = true;
-    } else if (IsSame(axis.padding) ? axis.kernel > 1 : axis.pads != Pads{}) {
+    } else if (HasPads(axis)) {
       return false;
     }
   }
@@ -50,7 +54,7 @@ bool CanTile(const ConvProblem& problem) {
     return !spec.transposed || axis.stride == 1 ||
            (axis.dilation == 1 && axis.stride <= axis.kernel);
   };
-  return !problem.filter.weights.empty() && problem.filter.finite &&
+  return !problem.filter.weights.empty() && problem.filter.finite && WindowsOverlap(spec) &&
          std::ranges::all_of(spec.axes, fits);
 }
 
@@ -61,17 +65,12 @@ FilterShape MergedShape(const ConvProblem& problem) {
           filter.kernel};
 }
 
-struct AxisOption {
-  AxisTiling tiling;
-  double error_gain;
-};
-
 // The identity, and each transform that is the smallest for its number of pieces.
-std::vector<AxisOption> OptionsFor(const ConvProblem& problem, const AxisSpec& axis) {
+std::vector<AxisTiling> OptionsFor(const ConvProblem& problem, const AxisSpec& axis) {
   const bool transposed = problem.spec.transposed;
-  std::vector<AxisOption> options = {{{axis, transposed, {}}, 1}};
+  std::vector<AxisTiling> options = {{axis, transposed, {}}};
   if (!MayTransform(problem, axis)) return options;
-  int64_t pieces = options.front().tiling.pieces;
+  int64_t pieces = options.front().pieces;
   for (int taps = 2; taps < kernels::kMostPoints; ++taps) {
     const int64_t before = std::exchange(pieces, AxisTiling(axis, transposed, {2, taps}).pieces);
     if (pieces == before) continue;
@@ -79,10 +78,17 @@ std::vector<AxisOption> OptionsFor(const ConvProblem& problem, const AxisSpec& a
          ++points) {
       const Transform transform = {points + 1 - taps, taps, IsExact(problem.spec.types.sum)};
       if (transform.whole && points != 4 && points != 6) continue;
-      options.push_back({{axis, transposed, transform}, transform.ErrorGain()});
+      options.emplace_back(axis, transposed, transform);
     }
   }
   return options;
+}
+
+bool IsPlain3x3(const ConvProblem& problem) {
+  const auto is_plain = [](const AxisSpec& axis) { return axis.stride == 1 && axis.dilation == 1; };
+  return !IsExact(problem.spec.types.sum) && !problem.spec.transposed &&
+         problem.filter.groups == 1 && problem.filter.kernel == Dims{3, 3} &&
+         std::ranges::all_of(problem.spec.axes, is_plain);
 }
 
 // Finds the fastest tiling within the limits on error and size. If there is none, a caller who
@@ -95,31 +101,37 @@ class TilingSearch {
         kernel_(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types)),
         shape_(MergedShape(problem)),
         whole_(IsExact(problem.spec.types.sum)),
-        range_(whole_ ? RangeOf(problem.filter) : WeightRange()) {}
-
-  void TryAll() {
-    std::vector<std::vector<AxisOption>> options;
-    options.reserve(problem_.spec.axes.size());
-    for (const AxisSpec& axis : problem_.spec.axes) options.push_back(OptionsFor(problem_, axis));
-    Tiling tiling = {{}, 0, whole_};
-    Extend(options, tiling, 1);
-  }
-
-  void TryOnEachAxis(Transform transform) {
-    Tiling tiling;
-    double gain = 1;
-    for (const AxisSpec& axis : problem_.spec.axes) {
-      if (!MayTransform(problem_, axis)) return;
-      tiling.axes.emplace_back(axis, false, transform);
-      gain *= transform.ErrorGain();
+        range_(whole_ ? RangeOf(problem.filter) : WeightRange()) {
+    if (!whole_ && !problem.concentration) problem.concentration = ConcentrationOf(problem);
+    // Without a hint, rarer transforms would only be fitted to a size that is a guess.
+    if (problem.size_hint.empty() && IsPlain3x3(problem)) {
+      for (const int outputs : {2, 4}) TryOnEachAxis({outputs, 3});
+    } else {
+      TryAll();
     }
-    Try(tiling, gain);
   }
 
   double cycles() const { return cycles_; }
   const Tiling& best() const { return best_; }
 
  private:
+  void TryAll() {
+    std::vector<std::vector<AxisTiling>> options;
+    options.reserve(problem_.spec.axes.size());
+    for (const AxisSpec& axis : problem_.spec.axes) options.push_back(OptionsFor(problem_, axis));
+    Tiling tiling = {{}, 0, whole_};
+    Extend(options, tiling);
+  }
+
+  void TryOnEachAxis(Transform transform) {
+    Tiling tiling;
+    for (const AxisSpec& axis : problem_.spec.axes) {
+      if (!MayTransform(problem_, axis)) return;
+      tiling.axes.emplace_back(axis, false, transform);
+    }
+    Try(tiling);
+  }
+
   // For even slabs of whole vectors.
   int64_t SlabChannels(int64_t most) const {
     const int64_t inputs =
@@ -127,27 +139,30 @@ class TilingSearch {
     return RoundUp(CeilDiv(inputs, CeilDiv(inputs, most)), (whole_ ? 2L : 1L) * kernels::kMaxLanes);
   }
 
-  void Extend(std::span<const std::vector<AxisOption>> options, Tiling& tiling, double gain) {
-    if (options.empty()) return Try(tiling, gain);
-    for (const AxisOption& option : options.front()) {
-      tiling.axes.push_back(option.tiling);
-      if (tiling.points() <= kMaxTilePoints) {
-        Extend(options.subspan(1), tiling, gain * option.error_gain);
-      }
+  void Extend(std::span<const std::vector<AxisTiling>> options, Tiling& tiling) {
+    if (options.empty()) return Try(tiling);
+    for (const AxisTiling& option : options.front()) {
+      tiling.axes.push_back(option);
+      if (tiling.points() <= kMaxTilePoints) Extend(options.subspan(1), tiling);
       tiling.axes.pop_back();
     }
   }
 
-  void Try(Tiling& tiling, double gain) {
+  // Sets the tiling's slabs and the limit that follows. Returns whether it is accurate enough.
+  bool UseSlabs(Tiling& tiling, int64_t most_channels) const {
+    tiling.slab_channels = SlabChannels(most_channels);
+    if (whole_) return true;
+    const double error = ExpectedError(tiling, shape_);
+    tiling.contrast_limit = ContrastLimit(error, *problem_.concentration);
+    return error <= kMaxError && tiling.contrast_limit >= kLeastContrastLimit;
+  }
+
+  void Try(Tiling& tiling) {
     if (tiling.points() == 1 || (whole_ && !StaysExact(tiling, range_))) return;
-    const auto is_accurate = [&] {
-      return whole_ || ExpectedError(tiling, shape_, gain) <= kMaxError;
-    };
-    tiling.slab_channels = SlabChannels(whole_ ? 256 : 64);
-    if (!is_accurate()) tiling.slab_channels = SlabChannels(32);
+    const bool is_accurate = UseSlabs(tiling, whole_ ? 256 : 64) || UseSlabs(tiling, 32);
     const int64_t terms = tiling.points() * tiling.pieces() * tiling.phases();
     const bool within_limits =
-        is_accurate() && terms <= kMaxGrowth * shape_.taps() && MostTilesInScratch(tiling, 1) > 0;
+        is_accurate && terms <= kMaxGrowth * shape_.taps() && MostTilesInScratch(tiling, 1) > 0;
     // More weights take memory and time to pack, which a small gain does not repay.
     constexpr double kSurchargeByGrowth = 0.03;
     const double surcharge =
@@ -171,29 +186,6 @@ class TilingSearch {
   Tiling best_;
 };
 
-// A row takes F(kOutputs, 3) on both axes, or with kOutputs = 0, whatever is best.
-template <int kOutputs>
-TilingSearch SearchTilings(const ConvProblem& problem, const Workload& workload) {
-  TilingSearch search(problem, workload);
-  if (kOutputs == 0) {
-    search.TryAll();
-  } else {
-    search.TryOnEachAxis({kOutputs, 3});
-  }
-  return search;
-}
-
-bool CanTilePlain3x3(const ConvProblem& problem) {
-  const auto is_plain = [](const AxisSpec& axis) { return axis.stride == 1 && axis.dilation == 1; };
-  return CanTile(problem) && !IsExact(problem.spec.types.sum) && !problem.spec.transposed &&
-         problem.filter.groups == 1 && problem.filter.kernel == Dims{3, 3} &&
-         std::ranges::all_of(problem.spec.axes, is_plain);
-}
-
-bool CanTileAnyAxis(const ConvProblem& problem) {
-  return CanTile(problem) && WindowsOverlap(problem.spec);
-}
-
 // Groups that do not fill a vector share one in the direct tile, but not here.
 bool IsTooNarrow(const ConvProblem& problem) {
   constexpr int64_t kLeastChannels = 8;
@@ -203,47 +195,41 @@ bool IsTooNarrow(const ConvProblem& problem) {
          (filter.groups > 1 && filter.group_outputs < lanes);
 }
 
-template <int kOutputs>
+// Any tile may fail the screen, and a layer must then take at most 1.5 times as long as a direct
+// one. Such tiles go through the general kernel, which some narrow layers can beat. A dilation also
+// scatters their pixels, which one vector of outputs cannot make up for.
+bool HasSlowDirectTiles(const ConvProblem& problem) {
+  const kernels::DirectKernel& general =
+      GeneralDirectKernel(*problem.machine.kernels, problem.spec.types);
+  const auto is_dilated = [](const AxisSpec& axis) { return axis.dilation > 1 && axis.kernel > 1; };
+  return ChooseDirectKernelAndStrip(problem).strip.pixels > 1 ||
+         (problem.filter.group_outputs <= general.layout.lanes &&
+          std::ranges::any_of(problem.spec.axes, is_dilated));
+}
+
 double WinogradCost(const ConvProblem& problem, const Workload& workload) {
   // A dot product takes four bytes but only two transformed inputs, which undoes most of the gain.
   if (GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).layout.depth == 4) {
     return kNever;
   }
   if (IsTooNarrow(problem) || IsCausalLayer(problem.spec)) return kNever;
-  // Other transforms would only be fitted to a size that is a guess.
-  if (kOutputs == 0 && problem.size_hint.empty() && CanTilePlain3x3(problem)) return kNever;
-  return SearchTilings<kOutputs>(problem, workload).cycles();
+  const bool in_floats = !IsExact(problem.spec.types.sum);
+  if (in_floats && (HasSlowDirectTiles(problem) || IsDesigned(problem.filter))) return kNever;
+  return TilingSearch(problem, workload).cycles();
 }
 
-template <int kOutputs>
 MadeOperator MakeWinograd(ConvProblem&& problem) {
   PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem));
-  Tiling tiling = SearchTilings<kOutputs>(problem, workload).best();
+  Tiling tiling = TilingSearch(problem, workload).best();
   if (tiling.axes.empty()) {
     return Unsupported("algorithm is winograd; with these 8-bit weights its sums could overflow");
   }
   MergeNarrowGroups(problem);
-  return MakeWinogradConv(std::move(problem), std::move(tiling));
-}
-
-template <int kOutputs>
-constexpr Algorithm RowFor3x3(const char* name, ConvAlgorithm option) {
-  return {.name = name,
-          .option = option,
-          .refusal =
-              "Winograd needs a forward convolution with finite float weights, a 3x3 kernel, one "
-              "group, and strides and dilations of 1",
-          .supports = CanTilePlain3x3,
-          .cost = WinogradCost<kOutputs>,
-          .make = MakeWinograd<kOutputs>};
+  return MakeWinogradConv(problem, std::move(tiling));
 }
 
 }  // namespace
 
-constinit const Algorithm kWinograd2x2Algorithm =
-    RowFor3x3<2>("winograd2x2", ConvAlgorithm::kWinograd2x2);
-constinit const Algorithm kWinograd4x4Algorithm =
-    RowFor3x3<4>("winograd4x4", ConvAlgorithm::kWinograd4x4);
 constinit const Algorithm kWinogradAlgorithm = {
     .name = "winograd",
     .option = ConvAlgorithm::kWinograd,
@@ -251,8 +237,8 @@ constinit const Algorithm kWinogradAlgorithm = {
         "Winograd needs finite weights, a kernel that is longer than its stride on some axis, "
         "and strides and dilations of at most 4096. A transposed axis with a stride needs a kernel "
         "at least as long, and no dilation",
-    .supports = CanTileAnyAxis,
-    .cost = WinogradCost<0>,
-    .make = MakeWinograd<0>};
+    .supports = CanTile,
+    .cost = WinogradCost,
+    .make = MakeWinograd};
 
 }  // namespace padless::internal

@@ -1,7 +1,6 @@
 #include "src/ops/conv/winograd/winograd_cost.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "src/ops/conv/direct/kernel_choice.h"
@@ -98,6 +97,19 @@ class WorkModel {
     return (inward + outward) / (shape_.group_outputs <= lanes_ ? 2 : 1);
   }
 
+  double ScreenCycles() const {
+    if (tiling_.whole) return 0;
+    constexpr double kCyclesPerPixel = 3;
+    constexpr double kCyclesPerTile = 25;
+    double pixels = 1;  // Of a tile, without those that its neighbour has measured.
+    for (const AxisTiling& axis : tiling_.axes) {
+      pixels *= AsDouble(axis.Reach() - (&axis == &tiling_.axes.back() ? axis.SharedPlaces() : 0));
+    }
+    const double vectors = AsDouble(CeilDiv(shape_.group_inputs, lanes_));
+    return tiles_ * AsDouble(shape_.groups) *
+           (pixels * (kCyclesPerPixel + vectors / 2) + kCyclesPerTile);
+  }
+
  private:
   const Tiling& tiling_;
   const FilterShape& shape_;
@@ -133,40 +145,13 @@ int64_t SlabsToHold(const Tiling& tiling, const FilterShape& shape, double tiles
 double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
                       const kernels::DirectKernel& kernel, const Workload& workload) {
   const WorkModel model(tiling, shape, kernel, workload);
-  return model.TransformCycles() + CyclesToMultiply(model.Multiplies(), model.BytesFromAfar());
-}
-
-WeightRange RangeOf(const Filter& filter) {
-  WeightRange range;
-  for (int64_t output = 0; output < filter.outputs(); ++output) {
-    const WholeWeights row = SurveyWholeWeights(filter.Row(output));
-    range = {std::max({range.weight, -row.least, row.most}),
-             std::max({range.sum, -row.negative_sum, row.positive_sum})};
-  }
-  return range;
-}
-
-bool StaysExact(const Tiling& tiling, WeightRange range) {
-  double input = UINT8_MAX;
-  double weight = range.weight;
-  for (const AxisTiling& axis : tiling.axes) {
-    input *= axis.transform.InputGrowth();
-    weight *= axis.transform.FilterGrowth();
-  }
-  // The scale's odd part has an inverse, so only its power of two costs bits.
-  const int shift = std::countr_zero(static_cast<uint64_t>(tiling.Scale()));
-  return std::max(input, weight) <= INT16_MAX && UINT8_MAX * range.sum <= INT32_MAX >> shift;
-}
-
-double ExpectedError(const Tiling& tiling, const FilterShape& shape, double gain) {
-  constexpr double kRoundingError = 2.5e-8;  // Of one operation, as a standard deviation.
-  constexpr double kRoundingsInTransforms = 6;
-  // A rounding is in proportion to the sum so far, whose square is half the last one's on average.
-  const int64_t sums = CeilDiv(shape.group_inputs, tiling.slab_channels);
-  // Very short sums round less on average, but their errors have longer tails.
-  const int64_t length = std::max<int64_t>(CeilDiv(shape.group_inputs, sums), 32);
-  const double additions = AsDouble(length + sums * tiling.pieces());
-  return kRoundingError * gain * std::sqrt(additions / 2 + kRoundingsInTransforms);
+  // If tiles go both ways, both sets of weights are read. Where those come from memory, a small
+  // gain is not worth that risk.
+  const double plain_bytes =
+      AsDouble(shape.outputs() * shape.taps() * shape.group_inputs * kFloatBytes);
+  const double risk = tiling.whole ? 1 : 1 + 0.12 * Uncached(plain_bytes);
+  return risk * (model.ScreenCycles() + model.TransformCycles() +
+                 CyclesToMultiply(model.Multiplies(), model.BytesFromAfar()));
 }
 
 }  // namespace padless::internal

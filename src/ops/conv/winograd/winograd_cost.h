@@ -1,4 +1,4 @@
-// What a tiling costs: in time, in memory and in accuracy.
+// What a tiling costs: in time and in memory.
 #ifndef PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_COST_H_
 #define PADLESS_SRC_OPS_CONV_WINOGRAD_WINOGRAD_COST_H_
 
@@ -20,21 +20,6 @@ int64_t SlabsToHold(const Tiling& tiling, const FilterShape& shape, double tiles
 // `kernel` is the direct one that broadcasts its inputs.
 double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
                       const kernels::DirectKernel& kernel, const Workload& workload);
-
-// Of an 8-bit filter: the largest size of a weight, and of the sum of an output's weights of one
-// sign.
-struct WeightRange {
-  int32_t weight = 0;
-  int64_t sum = 0;
-};
-WeightRange RangeOf(const Filter& filter);
-
-// Whether no input can overflow a whole tiling's 16-bit factors, or the bits that its sums keep.
-bool StaysExact(const Tiling& tiling, WeightRange range);
-
-// The standard deviation of the worst output's error, over that of the outputs. `gain` is the
-// product of the transforms' error gains.
-double ExpectedError(const Tiling& tiling, const FilterShape& shape, double gain);
 
 }  // namespace padless::internal
 

@@ -185,7 +185,8 @@ void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* 
 }
 
 void WinogradFilter::Multiply(int64_t block_index, int64_t phase, int64_t first,
-                              const TransformedSlab& slab, const Planes& sums) const {
+                              const TransformedSlab& slab, const Planes& sums,
+                              Lookahead& lookahead) const {
   const Block& block = blocks_[block_index];
   const int64_t widening = products_.layout.depth;  // Bytes become pairs of bytes.
   kernels::WinogradProductArgs args = {};
@@ -206,8 +207,10 @@ void WinogradFilter::Multiply(int64_t block_index, int64_t phase, int64_t first,
         args.offset = slab.offset + point * slab.plane_bytes +
                       (panel.input - block.panels[0].input) * widening;
         args.vectors = panel.vectors;
+        const int64_t weight_bytes = args.steps * panel.vectors * vector_bytes_;
+        lookahead.Assign(weight_bytes, bytes_, args);
         products_.multiply(args);
-        args.weights += args.steps * panel.vectors * vector_bytes_;
+        args.weights += weight_bytes;
         args.output += panel.vectors * vector_bytes_;
       }
     }

@@ -9,6 +9,7 @@
 
 #include "src/exec/channel_blocks.h"
 #include "src/ops/conv/direct/direct_filter.h"
+#include "src/ops/conv/winograd/lookahead.h"
 #include "src/ops/conv/winograd/tiling.h"
 
 namespace padless::internal {
@@ -34,7 +35,7 @@ class WinogradFilter {
  public:
   static constexpr int64_t kMaxBlockChannels = 64;
 
-  // The panels are those of `direct`, so that it can redo any block.
+  // The panels are those of `direct`, so that it can take over any block.
   WinogradFilter(const KernelSet& kernels, const Filter& filter, const Tiling& tiling,
                  const DirectFilter& direct);
 
@@ -50,7 +51,7 @@ class WinogradFilter {
   // A block reads one group, whose slab starts at input `first` of it; or whole groups that share
   // one slab. The first slab sets the sums, and the others add to them.
   void Multiply(int64_t block, int64_t phase, int64_t first, const TransformedSlab& slab,
-                const Planes& sums) const;
+                const Planes& sums, Lookahead& lookahead) const;
 
  private:
   struct Block {

@@ -1,4 +1,4 @@
-// Uses every function, field and enumerator of the C++ API of release 0.1.0, and checks the
+// Uses the C++ API of release 0.2.0 for single operators, and checks the
 // results. It relies on nothing that may change: no message, name of an algorithm or last bit.
 #include <algorithm>
 #include <cmath>
@@ -76,8 +76,8 @@ static_assert(NumberedFromZero(ActivationKind::kNone, ActivationKind::kClamp,
                                ActivationKind::kLeakyRelu, ActivationKind::kSigmoid,
                                ActivationKind::kSilu, ActivationKind::kHardSwish,
                                ActivationKind::kGelu));
-static_assert(NumberedFromZero(ConvAlgorithm::kAuto, ConvAlgorithm::kDirect,
-                               ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4));
+static_assert(NumberedFromZero(ConvAlgorithm::kAuto, ConvAlgorithm::kDirect) &&
+              static_cast<int>(ConvAlgorithm::kWinograd) == 4);
 static_assert(NumberedFromZero(Rounding::kFp32, Rounding::kTfliteDouble));
 static_assert(NumberedFromZero(PoolKind::kMax, PoolKind::kAverage, PoolKind::kLp));
 static_assert(NumberedFromZero(compat::xla::Padding::kSame, compat::xla::Padding::kValid));
@@ -310,8 +310,8 @@ void Activations() {
 void Algorithms() {
   const Floats image = {1, 2, 3, 4, 5, 6, 7, 8, 9};
   const Floats box(9, 1);
-  for (const ConvAlgorithm algorithm : {ConvAlgorithm::kAuto, ConvAlgorithm::kDirect,
-                                        ConvAlgorithm::kWinograd2x2, ConvAlgorithm::kWinograd4x4}) {
+  for (const ConvAlgorithm algorithm :
+       {ConvAlgorithm::kAuto, ConvAlgorithm::kDirect, ConvAlgorithm::kWinograd}) {
     ConvOptions options;
     options.window.padding = Padding::Same();
     options.algorithm = algorithm;

@@ -19,6 +19,7 @@
 #include <string.h>
 
 #include "padless/export.h"
+#include "padless/version.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -46,7 +47,9 @@ enum {
   PADLESS_UINT8 = 2,
   PADLESS_INT32 = 3,
   PADLESS_INT64 = 4,
-  PADLESS_FLOAT64 = 5
+  PADLESS_FLOAT64 = 5,
+  PADLESS_FLOAT16 = 6,
+  PADLESS_BFLOAT16 = 7
 };
 #define PADLESS_OPAQUE_TYPE(bytes) (256 + (bytes))
 
@@ -227,10 +230,30 @@ enum {
   PADLESS_ALGORITHM_AUTO = 0,
   PADLESS_ALGORITHM_DIRECT = 1,
   PADLESS_ALGORITHM_WINOGRAD_2X2 = 2,
-  PADLESS_ALGORITHM_WINOGRAD_4X4 = 3
+  PADLESS_ALGORITHM_WINOGRAD_4X4 = 3,
+  PADLESS_ALGORITHM_WINOGRAD = 4
+};
+enum {
+  PADLESS_PRECISION_DEFAULT = 0,
+  PADLESS_PRECISION_FLOAT32 = 1,
+  PADLESS_PRECISION_BFLOAT16 = 2
 };
 enum { PADLESS_ROUNDING_FP32 = 0, PADLESS_ROUNDING_TFLITE_DOUBLE = 1 };
 enum { PADLESS_POOL_MAX = 0, PADLESS_POOL_AVERAGE = 1, PADLESS_POOL_LP = 2 };
+enum { PADLESS_RESIZE_NEAREST = 0, PADLESS_RESIZE_LINEAR = 1 };
+enum {
+  PADLESS_COORDINATES_HALF_PIXEL = 0,
+  PADLESS_COORDINATES_PYTORCH_HALF_PIXEL = 1,
+  PADLESS_COORDINATES_HALF_PIXEL_SYMMETRIC = 2,
+  PADLESS_COORDINATES_ALIGN_CORNERS = 3,
+  PADLESS_COORDINATES_ASYMMETRIC = 4
+};
+enum {
+  PADLESS_NEAREST_HALF_DOWN = 0,
+  PADLESS_NEAREST_HALF_UP = 1,
+  PADLESS_NEAREST_FLOOR = 2,
+  PADLESS_NEAREST_CEIL = 3
+};
 
 typedef struct padless_activation {
   int32_t kind;
@@ -252,6 +275,8 @@ typedef struct padless_conv_quantization {
   int32_t rounding;
   const float* weight_scales;
   size_t weight_scale_count;
+  const int32_t* weight_zero_points;
+  size_t weight_zero_point_count;
 } padless_conv_quantization;
 
 typedef struct padless_conv_options {
@@ -266,7 +291,16 @@ typedef struct padless_conv_options {
   int32_t algorithm;
   int32_t max_isa;
   padless_sizes input_size_hint;
+  int32_t precision; /* Not last, so that the struct ends without padding. */
+  int64_t batch_hint;
 } padless_conv_options;
+
+typedef struct padless_pool_quantization {
+  size_t struct_size;
+  float input_scale;
+  float output_scale;
+  int32_t output_zero_point;
+} padless_pool_quantization;
 
 typedef struct padless_pool_options {
   size_t struct_size;
@@ -281,6 +315,7 @@ typedef struct padless_pool_options {
   int32_t zero_point;
   int32_t max_isa;
   padless_sizes adaptive_size;
+  const padless_pool_quantization* quantization; /* NULL keeps the input's. */
 } padless_pool_options;
 
 typedef struct padless_pad_options {
@@ -292,6 +327,17 @@ typedef struct padless_pad_options {
   double value;
   const void* value_bytes; /* NULL, or one element of `type`. */
 } padless_pad_options;
+
+typedef struct padless_resize_options {
+  size_t struct_size;
+  int32_t mode;
+  int32_t coordinates;
+  int32_t rounding;
+  int32_t type;
+  int32_t max_isa;
+  const float* scales;
+  size_t scale_count;
+} padless_resize_options;
 
 typedef struct padless_operator padless_operator;
 
@@ -314,6 +360,10 @@ PADLESS_API padless_status padless_make_pad(const padless_pad_options* options,
                                             padless_operator** op);
 PADLESS_API padless_status padless_make_pad_gradient(const padless_pad_options* options,
                                                      padless_operator** op);
+
+/* `options` may be NULL. */
+PADLESS_API padless_status padless_make_resize(const padless_resize_options* options,
+                                               padless_operator** op);
 
 /* These two give 0 for NULL. */
 PADLESS_API int32_t padless_operator_isa(const padless_operator* op);
@@ -406,6 +456,12 @@ static inline padless_conv_options padless_conv_options_init(void) {
   return options;
 }
 
+static inline padless_pool_quantization padless_pool_quantization_init(void) {
+  PADLESS_ZEROED(padless_pool_quantization, quantization);
+  quantization.input_scale = quantization.output_scale = 1;
+  return quantization;
+}
+
 static inline padless_pool_options padless_pool_options_init(void) {
   PADLESS_ZEROED(padless_pool_options, options);
   options.p = 2;
@@ -414,6 +470,11 @@ static inline padless_pool_options padless_pool_options_init(void) {
 
 static inline padless_pad_options padless_pad_options_init(void) {
   PADLESS_ZEROED(padless_pad_options, options);
+  return options;
+}
+
+static inline padless_resize_options padless_resize_options_init(void) {
+  PADLESS_ZEROED(padless_resize_options, options);
   return options;
 }
 

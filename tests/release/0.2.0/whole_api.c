@@ -1,4 +1,4 @@
-/* Uses every function, field and enumerator of the C API of release 0.1.0, and checks the results.
+/* Uses the C API of release 0.2.0 for single operators, and checks the results.
  * It relies on nothing that may change: no message, name of an algorithm or last bit. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -278,12 +278,12 @@ static void activations(void) {
 
 static void algorithms(void) {
   const int32_t all[] = {PADLESS_ALGORITHM_AUTO, PADLESS_ALGORITHM_DIRECT,
-                         PADLESS_ALGORITHM_WINOGRAD_2X2, PADLESS_ALGORITHM_WINOGRAD_4X4};
+                         PADLESS_ALGORITHM_WINOGRAD};
   const padless_const_tensor image =
       TENSOR(FLOATS(1, 2, 3, 4, 5, 6, 7, 8, 9), PADLESS_FLOAT32, 1, 3, 3, 1);
   const padless_const_tensor box =
       TENSOR(FLOATS(1, 1, 1, 1, 1, 1, 1, 1, 1), PADLESS_FLOAT32, 1, 3, 3, 1);
-  for (int i = 0; i < 4; ++i) {
+  for (int i = 0; i < 3; ++i) {
     padless_conv_options options = padless_conv_options_init();
     options.window.padding = PADLESS_PADDING_SAME;
     options.algorithm = all[i];
