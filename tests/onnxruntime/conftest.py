@@ -3,7 +3,7 @@ from pathlib import Path
 
 import onnxruntime as ort
 import pytest
-from onnx_compare import PROVIDER
+from sessions import PROVIDER
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,7 +9,7 @@ import onnx
 import onnxruntime as ort
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from onnx_compare import PROVIDER, Feeds, count_nodes, open_session
+from sessions import PROVIDER, Feeds, count_nodes, open_session
 
 node = helper.make_node
 Shapes = Mapping[str, Sequence[int | str | None] | None]

@@ -6,7 +6,7 @@ import random
 import onnxruntime as ort
 import pytest
 from graphs import assert_close, gaussian, make_model, node, plugin_options, start
-from onnx_compare import Feeds, count_nodes, open_session
+from sessions import Feeds, count_nodes, open_session
 
 CASES = int(os.environ.get("PADLESS_TEST_CASES", 300))
 

@@ -14,7 +14,7 @@ from graphs import assert_close
 from onnx import numpy_helper
 from onnx.backend.test.case import node as node_cases
 from onnx.backend.test.case.test_case import TestCase as Case
-from onnx_compare import count_nodes, open_session
+from sessions import count_nodes, open_session
 
 WINDOWS = "Conv ConvTranspose MaxPool AveragePool LpPool GlobalAveragePool GlobalMaxPool"
 OTHERS = """Abs Add BatchNormalization Clip Concat DepthToSpace Div Elu Erf Exp Flatten Gelu Gemm

@@ -7,7 +7,7 @@ import onnxruntime as ort
 import pytest
 from graphs import assert_close, compare, gaussian, make_model, node
 from onnx import TensorProto, helper
-from onnx_compare import PROVIDER, count_nodes, open_session
+from sessions import PROVIDER, count_nodes, open_session
 
 SHAPE = [1, 16, 12, 10]
 WEIGHTS = {"w": gaussian(16, 16, 3, 3, seed=1) / 12, "b": gaussian(16, seed=2)}

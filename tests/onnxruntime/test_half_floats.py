@@ -9,8 +9,8 @@ import pytest
 from graphs import assert_close, compare, gaussian, make_model, node, plugin_options, start
 from networks import NETWORKS
 from onnx import TensorProto, helper, numpy_helper
-from onnx_compare import count_nodes, open_session
 from onnxruntime.transformers.float16 import convert_float_to_float16
+from sessions import count_nodes, open_session
 
 
 def as_floats(model):
@@ -55,15 +55,14 @@ def test_a_float16_network_with_float_edges_is_taken_by_default():
     np.testing.assert_allclose(ours.run(None, feeds)[0], wanted, atol=5e-3 * np.abs(wanted).max())
 
 
-@pytest.mark.parametrize("half", [TensorProto.FLOAT16, TensorProto.BFLOAT16])
-def test_the_edges_of_a_partition_round(half):
-    dtype = helper.tensor_dtype_to_np_dtype(half)
+def test_the_edges_of_a_bfloat16_partition_round():
+    dtype = helper.tensor_dtype_to_np_dtype(TensorProto.BFLOAT16)
     x, w = (
         gaussian(1, 4, 5, 5).astype(dtype).astype(np.float32),
         gaussian(3, 4, 1, 1, seed=1).astype(dtype),
     )
     nodes = [
-        node("Cast", ["x"], ["h"], to=half),
+        node("Cast", ["x"], ["h"], to=TensorProto.BFLOAT16),
         node("Conv", ["h", "w"], ["c"]),
         node("Gather", ["c", "some"], ["g"], axis=1),  # The CPU provider runs this one.
         node("Cast", ["g"], ["y"], to=TensorProto.FLOAT),
@@ -75,6 +74,35 @@ def test_the_edges_of_a_partition_round(half):
     np.testing.assert_array_equal(
         session.run(None, {"x": x})[0], sums.astype(dtype).astype(float)[None, [2, 0, 2]]
     )
+
+
+def run_in_float16(nodes):
+    """Checks the answer for x in the hundreds, and returns the operators that the plugin took."""
+    constants = {"w": (gaussian(4, 4, 3, 3) / 6).astype(np.float16), "flat": [1, 4, -1]}
+    model = onnx.load_from_string(make_model(nodes, {"x": [1, 4, 6, 6]}, constants, opset=17))
+    model.graph.input[0].type.tensor_type.elem_type = TensorProto.FLOAT16
+    feeds = {"x": (300 * gaussian(1, 4, 6, 6, seed=1)).astype(np.float16)}
+    plain, ours = (open_session(model.SerializeToString(), 1, on, "all") for on in (False, True))
+    (wanted,) = plain.run(None, feeds)
+    assert np.isfinite(wanted).all()
+    np.testing.assert_allclose(ours.run(None, feeds)[0], wanted, atol=2e-3 * np.abs(wanted).max())
+    return set(count_nodes(ours, claimed=True))
+
+
+def test_float16_does_not_overflow_on_its_way_out_of_a_partition_or_into_one():
+    conv = node("Conv", ["x", "w"], ["c"], pads=[1] * 4)
+    left = node("ReduceL1", ["squares"], ["sum"], axes=[1])
+    run_in_float16([conv, node("Mul", ["c", "c"], ["squares"]), left, node("Sqrt", ["sum"], ["y"])])
+    left = node("ReduceSumSquare", ["x"], ["sum"], axes=[1])
+    nodes = [left, conv, node("Sqrt", ["sum"], ["norm"]), node("Div", ["c", "norm"], ["y"])]
+    run_in_float16(nodes)
+
+
+def test_a_float16_partition_may_end_where_values_are_bounded_or_rounded_anyway():
+    conv, left = node("Conv", ["x", "w"], ["c"]), node("ReduceL1", ["t"], ["y"], axes=[1])
+    assert run_in_float16([conv, node("Tanh", ["c"], ["t"]), left]) == {"Conv", "Tanh"}
+    moves = [node("Reshape", ["c", "flat"], ["r"]), node("Concat", ["r", "r"], ["t"], axis=2)]
+    assert "Conv" in run_in_float16([conv, *moves, left])
 
 
 def test_the_casts_that_a_converter_adds_do_not_overflow():

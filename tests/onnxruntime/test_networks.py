@@ -1,18 +1,13 @@
 """Whole networks, and the example script."""
 
-import subprocess
-import sys
-
 import numpy as np
-import onnx
-import onnx_compare
 import pytest
 from graphs import compare, gaussian
 from huggingface_hub import hf_hub_download
 from networks import NETWORKS, resnet
-from onnx_compare import count_nodes, open_session
 from onnxruntime import quantization
 from safetensors.numpy import load_file
+from sessions import count_nodes, open_session
 from skimage import data, transform
 
 
@@ -73,19 +68,3 @@ def test_quantized_resnet18_gives_the_float_models_class(resnet18, form, activat
     plain = open_session(resnet18, 2, use_plugin=False)
     for feeds in photographs:
         assert ours.run(None, feeds)[0].argmax() == plain.run(None, feeds)[0].argmax()
-
-
-def test_the_example_script(plugin, tmp_path):
-    onnx.save(NETWORKS["mobilenet_v2"](), tmp_path / "model.onnx")
-    command = [
-        sys.executable,
-        onnx_compare.__file__,
-        tmp_path / "model.onnx",
-        "--plugin",
-        plugin,
-        "--rounds",
-        "1",
-    ]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "52 Conv" in report
-    assert "largest difference" in report

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from graphs import assert_close, compare, count_partitions, gaussian, make_model, node
 from onnx import TensorProto, helper
-from onnx_compare import count_nodes, open_session
+from sessions import count_nodes, open_session
 
 SHAPE = [1, 8, 6, 6]
 FREE: list[Any] = ["n", 8, "h", "w"]

@@ -7,7 +7,7 @@ import onnxruntime as ort
 import pytest
 from graphs import count_partitions, gaussian, make_model, node, plugin_options, start
 from onnx import helper
-from onnx_compare import count_nodes
+from sessions import count_nodes
 
 SHAPE = [2, 12, 9, 10]
 TYPES = pytest.mark.parametrize("dtype", [np.int8, np.uint8])

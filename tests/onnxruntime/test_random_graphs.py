@@ -6,8 +6,8 @@ from collections import Counter
 import onnxruntime as ort
 import pytest
 from graphs import assert_close, gaussian, plugin_options, start
-from onnx_compare import count_nodes
 from random_graphs import RandomGraph
+from sessions import count_nodes
 
 CASES = int(os.environ.get("PADLESS_TEST_CASES", 300))
 LEVELS = [ort.GraphOptimizationLevel.ORT_DISABLE_ALL, ort.GraphOptimizationLevel.ORT_ENABLE_ALL]

@@ -11,7 +11,7 @@ import onnxruntime as ort
 import pytest
 from graphs import assert_close, gaussian, make_model, node, plugin_options, start
 from onnx import TensorProto, helper, numpy_helper
-from onnx_compare import count_nodes
+from sessions import count_nodes
 
 SHAPE = [1, 16, 8, 8]
 WEIGHTS = {"w": gaussian(16, 16, 3, 3, seed=1) / 12}

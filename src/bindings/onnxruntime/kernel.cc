@@ -64,6 +64,10 @@ GraphPlan Kernel::PlanFor(const std::vector<ConstTensorView>& inputs,
     return found->second;
   }
   const GraphPlan plan = Checked(graph_.Prepare(shapes));
+  if (CarriedSize(plan.output_shapes().end()[-2]) != 0) {
+    throw std::runtime_error(
+        "padless: an input is too short for the window of a convolution or a pool");
+  }
   if (CarriedSize(plan.output_shapes().back()) != 0) {
     throw std::runtime_error(
         "padless: the input of a Resize or a Reshape does not have the shape "

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "src/bindings/onnxruntime/scope.h"
@@ -63,6 +64,31 @@ std::vector<size_t> FindGroups(const std::vector<std::vector<Read>>& reads,
   return groups;
 }
 
+// The CPU provider has float16 kernels for these. It rounds where two of them meet.
+bool OnlyMoves(const std::string& type) {
+  return type == "Concat" || type == "Reshape" || type == "Slice" || type == "Transpose";
+}
+
+// Whether its outputs are within float16's range on the CPU provider too, given whether its inputs
+// all are.
+bool StaysInFloat16(const Node& node, bool inputs_do) {
+  static const std::set<std::string> kBounded = {"HardSigmoid", "Sigmoid", "Softmax", "Tanh"};
+  static const std::set<std::string> kNeverGrow = {
+      "Abs",           "AveragePool", "Flatten", "Gather",   "GlobalAveragePool",
+      "GlobalMaxPool", "Identity",    "MaxPool", "Neg",      "Pad",
+      "Relu",          "Split",       "Squeeze", "Unsqueeze"};
+  const std::string& type = node.type();
+  if (kBounded.contains(type)) return true;
+  if (type == "Clip") {
+    const auto is_bound = [](Value bound) { return bound != nullptr && IsFixed(bound); };
+    return inputs_do || (is_bound(node.input(1)) && is_bound(node.input(2)));
+  }
+  const auto moves = [](const auto& reader) { return OnlyMoves(reader.node.GetOperatorType()); };
+  if (OnlyMoves(type))
+    return inputs_do || std::ranges::any_of(node.outputs()[0].GetConsumers(), moves);
+  return inputs_do && kNeverGrow.contains(type);
+}
+
 void AddOnce(std::vector<Value>& values, Value value) {
   const auto is_it = [&](Value other) { return other.GetName() == value.GetName(); };
   if (std::none_of(values.begin(), values.end(), is_it)) values.push_back(value);
@@ -83,6 +109,33 @@ void KeepQuantizersWithTheirOperators(const std::vector<Node>& nodes, std::vecto
         is_fusable[i] = true;
       }
     }
+  }
+}
+
+void KeepFloat16OffTheEdges(const std::vector<Node>& nodes, std::vector<bool>& runnable) {
+  const std::vector<std::vector<Read>> reads = FindReads(nodes);
+  std::vector<std::pair<size_t, size_t>> bonds;  // Producers and readers that may not be parted.
+  std::vector<bool> stays(nodes.size());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const size_t before = bonds.size();
+    for (const auto& [value, producer] : reads[i]) {
+      if (producer && !stays[*producer] && nodes[i].type() != "Shape" &&
+          ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16) {
+        bonds.emplace_back(*producer, i);
+      }
+    }
+    stays[i] = StaysInFloat16(nodes[i], bonds.size() == before);
+  }
+  for (bool changed = !bonds.empty(); std::exchange(changed, false);) {
+    const std::vector<size_t> groups = FindGroups(reads, runnable);
+    const auto mend = [&](const std::pair<size_t, size_t>& bond) {
+      const auto [producer, reader] = bond;
+      if (runnable[producer] && runnable[reader] && groups[producer] == groups[reader]) return;
+      changed |= runnable[producer] || runnable[reader];
+      runnable[producer] = runnable[reader] = false;
+    };
+    std::for_each(bonds.begin(), bonds.end(), mend);
+    std::for_each(bonds.rbegin(), bonds.rend(), mend);
   }
 }
 

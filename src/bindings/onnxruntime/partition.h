@@ -19,6 +19,11 @@ struct Partition {
 // where it gets the operator, it must get those too.
 void KeepQuantizersWithTheirOperators(const std::vector<Node>& nodes, std::vector<bool>& runnable);
 
+// The CPU provider computes a float16 model in float32, and mostly does not round between its
+// nodes. At our edges it must, and a value beyond 65504 would become infinite. So this leaves it
+// all the nodes that would put an edge on a value that could be so large.
+void KeepFloat16OffTheEdges(const std::vector<Node>& nodes, std::vector<bool>& runnable);
+
 // Connected groups of the nodes that are `runnable`. Each can become one node without making a
 // cycle, whichever of the others do. `nodes` is sorted, and must outlive the result.
 std::vector<Partition> FindPartitions(const std::vector<Node>& nodes,

@@ -156,11 +156,15 @@ class Provider : public OrtEp {
       if (obstacle) LogLeaving(node, *obstacle);
       runnable.push_back(!obstacle);
     }
-    const std::vector<bool> translatable = runnable;
-    KeepQuantizersWithTheirOperators(nodes, runnable);
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      if (runnable[i] != translatable[i]) LogLeaving(nodes[i], "its operator is left");
-    }
+    const auto restrict = [&](auto rule, const char* reason) {
+      const std::vector<bool> before = runnable;
+      rule(nodes, runnable);
+      for (size_t i = 0; i < nodes.size(); ++i) {
+        if (runnable[i] != before[i]) LogLeaving(nodes[i], reason);
+      }
+    };
+    restrict(KeepQuantizersWithTheirOperators, "its operator is left");
+    restrict(KeepFloat16OffTheEdges, "a float16 value could overflow at the edge beside it");
     return runnable;
   }
 

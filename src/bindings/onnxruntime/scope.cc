@@ -228,7 +228,14 @@ void Scope::Expect(GraphSize size, GraphValue x, int axis) {
   surprise_ = builder_.CombineSizes(BinaryOp::kMaximum, surprise_, distance);
 }
 
+void Scope::ExpectPixels(GraphValue x) {
+  for (const GraphSize& size : Spatial(ShapeOf(x))) {
+    least_size_ = builder_.CombineSizes(BinaryOp::kMinimum, least_size_, size);
+  }
+}
+
 Result<Graph> Scope::Build() {
+  OutputCarrier(builder_.CombineSizes(BinaryOp::kSubtract, 1, least_size_));
   OutputCarrier(surprise_);
   return builder_.Build();
 }

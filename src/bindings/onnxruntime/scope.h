@@ -140,7 +140,9 @@ class Scope {
 
   // Runs in which the axis has another size must fail.
   void Expect(GraphSize size, GraphValue x, int axis);
-  // Adds a last output: a carrier of 0 if all expectations are met.
+  // So must those in which a spatial axis of x, after the batch and the channels, is empty.
+  void ExpectPixels(GraphValue x);
+  // Adds two last outputs: carriers of 0 if the latter, and the former, expectations are met.
   Result<Graph> Build();
 
  private:
@@ -160,6 +162,7 @@ class Scope {
   std::unordered_map<std::string, Term> terms_;
   std::vector<InputPort> inputs_;
   GraphSize surprise_ = 0;
+  GraphSize least_size_ = 1;
   std::deque<padless::Tensor> memory_;
 };
 

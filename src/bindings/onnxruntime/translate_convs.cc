@@ -48,14 +48,21 @@ struct ConvParts {
   ConvOptions options;
 };
 
-GraphValue Convolve(GraphBuilder& builder, ConvParts conv) {
+// The CPU provider refuses a result without pixels.
+GraphValue Finish(Scope& scope, GraphValue channels_last) {
+  const GraphValue y = scope.builder().ToChannelsFirst(channels_last);
+  scope.ExpectPixels(y);
+  return y;
+}
+
+GraphValue Convolve(Scope& scope, ConvParts conv) {
   conv.options.window = conv.geometry.ToWindow();
-  return builder.ToChannelsFirst(
-      builder.Conv(conv.x, {conv.weights, WeightLayout::kOIHW}, conv.bias, conv.options));
+  return Finish(scope, scope.builder().Conv(conv.x, {conv.weights, WeightLayout::kOIHW}, conv.bias,
+                                            conv.options));
 }
 
 void Conv(Scope& scope, const Node& node) {
-  scope.Define(node, Convolve(scope.builder(), {scope, node, /*transposed=*/false}));
+  scope.Define(node, Convolve(scope, {scope, node, /*transposed=*/false}));
 }
 
 void QLinearConv(Scope& scope, const Node& node) {
@@ -63,7 +70,7 @@ void QLinearConv(Scope& scope, const Node& node) {
   scope.Tensor(node.input(0), filter.view.shape().size());  // The model need not declare its rank.
   const Signal x = SignalAt(scope, node, 0);
   const ConvParts conv(scope, node, x, filter, BiasAt(scope, node, 8, x, filter), false);
-  DefineQuantized(scope, node, Convolve(scope.builder(), conv), 6);
+  DefineQuantized(scope, node, Convolve(scope, conv), 6);
 }
 
 // Whether we can leave out the integers, and give the readers the floats that they would make.
@@ -104,6 +111,22 @@ GraphValue ShareOfZeroPoint(Scope& scope, const ConvParts& conv, const Constant&
                        .precision = Precision::kFloat32});
 }
 
+// Whether a float holds that share exactly. If not, subtracting it could leave little but its
+// rounding error.
+bool HasExactShare(const Constant& filter) {
+  if (filter.view.shape().size() < 3 || filter.size() == 0) return true;
+  const int64_t taps = filter.SizeFrom(2);
+  const int64_t row = filter.SizeFrom(1);
+  std::vector<double> totals(filter.view.shape()[0] * taps);
+  filter.ForEach(
+      [&](int64_t i, double step, float /*scale*/) { totals[i / row * taps + i % taps] += step; });
+  for (auto first = totals.begin(); first != totals.end(); first += taps) {
+    const auto add_size = [](double sum, double total) { return sum + std::abs(total); };
+    if (255 * std::accumulate(first, first + taps, 0.0, add_size) > 0x1p24) return false;
+  }
+  return true;
+}
+
 // A zero point that only a run knows is taken as 0, and its share then subtracted in floats.
 void ConvInteger(Scope& scope, const Node& node) {
   GraphBuilder& builder = scope.builder();
@@ -114,13 +137,15 @@ void ConvInteger(Scope& scope, const Node& node) {
   Require(in_floats || !is_dynamic, "its zero point is not constant, and its sums stay integers");
   const Constant filter = scope.Dequantized(node.input(1), {}, node.input(3), 0);
   Require(SumsFit(filter, 0, {}), "its sums could overflow");
+  Require(!is_dynamic || !scope.is_trial() || HasExactShare(filter),
+          "its zero point's share is too large for a float");
 
   Quantization unit = {TypeOf(node.input(0))};
   if (!is_dynamic) unit.zero_point = ZeroPointAt(scope, node, 2);
   const GraphValue bytes = scope.Tensor(node.input(0), filter.view.shape().size());
   ConvParts conv(scope, node, {builder.Dequantize(bytes, unit), bytes, unit}, filter, {}, false);
   conv.options.quantization.value().output.type = in_floats ? DataType::kFloat32 : DataType::kInt32;
-  GraphValue sums = Convolve(builder, conv);
+  GraphValue sums = Convolve(scope, conv);
   if (is_dynamic) {
     const GraphValue zero_point =
         builder.Reshape(builder.Dequantize(scope.Tensor(node.input(2)), unit), {});
@@ -186,8 +211,8 @@ void ConvTranspose(Scope& scope, const Node& node) {
   }
   conv.options.window = {g.strides, g.dilations, Padding::Explicit(g.pads)};
   const Weights weights(conv.weights, WeightLayout::kIOHW);
-  scope.Define(node, builder.ToChannelsFirst(
-                         builder.ConvTranspose(conv.x, weights, conv.bias, conv.options)));
+  scope.Define(node,
+               Finish(scope, builder.ConvTranspose(conv.x, weights, conv.bias, conv.options)));
 }
 
 }  // namespace

@@ -33,6 +33,7 @@ void GlobalPool(Scope& scope, const Node& node) {
   options.global = true;
   const GraphValue x = scope.Tensor(node.input(0));
   Require(scope.Rank(x) >= 3 && scope.Rank(x) <= 5, "it does not have 1 to 3 spatial axes");
+  scope.ExpectPixels(x);
   if (kKind == PoolKind::kAverage) {  // A mean takes either layout, and chains on maps of any size.
     std::vector<int> spatial(scope.Rank(x) - 2);
     std::iota(spatial.begin(), spatial.end(), 2);
@@ -120,6 +121,7 @@ void Pool(Scope& scope, const Node& node) {
   node.Ignore("storage_order");  // Of the indices, which we do not make.
   const Geometry g(node, node.IntList("kernel_shape"));
   const GraphValue x = scope.Tensor(node.input(0), g.rank + 2);
+  scope.ExpectPixels(x);
   scope.Define(node, PoolWindows(scope.builder(), node, g, kKind, x));
 }
 

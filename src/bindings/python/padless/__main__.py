@@ -14,7 +14,7 @@ def main() -> None:
         from padless import _compare
     except ModuleNotFoundError as error:
         sys.exit(f"{error}; compare needs it: pip install onnxruntime")
-    _compare.main("python -m padless compare", sys.argv[2:], lambda: Path(get_library_path()))
+    _compare.main(sys.argv[2:], lambda: Path(get_library_path()))
 
 
 if __name__ == "__main__":

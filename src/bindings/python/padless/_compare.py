@@ -1,6 +1,6 @@
 """Runs an ONNX model with and without the padless plugin, and compares outputs and times."""
 
-# It imports nothing of padless, so that examples/onnx_compare.py can load it from a checkout.
+# It imports nothing of padless, so that the plugin's tests can use it without building a wheel.
 
 import argparse
 import os
@@ -18,6 +18,7 @@ import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
 
+PROGRAM = "python -m padless compare"
 PROVIDER = "PadlessExecutionProvider"
 Feeds = dict[str, NDArray[Any]]
 
@@ -107,8 +108,8 @@ def named_shape(text: str) -> tuple[str, list[int]]:
     return name, [int(size) for size in re.split("[,x]", sizes)]
 
 
-def parse(program: str, words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(program, description=__doc__)
+def parse(words: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(PROGRAM, description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument(
         "--shape",
@@ -170,11 +171,11 @@ def compare(arguments: argparse.Namespace) -> None:
     print(f"with padless:       {our_ms:.2f} ms ({plain_ms / our_ms:.2f}x)")
 
 
-def main(program: str, words: list[str], default_plugin: Callable[[], Path]) -> None:
-    arguments = parse(program, words)
+def main(words: list[str], default_plugin: Callable[[], Path]) -> None:
+    arguments = parse(words)
     try:
         plugin = arguments.plugin or default_plugin()
         ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
         compare(arguments)
     except Exception as error:  # ONNX Runtime's errors have no narrower base.
-        sys.exit(f"{program}: {error}")
+        sys.exit(f"{PROGRAM}: {error}")
