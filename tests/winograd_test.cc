@@ -169,7 +169,8 @@ TEST_P(WinogradTest, UnusualFiltersKeepTheBound) {
     Problem identity = plain;
     Problem grey = plain;
     for (int64_t i = 0; i < std::ssize(plain.weights.values); ++i) {
-      identity.weights.values[i] = i % (7 * 64) == 100 ? 1 : plain.weights.values[i] * 0x1p-14;
+      identity.weights.values[i] =
+          i % (int64_t{7} * 64) == 100 ? 1 : plain.weights.values[i] * 0x1p-14;
       grey.weights.values[i] = plain.weights.values[i / 64];
     }
     for (int64_t i = 0; i < std::ssize(plain.input.values); ++i) {
