@@ -50,6 +50,21 @@ endif()
 include(cmake/Runtimes.cmake)
 include(cmake/Kernels.cmake)
 
+# The front ends, the tests and the benchmark use parts that a shared library hides. They then link
+# an archive of the same objects; the examples and the released programs test the real thing.
+if(BUILD_SHARED_LIBS)
+  add_library(padless_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:padless>)
+  foreach(isa IN LISTS PADLESS_KERNEL_SETS)
+    target_sources(padless_internal PRIVATE $<TARGET_OBJECTS:padless_kernels_${isa}>)
+  endforeach()
+  add_dependencies(padless_internal padless)
+  set_target_properties(padless_internal PROPERTIES LINKER_LANGUAGE CXX)
+  target_include_directories(padless_internal INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(padless_internal INTERFACE ${PADLESS_RUNTIME_LINK_FLAGS})
+else()
+  add_library(padless_internal ALIAS padless)
+endif()
+
 if(PADLESS_INSTALL)
   include(cmake/Install.cmake)
 endif()

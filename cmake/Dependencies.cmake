@@ -144,13 +144,26 @@ function(padless_fetch_onnxruntime_headers)
       https://raw.githubusercontent.com/microsoft/onnxruntime/v1.24.2/include/onnxruntime/core/session
       CACHE STRING "Where the Python package's build looks for ONNX Runtime's headers last")
   set(folder ${PROJECT_BINARY_DIR}/onnxruntime_headers)
-  foreach(name c_api cxx_api cxx_inline ep_c_api float16)
+  foreach(header
+      c_api=9ed0d7054a4e74249467365b25b415d36f51a44a6349e2a994a1812e4723d1e2
+      cxx_api=5eb8809db561261210ffcafcf9823873f0603fd799542797b6b728bb3f75e5f6
+      cxx_inline=022f4559009a35b157bc05a1aae9a59a2603a17e535d9410a49d0f9187f18039
+      ep_c_api=e94ac3490697bdb107844fa9d403952ee7136134132a057eae5c1207b57ce352
+      float16=88b242845d25981633a0bbd1c148e273cf8bfb016ea3f57c4af41a06530f72b0)
+    string(REPLACE "=" ";" header ${header})
+    list(POP_FRONT header name hash)
     file(DOWNLOAD ${PADLESS_ONNXRUNTIME_HEADERS_URL}/onnxruntime_${name}.h
          ${folder}/onnxruntime_${name}.h STATUS status TIMEOUT 60 TLS_VERIFY ON)
     list(POP_FRONT status code)
     if(NOT code EQUAL 0)
       message(WARNING "ONNX Runtime's headers could not be fetched: ${status}")
       return()
+    endif()
+    # EXPECTED_HASH would also make a failed download fatal.
+    file(SHA256 ${folder}/onnxruntime_${name}.h found)
+    if(NOT found STREQUAL hash)
+      file(REMOVE_RECURSE ${folder})
+      message(FATAL_ERROR "The downloaded onnxruntime_${name}.h has the SHA-256 ${found}, not ${hash}")
     endif()
   endforeach()
   set(PADLESS_ONNXRUNTIME_INCLUDE_DIR ${folder} PARENT_SCOPE)

@@ -15,27 +15,49 @@ target_sources(padless PRIVATE
   src/exec/panes.cc
   src/exec/scratch.cc
   src/exec/stage.cc
-  src/graph/arena.cc
-  src/graph/builder.cc
-  src/graph/builder_arithmetic.cc
-  src/graph/builder_composites.cc
-  src/graph/builder_impl.cc
-  src/graph/builder_operators.cc
-  src/graph/builder_quantization.cc
-  src/graph/chaining.cc
-  src/graph/fold.cc
-  src/graph/fold_affine.cc
-  src/graph/fusion.cc
-  src/graph/graph.cc
-  src/graph/homes.cc
-  src/graph/lower.cc
-  src/graph/measure.cc
-  src/graph/node.cc
-  src/graph/placement.cc
-  src/graph/recognize.cc
-  src/graph/rewrite.cc
-  src/graph/run.cc
-  src/graph/tabulate.cc
+  src/graph/hosting/dynamic_quantization.cc
+  src/graph/hosting/front_end.cc
+  src/graph/hosting/front_end_shapes.cc
+  src/graph/hosting/host_threads.cc
+  src/graph/hosting/hosted_graph.cc
+  src/graph/model/builder.cc
+  src/graph/model/builder_arithmetic.cc
+  src/graph/model/builder_composites.cc
+  src/graph/model/builder_impl.cc
+  src/graph/model/builder_operators.cc
+  src/graph/model/constants.cc
+  src/graph/model/node.cc
+  src/graph/model/spellings.cc
+  src/graph/model/stored_tensor.cc
+  src/graph/model/verify.cc
+  src/graph/model/writer.cc
+  src/graph/partition/partition.cc
+  src/graph/partition/payoff.cc
+  src/graph/passes/affine.cc
+  src/graph/passes/arithmetic.cc
+  src/graph/passes/constant_passes.cc
+  src/graph/passes/curves.cc
+  src/graph/passes/fold.cc
+  src/graph/passes/fold_affine.cc
+  src/graph/passes/fold_window.cc
+  src/graph/passes/layout.cc
+  src/graph/passes/pack.cc
+  src/graph/passes/passes.cc
+  src/graph/passes/patterns.cc
+  src/graph/passes/quantize.cc
+  src/graph/passes/reshapes.cc
+  src/graph/passes/rewriter.cc
+  src/graph/passes/stored_weights.cc
+  src/graph/passes/tabulate.cc
+  src/graph/plan/arena.cc
+  src/graph/plan/chaining.cc
+  src/graph/plan/fusion.cc
+  src/graph/plan/graph.cc
+  src/graph/plan/homes.cc
+  src/graph/plan/lower.cc
+  src/graph/plan/measure.cc
+  src/graph/plan/placement.cc
+  src/graph/plan/run.cc
   src/ops/checked_view.cc
   src/ops/conv/activation.cc
   src/ops/conv/algorithm.cc

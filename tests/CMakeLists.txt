@@ -49,7 +49,8 @@ target_link_libraries(padless_kernel_tests PRIVATE padless_kernel_test_objects)
 
 add_executable(padless_api_tests
   c_api_test.cc caches_test.cc compat_test.cc eigen_test.cc limits_test.cc planner_test.cc
-  graph_c_api_test.cc graph_fusion_test.cc graph_test.cc refusal_test.cc support/eigen_tensor.cc)
+  graph_c_api_test.cc graph_fusion_test.cc graph_hosting_test.cc graph_passes_test.cc graph_test.cc
+  partition_test.cc refusal_test.cc support/eigen_tensor.cc)
 padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node Eigen3::Eigen)
 
 # They replace operator new, so they are a program of their own.

@@ -234,7 +234,7 @@ TEST_P(CurvesTest, AnElementDependsOnlyOnItsOwnInputs) {
   ForEachSeed([](Dice& dice) {
     // Those with 8 bits on a side come later, and are tested in graph_quantized_test.cc.
     const ElementwiseKernel& kernel =
-        KernelOf(static_cast<Function>(dice.Between(0, static_cast<int>(Function::kMultiplyAdd))));
+        KernelOf(static_cast<Function>(dice.Between(0, static_cast<int>(Function::kSelect))));
     SCOPED_TRACE(kernel.name);
     const int64_t rows = dice.Between(1, 3);
     const int64_t columns = dice.Between(1, dice.OneIn(2) ? 20 : 150);

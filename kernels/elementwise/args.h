@@ -19,7 +19,8 @@ enum class Function : int32_t {
   kSoftplus,
   kMish,
   kGeluTanh,
-  kElu,  // Its alpha is the curve's slope.
+  kElu,    // Its alpha is the curve's slope.
+  kRound,  // To the nearest whole number, with ties to even.
   // Of two.
   kAdd,
   kSubtract,
@@ -28,8 +29,9 @@ enum class Function : int32_t {
   kMinimum,
   kMaximum,
   kPRelu,
-  // Of three: a * b + c, fused if the CPU can.
-  kMultiplyAdd,
+  // Of three.
+  kMultiplyAdd,  // a * b + c, fused if the CPU can.
+  kSelect,       // a != 0 ? b : c
   // Between float32 and 16 bits. Their input does not repeat.
   kFromFloat16,
   kToFloat16,

@@ -194,6 +194,13 @@ PADLESS_INLINE V Elu(const V& x, float alpha) {
   return IfLess(x, 0.0F, alpha * Expm1(Min(0.0F, Max(-32.0F, x))), x);
 }
 
+// From 2^23 on a float has no fraction, so adding that much rounds.
+template <class V>
+PADLESS_INLINE V Round(const V& x) {
+  constexpr float kWhole = 0x1p23F;
+  return IfLess(Abs(x), kWhole, ((Abs(x) + kWhole) - kWhole).template Each<CopySign>(x), x);
+}
+
 // Calls use(function) with the curve's function.
 template <class Use>
 PADLESS_INLINE void WithCurve(const Curve& curve, const Use& use) {

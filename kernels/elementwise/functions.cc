@@ -100,6 +100,8 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) {
        Map<0>(args, [alpha = args.curve.slope](auto x) { return curves::Elu(x, alpha); });
      }},
+    {Function::kRound, "round", 1, PerVector(2),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Round(x); }); }},
     {Function::kAdd, "add", 2, PerVector(1),
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a + b; }); }},
     {Function::kSubtract, "subtract", 2, PerVector(1),
@@ -116,6 +118,11 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, 0.0F, a * b, a); }); }},
     {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2),
      [](Args args) { Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); }); }},
+    {Function::kSelect, "select", 3, PerVector(2),
+     [](Args args) {
+       Map<0, 1, 2>(args,
+                    [](auto a, auto b, auto c) { return IfLess(0.0F, Abs(a), b, IfNan(a, b, c)); });
+     }},
     {Function::kFromFloat16, "from float16", 1, PerVector(4), WidenHalves<Float16Format>, 2, 4},
     {Function::kToFloat16, "to float16", 1, PerVector(7), NarrowToHalves<Float16Format>, 4, 2},
     {Function::kFromBfloat16, "from bfloat16", 1, PerVector(2), WidenHalves<Bfloat16Format>, 2, 4},

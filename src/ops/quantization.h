@@ -10,6 +10,10 @@
 
 namespace padless::internal {
 
+inline bool IsSame(const Quantization& a, const Quantization& b) {
+  return a.type == b.type && a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
 Status CheckScale(std::string_view name, float scale);
 Status CheckZeroPoint(std::string_view name, int32_t zero_point, DataType type);
 Status CheckQuantization(std::string_view name, const Quantization& quantization);

@@ -124,11 +124,44 @@ def test_no_result_depends_on_a_declared_size(stale: onnx.NodeProto) -> None:
     assert compare(model, {"x": gaussian(1, 8, 4, 4)})[stale.op_type] == 1
 
 
-def test_a_stale_batch_that_a_resize_relies_on_is_an_error() -> None:
+@pytest.mark.parametrize("shape", [[2, 8, 6, 6], [1, 5, 6, 6], [3, 16, 4, 4]])
+def test_a_resize_may_turn_out_to_change_the_batch_or_the_channels(shape: list[int]) -> None:
     nodes = [node("Sin", ["x"], ["n"]), node("Resize", ["n", "", "", "sizes"], ["y"])]
-    model = make_model(nodes, {"x": FREE}, {"sizes": [1, 8, 12, 12]}, declared={"n": SHAPE})
-    with pytest.raises(Exception, match="stale value_info"):
-        open_session(model, 1, True, "all").run(None, {"x": gaussian(2, 8, 6, 6)})
+    model = make_model(nodes, {"x": list("nchw")}, {"sizes": [1, 8, 12, 12]}, declared={"n": SHAPE})
+    assert compare(model, {"x": gaussian(*shape)})["Resize"] == 1
+
+
+@pytest.mark.parametrize("shape", [SHAPE, [1, 8, 3, 12], [2, 8, 6, 3]])
+@pytest.mark.parametrize(
+    "opening, middle",
+    [
+        ([1, 4, -1], node("InstanceNormalization", ["b", "ones", "zeros"], ["c"])),
+        ([1, 2, 4, 6, 6], node("Transpose", ["b"], ["c"], perm=[0, 2, 1, 3, 4])),
+        ([-1, 6], node("Gemm", ["b", "matrix", "bias"], ["c"])),
+    ],
+    ids=["norm", "shuffle", "product"],
+)
+def test_no_pattern_bets_on_a_declared_size(
+    opening: list[int], middle: onnx.NodeProto, shape: list[int]
+) -> None:
+    nodes = [conv("x", "a"), node("Reshape", ["a", "opening"], ["b"]), middle]
+    nodes += [node("Reshape", ["c", "back"], ["y"])]
+    constants = {"ones": np.ones(4, np.float32), "zeros": np.zeros(4, np.float32)}
+    constants |= {"opening": opening, "back": SHAPE, "matrix": gaussian(6, 6), "bias": gaussian(6)}
+    model = make_model(nodes, {"x": FREE}, WEIGHTS | constants, declared={"a": SHAPE})
+    assert compare(model, {"x": gaussian(*shape)})["Reshape"] >= 2
+
+
+@pytest.mark.parametrize("between", ["Relu", "Sin"])
+def test_a_rank_that_may_be_stale_is_not_believed(between: str) -> None:
+    nodes = [conv("x", "a"), node("Squeeze", ["a"], ["b"]), node(between, ["b"], ["c"])]
+    nodes += [node("Neg", ["c"], ["d"]), node("Reshape", ["d", "back"], ["e"]), conv("e", "y")]
+    constants, stale = WEIGHTS | {"back": [-1, *SHAPE[1:]]}, {"b": SHAPE[1:]}
+    model = make_model(nodes, {"x": ["n", *SHAPE[1:]]}, constants, declared=stale)
+    for batch in (1, 2):
+        assert compare(model, {"x": gaussian(batch, *SHAPE[1:])})["Conv"] == 2
+    fixed = make_model(nodes, {"x": SHAPE}, constants, declared=stale)
+    assert compare(fixed, FEEDS)["Neg"] == 1
 
 
 @pytest.mark.parametrize("back", [[1, 8, 6, 5], [1, 6, 8, 5], [1, 8, 5, 6], [0, -1], [8, -1, 6, 5]])

@@ -144,3 +144,57 @@ def test_a_model_optimized_without_the_plugin_is_taken(tmp_path: Path) -> None:
     session = start(tmp_path / "optimized.onnx", plugin_options())
     assert_close(session.run(None, FEEDS), answer(MODEL))
     assert count_nodes(session, claimed=True).total() == 2
+
+
+def test_a_session_that_forbids_compiling_is_left_to_other_providers() -> None:
+    options = plugin_options()
+    options.add_session_config_entry("session.disable_model_compile", "1")
+    session = start(MODEL, options)
+    assert_close(session.run(None, FEEDS), answer(MODEL))
+    assert not count_nodes(session, claimed=True)
+
+
+def test_a_model_in_the_ort_format_is_taken(tmp_path: Path) -> None:
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(tmp_path / "model.ort")
+    start(MODEL, options)
+    session = start(tmp_path / "model.ort", plugin_options())
+    assert_close(session.run(None, FEEDS), answer(MODEL))
+    assert not np.array_equal(
+        session.run(None, FEEDS), answer(MODEL)
+    )  # It was not the CPU provider.
+
+
+@pytest.mark.parametrize("source, target", [(0, 0), (2, 8192), (0, 8193), (64, 0), (1, 1)])
+def test_bound_buffers_may_be_unaligned_and_overlap(source: int, target: int) -> None:
+    nodes = [node("Conv", [a, "w"], [b], pads=[1] * 4) for a, b in ("xc", "cy")]
+    model = make_model(nodes, {"x": SHAPE}, WEIGHTS)
+    session, memory = start(model, plugin_options()), bytearray(16384)
+    x, y = (np.ndarray(SHAPE, np.float32, memory, offset) for offset in (source, target))
+    x[...] = FEEDS["x"]
+    binding = session.io_binding()
+    binding.bind_input("x", "cpu", 0, np.float32, SHAPE, x.ctypes.data)
+    binding.bind_output("y", "cpu", 0, np.float32, SHAPE, y.ctypes.data)
+    session.run_with_iobinding(binding)
+    assert_close([y], answer(model))
+
+
+@pytest.mark.parametrize("between", ["Identity", "Sin"], ids=["together", "apart"])
+@pytest.mark.parametrize("kind", ["Conv", "ConvTranspose", "bias", "MatMul", "Add"])
+def test_a_constant_is_held_once_however_many_nodes_use_it(kind: str, between: str) -> None:
+    def resident() -> int:
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+    shape = {"MatMul": [768, 768], "Add": [1, 256, 3, 768]}.get(kind, [256, 256, 3, 3])
+    nodes, constants = [], {"w": gaussian(*shape) / 48}
+    for i in range(50):
+        window = {} if kind in ("MatMul", "Add") else {"pads": [1] * 4}
+        inputs = [f"t{i}", "w", f"b{i}"] if kind == "bias" else [f"t{i}", "w"]
+        constants |= {f"b{i}": gaussian(256, seed=i)} if kind == "bias" else {}
+        nodes += [node(kind.replace("bias", "Conv"), inputs, [f"u{i}"], **window)]
+        nodes += [node(between, [f"u{i}"], [f"t{i + 1}"])]
+    model = make_model(nodes, {"t0": [1, 256, 3, 768]}, constants, ["t50"])
+    before, session = resident(), start(model, plugin_options())
+    assert resident() - before < 60e6  # Fifty copies would be 118 MB or more.
+    assert count_nodes(session, claimed=True).total() >= 50

@@ -1,5 +1,6 @@
 """The installed package's plugin, and python -m padless compare."""
 
+import os
 import subprocess
 import sys
 
@@ -36,6 +37,35 @@ def test_sessions_have_the_plugin_and_may_share_options(model):
         session = padless.onnxruntime.session(model, given)
         assert session.get_providers()[:1] == padless.onnxruntime.get_ep_names()
         np.testing.assert_allclose(session.run(None, feeds)[0], expected, atol=1e-4)
+
+
+def setting(session_or_options, name):
+    try:
+        return session_or_options.get_session_config_entry(f"ep.padlessexecutionprovider.{name}")
+    except RuntimeError:
+        return None
+
+
+@pytest.mark.parametrize("has_provider", [False, True])
+def test_settings_apply_to_one_session_alone(model, has_provider):
+    options = ort.SessionOptions()
+    options.add_session_config_entry("ep.padlessexecutionprovider.claim", "all")
+    if has_provider:
+        options.add_provider("CPUExecutionProvider", {})
+    first = padless.onnxruntime.session(model, options, precision="bf16")
+    assert padless.onnxruntime.get_ep_name() in first.get_providers()
+    assert setting(first.get_session_options(), "precision") == "bf16"
+    assert setting(options, "precision") in (None, "f32")
+    second = padless.onnxruntime.session(model, options).get_session_options()
+    assert setting(second, "precision") in (None, "f32")
+    assert setting(second, "claim") == "all"
+
+
+def test_the_plugin_does_not_load_openmp(monkeypatch):
+    monkeypatch.setenv("OMP_PROC_BIND", "close")
+    code = "import os, padless.onnxruntime; print(len(os.sched_getaffinity(0)));"
+    code += "print('libgomp' in open('/proc/self/maps').read())"
+    assert python("-c", code).stdout.split() == [str(len(os.sched_getaffinity(0))), "False"]
 
 
 def test_the_package_does_not_need_onnxruntime():

@@ -7,12 +7,6 @@
 
 namespace padless::onnx {
 
-// Keeps the arithmetic here from overflowing.
-inline bool AreModest(const Ints& list, int64_t least) {
-  return std::all_of(list.begin(), list.end(),
-                     [=](int64_t x) { return x >= least && x < 1 << 24; });
-}
-
 // ONNX lists all the leading pads, then all the trailing ones.
 inline std::vector<Pads> PairUp(const Ints& pads) {
   std::vector<Pads> pairs(pads.size() / 2);

@@ -1,47 +1,38 @@
-// Running one partition.
+// Recording and running one partition.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_KERNEL_H_
 #define PADLESS_SRC_BINDINGS_ONNXRUNTIME_KERNEL_H_
 
 #include <atomic>
-#include <list>
-#include <mutex>
 
 #include "src/bindings/onnxruntime/scope.h"
-#include "src/bindings/onnxruntime/threads.h"
+#include "src/graph/hosting/host_threads.h"
+#include "src/graph/hosting/hosted_graph.h"
 
 namespace padless::onnx {
 
 // Runs may be concurrent.
 class Kernel {
  public:
-  // Packs the weights. `fused_node` is the node that stands for the partition.
-  Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
-         Precision precision, SessionThreads& threads);
+  // Records the partition in the scope. `fused_node` is the node that stands for it.
+  Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, Scope& scope,
+         internal::HostThreads& threads);
 
+  // Takes what was built from that recording.
+  void Start(std::shared_ptr<const internal::GraphImpl> built) { graph_.emplace(std::move(built)); }
   void Run(const Ort::KernelContext& context);
 
  private:
-  struct Input {
-    InputPort port;
-    size_t index;  // Among the fused node's inputs.
-  };
-
-  Graph Build(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, const Forms& forms,
-              Precision precision);
-  std::vector<ConstTensorView> InputViews(const Ort::KernelContext& context) const;
+  internal::HostedGraph::Plan PlanFor(const Ort::KernelContext& context,
+                                      std::vector<ConstTensorView>& tensors);
   std::vector<TensorView> MakeOutputs(const Ort::KernelContext& context,
-                                      const GraphPlan& plan) const;
-  GraphPlan PlanFor(const std::vector<ConstTensorView>& inputs, const Ort::KernelContext& context);
+                                      const internal::GraphPlanImpl& plan) const;
 
-  std::vector<Input> inputs_;
-  std::vector<OutputPort> outputs_;
-  Graph graph_;  // Building it fills the two above.
-  SessionThreads& threads_;
+  std::vector<std::pair<Port, size_t>> inputs_;  // Each with its place among the fused node's.
+  std::vector<Port> outputs_;
+  std::optional<internal::HostedGraph> graph_;
+  internal::HostThreads& threads_;
   Ort::MemoryInfo arena_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   std::atomic<uint64_t> runs_ = 0;
-
-  std::mutex mutex_;
-  std::list<std::pair<std::vector<Shape>, GraphPlan>> plans_;  // The latest used comes first.
 };
 
 }  // namespace padless::onnx

@@ -1,7 +1,8 @@
 #include "src/bindings/onnxruntime/node.h"
 
-#include <set>
 #include <unordered_map>
+
+#include "src/graph/partition/partition.h"
 
 namespace padless::onnx {
 namespace {
@@ -20,23 +21,36 @@ std::vector<T> ListOr(Ort::ConstOpAttr attribute, const std::vector<T>& fallback
   return list;
 }
 
+// Null unless the value is a tensor. The C++ wrapper would throw for one without a type.
+Ort::ConstTensorTypeAndShapeInfo TensorInfo(Value value) {
+  const OrtTypeInfo* type = nullptr;
+  const Ort::Status status(value != nullptr ? Ort::GetApi().GetValueInfoTypeInfo(value, &type)
+                                            : nullptr);
+  if (type == nullptr || Ort::ConstTypeInfo(type).GetONNXType() != ONNX_TYPE_TENSOR) return {};
+  return Ort::ConstTypeInfo(type).GetTensorTypeAndShapeInfo();
+}
+
 }  // namespace
 
 Node::Node(Ort::ConstNode handle)
     : handle_(handle),
-      type_(handle.GetDomain().empty() ? handle.GetOperatorType()
-                                       : handle.GetDomain() + "." + handle.GetOperatorType()),
+      type_((handle.GetDomain().empty() ? "" : handle.GetDomain() + ".") +
+            handle.GetOperatorType()),
       inputs_(handle.GetInputs()),
       outputs_(handle.GetOutputs()) {
-  for (const Ort::ConstOpAttr& attribute : handle.GetAttributes()) {
-    attributes_.emplace(attribute.GetName(), attribute);
-  }
+  for (const auto& attribute : handle.GetAttributes()) attributes_[attribute.GetName()] = attribute;
+}
+
+std::vector<Value> Node::Reads() const {
+  std::vector<Value> reads = handle_.GetImplicitInputs();
+  std::ranges::copy_if(inputs_, back_inserter(reads), [](Value input) { return input != nullptr; });
+  return reads;
 }
 
 Ort::ConstOpAttr Node::Find(const std::string& name) const {
   const auto found = attributes_.find(name);
   if (found == attributes_.end()) return Ort::ConstOpAttr();
-  understood_.push_back(name);
+  understood_.insert(name);
   return found->second;
 }
 
@@ -68,54 +82,39 @@ std::vector<float> Node::FloatList(const std::string& name) const {
 
 void Node::RequireAllAttributesUnderstood() const {
   for (const auto& [name, attribute] : attributes_) {
-    if (std::find(understood_.begin(), understood_.end(), name) == understood_.end()) {
-      throw Declined("its attribute " + name + " is unknown");
-    }
+    if (!understood_.contains(name)) throw Declined("its attribute " + name + " is unknown");
   }
 }
 
 // ONNX Runtime promises only a stable order. This one is as near to the file's as it can be:
 // exporters write one branch after the other, which keeps tensors in cache and lets layers chain.
 std::vector<Node> SortedNodes(const Ort::ConstGraph& graph) {
-  const std::vector<Ort::ConstNode> handles = graph.GetNodes();
+  std::vector<Node> unsorted;
+  for (const Ort::ConstNode& handle : graph.GetNodes()) unsorted.emplace_back(handle);
+  std::ranges::sort(unsorted, {}, [](const Node& node) { return node.handle().GetId(); });
   std::unordered_map<std::string, size_t> producers;
-  for (size_t i = 0; i < handles.size(); ++i) {
-    for (const Value& output : handles[i].GetOutputs()) {
+  for (size_t i = 0; i < unsorted.size(); ++i) {
+    for (const Value& output : unsorted[i].outputs()) {
       if (output != nullptr) producers[output.GetName()] = i;
     }
   }
-  std::vector<std::vector<size_t>> readers(handles.size());
-  std::vector<int> waiting_for(handles.size());
-  std::set<std::pair<size_t, size_t>> ready;  // By id.
-  for (size_t i = 0; i < handles.size(); ++i) {
-    for (const auto& inputs : {handles[i].GetInputs(), handles[i].GetImplicitInputs()}) {
-      for (const Value& input : inputs) {
-        const auto producer = input != nullptr ? producers.find(input.GetName()) : producers.end();
-        if (producer == producers.end()) continue;
-        readers[producer->second].push_back(i);
-        ++waiting_for[i];
-      }
+  std::vector<std::vector<size_t>> readers(unsorted.size());
+  for (size_t i = 0; i < unsorted.size(); ++i) {
+    for (const Value& input : unsorted[i].Reads()) {
+      const auto producer = producers.find(input.GetName());
+      if (producer != producers.end()) readers[producer->second].push_back(i);
     }
-    if (waiting_for[i] == 0) ready.emplace(handles[i].GetId(), i);
   }
   std::vector<Node> nodes;
-  while (!ready.empty()) {
-    const size_t next = ready.extract(ready.begin()).value().second;
-    nodes.emplace_back(handles[next]);
-    for (const size_t reader : readers[next]) {
-      if (--waiting_for[reader] == 0) ready.emplace(handles[reader].GetId(), reader);
-    }
-  }
+  for (const size_t i : internal::ProducersFirst(readers)) nodes.push_back(std::move(unsorted[i]));
   return nodes;
 }
 
 bool DequantizesWeights(const Node& node) {
-  const auto is_given = [](Value input) {
-    return input == nullptr || input.IsConstantInitializer();
-  };
-  if (node.type() != "DequantizeLinear" || !std::ranges::all_of(node.inputs(), is_given))
+  const auto is_given = [](Value input) { return input.IsConstantInitializer(); };
+  if (node.type() != "DequantizeLinear" || !std::ranges::all_of(node.Reads(), is_given))
     return false;
-  const Value output = node.outputs().at(0);
+  const Value output = node.output();
   const auto readers = output.GetConsumers();
   const auto is_first = [&](const auto& reader) { return reader.node == readers.front().node; };
   return !output.IsGraphOutput() && !readers.empty() && std::ranges::all_of(readers, is_first);
@@ -129,26 +128,30 @@ std::optional<Node> DequantizerOf(Value value) {
 }
 
 Ort::ConstValue Initializer(Value value) {
-  Require(value.IsConstantInitializer(), "an input that must be constant is not");
+  Require(value != nullptr && value.IsConstantInitializer(),
+          "an input that must be constant is not");
   Ort::ConstValue tensor(nullptr);
   Ort::ThrowOnError(value.GetInitializer(tensor));
   return tensor;
 }
 
-ONNXTensorElementDataType ElementType(Value value) {
-  // The C++ wrapper throws for a value without a type.
-  const OrtTypeInfo* type = nullptr;
-  const Ort::Status status(Ort::GetApi().GetValueInfoTypeInfo(value, &type));
-  if (type == nullptr || Ort::ConstTypeInfo(type).GetONNXType() != ONNX_TYPE_TENSOR) {
-    return ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-  }
-  return Ort::ConstTypeInfo(type).GetTensorTypeAndShapeInfo().GetElementType();
+std::optional<DataType> TypeOf(Value value) {
+  static const std::map<ONNXTensorElementDataType, DataType> kTypes = {
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, DataType::kFloat32},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, DataType::kFloat16},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, DataType::kBfloat16},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, DataType::kInt8},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, DataType::kUint8},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, DataType::kInt32},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, DataType::kInt64}};
+  const Ort::ConstTensorTypeAndShapeInfo info = TensorInfo(value);
+  const auto found = info != nullptr ? kTypes.find(info.GetElementType()) : kTypes.end();
+  return found != kTypes.end() ? std::optional(found->second) : std::nullopt;
 }
 
 std::optional<Ints> DeclaredShape(Value value) {
-  if (ElementType(value) == ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED) return std::nullopt;
-  const Ort::ConstTensorTypeAndShapeInfo info = value.TypeInfo().GetTensorTypeAndShapeInfo();
-  if (!info.HasShape()) return std::nullopt;
+  const Ort::ConstTensorTypeAndShapeInfo info = TensorInfo(value);
+  if (info == nullptr || !info.HasShape()) return std::nullopt;
   return info.GetShape();
 }
 

@@ -6,14 +6,15 @@
 #include <onnxruntime_cxx_api.h>
 
 #include <algorithm>
-#include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "padless/status.h"
+#include "padless/tensor.h"
 
 namespace padless::onnx {
 
@@ -35,8 +36,9 @@ inline bool IsHeard(const Ort::Logger& logger) {
   return logger.GetLoggingSeverityLevel() <= ORT_LOGGING_LEVEL_INFO;
 }
 
-inline void Log(const Ort::Logger& logger, const std::string& message) {
-  ORT_CXX_LOG_NOEXCEPT(logger, ORT_LOGGING_LEVEL_INFO, ("padless: " + message).c_str());
+inline void Log(const Ort::Logger& logger, const std::string& message,
+                OrtLoggingLevel level = ORT_LOGGING_LEVEL_INFO) {
+  ORT_CXX_LOG_NOEXCEPT(logger, level, ("padless: " + message).c_str());
 }
 
 // Why a node stays with the CPU provider.
@@ -64,6 +66,9 @@ class Node {
   const std::vector<Value>& inputs() const { return inputs_; }
   const std::vector<Value>& outputs() const { return outputs_; }
   Value input(size_t index) const { return index < inputs_.size() ? inputs_[index] : Value(); }
+  Value output() const { return outputs_.empty() ? Value() : outputs_[0]; }
+  // The inputs that are there, and the outer values that any body of the node names.
+  std::vector<Value> Reads() const;
   bool has_input(size_t index) const { return input(index) != nullptr; }
 
   // Each of these also notes that the attribute has been understood.
@@ -72,7 +77,7 @@ class Node {
   std::string Text(const std::string& name, const std::string& fallback) const;
   Ints IntList(const std::string& name, const Ints& fallback = {}) const;
   std::vector<float> FloatList(const std::string& name) const;
-  void Ignore(const std::string& name) const { Find(name); }
+  void Ignore(std::set<std::string> names) const { understood_.merge(names); }
 
   // An attribute that nobody asked for, such as one of a later opset, may change the answer.
   void RequireAllAttributesUnderstood() const;
@@ -85,7 +90,7 @@ class Node {
   std::vector<Value> inputs_;
   std::vector<Value> outputs_;
   std::map<std::string, Ort::ConstOpAttr> attributes_;
-  mutable std::vector<std::string> understood_;
+  mutable std::set<std::string> understood_;
 };
 
 // Producers come before their readers.
@@ -97,20 +102,48 @@ bool DequantizesWeights(const Node& node);
 // The node of that kind which makes the value, if there is one.
 std::optional<Node> DequantizerOf(Value value);
 
+inline bool IsFixed(Value value) {
+  return value.IsConstantInitializer() || DequantizerOf(value).has_value();
+}
+
 // Declines a value that a run could override.
 Ort::ConstValue Initializer(Value value);
 
-// Undefined for what is not a tensor.
-ONNXTensorElementDataType ElementType(Value value);
+// There is none for a value that is absent, that is no tensor, or whose type padless lacks.
+std::optional<DataType> TypeOf(Value value);
+inline bool IsHalf(Value value) {
+  return TypeOf(value) == DataType::kFloat16 || TypeOf(value) == DataType::kBfloat16;
+}
+inline bool IsFloat(Value value) { return TypeOf(value) == DataType::kFloat32 || IsHalf(value); }
+inline bool IsByte(Value value) {
+  return TypeOf(value) == DataType::kInt8 || TypeOf(value) == DataType::kUint8;
+}
+inline bool IsInteger(Value value) {
+  return TypeOf(value) == DataType::kInt64 || TypeOf(value) == DataType::kInt32;
+}
 
 // What the model says, which may be stale: it can guide a choice, but never a result. Unknown sizes
 // are -1, and an unknown rank gives nothing.
 std::optional<Ints> DeclaredShape(Value value);
 int64_t DeclaredSize(Value value, size_t axis);
 
+// The types are parted by spaces.
+inline bool IsOneOf(const std::string& type, const std::string& types) {
+  return (" " + types + " ").find(" " + type + " ") != std::string::npos;
+}
+
+inline auto ReaderIsOneOf(std::string types) {
+  return [=](const auto& reader) { return IsOneOf(reader.node.GetOperatorType(), types); };
+}
+
 template <class T>
 bool AllAre(const std::vector<T>& values, T wanted) {
   return std::count(values.begin(), values.end(), wanted) == std::ssize(values);
+}
+
+// Keeps arithmetic on a model's numbers from overflowing.
+inline bool AreModest(const Ints& list, int64_t least, int64_t end = 1 << 24) {
+  return std::ranges::all_of(list, [=](int64_t x) { return x >= least && x < end; });
 }
 
 // The entries after the batch and the channels.
@@ -123,6 +156,15 @@ std::vector<T> Spatial(const std::vector<T>& all) {
 inline int AxisIn(int64_t axis, int64_t rank) {
   Require(axis >= -rank && axis < rank, "an axis is out of range");
   return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+inline std::vector<int> AxesIn(const Ints& listed, int64_t rank) {
+  std::vector<int> axes;
+  for (const int64_t axis : listed) {
+    Require(std::ranges::count(axes, AxisIn(axis, rank)) == 0, "an axis is listed twice");
+    axes.push_back(AxisIn(axis, rank));
+  }
+  return axes;
 }
 
 }  // namespace padless::onnx

@@ -1,10 +1,8 @@
 // The plugin's entry points: the C structs through which ONNX Runtime calls an execution provider.
 #include <charconv>
-#include <exception>
 #include <memory>
 
 #include "src/bindings/onnxruntime/kernel.h"
-#include "src/bindings/onnxruntime/partition.h"
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
@@ -26,45 +24,44 @@ OrtStatus* Guard(const Body& body) noexcept {
 
 struct Settings {
   explicit Settings(const Ort::ConstSessionOptions& options) {
-    const std::string prefix = "ep.padlessexecutionprovider.";
-    const std::string count = options.GetConfigEntryOrDefault((prefix + "threads").c_str(), "0");
+    const auto entry = [&](const std::string& name, const char* fallback) {
+      return options.GetConfigEntryOrDefault(("ep.padlessexecutionprovider." + name).c_str(),
+                                             fallback);
+    };
+    const auto require = [](bool holds, const std::string& name, const std::string& text,
+                            const std::string& wanted) {
+      if (!holds)
+        throw std::invalid_argument("padless: " + name + " is \"" + text + "\"; it must be " +
+                                    wanted);
+    };
+    const std::string count = entry("threads", "0");
     const auto [end, error] = std::from_chars(count.data(), count.data() + count.size(), threads);
-    if (threads < 0 || end != count.data() + count.size()) {
-      throw std::invalid_argument("padless: threads is \"" + count +
-                                  "\"; it must be a whole number, or 0");
-    }
-    const std::string claim = options.GetConfigEntryOrDefault((prefix + "claim").c_str(), "auto");
-    if (claim != "auto" && claim != "all") {
-      throw std::invalid_argument("padless: claim is \"" + claim + "\"; it must be auto or all");
-    }
+    require(threads >= 0 && end == count.data() + count.size(), "threads", count,
+            "a whole number, or 0");
+    const std::string claim = entry("claim", "auto");
+    require(claim == "auto" || claim == "all", "claim", claim, "auto or all");
     claims_all = claim == "all";
-    const std::string format =
-        options.GetConfigEntryOrDefault((prefix + "precision").c_str(), "f32");
-    if (format != "f32" && format != "bf16") {
-      throw std::invalid_argument("padless: precision is \"" + format +
-                                  "\"; it must be f32 or bf16");
-    }
+    const std::string format = entry("precision", "f32");
+    require(format == "f32" || format == "bf16", "precision", format, "f32 or bf16");
     if (format == "bf16") precision = Precision::kBfloat16;
-    writes_context_model = options.GetConfigEntryOrDefault("ep.context_enable", "0") == "1";
+    // With the first, ONNX Runtime would want our nodes saved. With the second, it would refuse
+    // them.
+    for (const char* option : {"ep.context_enable", "session.disable_model_compile"}) {
+      if (options.GetConfigEntryOrDefault(option, "0") == "1") excluded_by = option;
+    }
   }
 
   int threads = -1;
   bool claims_all = false;
   Precision precision = Precision::kFloat32;
-  bool writes_context_model = false;
+  std::string excluded_by;
 };
 
-std::string NameOf(const Node& node) {
-  const bool has_output = !node.outputs().empty() && node.outputs()[0] != nullptr;
-  return node.handle().GetOperatorType() + " \"" + (has_output ? node.outputs()[0].GetName() : "") +
-         "\"";
-}
-
 struct ComputeInfo : OrtNodeComputeInfo {
-  ComputeInfo(const OrtGraph* partition, const OrtNode* fused_node, const Forms& forms,
-              Precision precision, SessionThreads& threads)
+  ComputeInfo(const OrtGraph* partition, const OrtNode* fused_node, Scope& scope,
+              internal::HostThreads& threads)
       : OrtNodeComputeInfo{},
-        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), forms, precision, threads) {
+        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), scope, threads) {
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = &static_cast<ComputeInfo*>(self)->kernel;
@@ -108,87 +105,40 @@ class Provider : public OrtEp {
   // answers one name, and then fails to load.
   void Claim(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* info) {
     if (graph.GetParentNode() != nullptr) return;
-    if (settings_.writes_context_model) {
-      ORT_CXX_LOG(logger_, ORT_LOGGING_LEVEL_WARNING,
-                  "padless: it takes no nodes while ep.context_enable is set, since it cannot "
-                  "save them");
-      return;
+    if (!settings_.excluded_by.empty()) {
+      return Log(logger_, "it takes no nodes while " + settings_.excluded_by + " is set",
+                 ORT_LOGGING_LEVEL_WARNING);
     }
     const std::vector<Node> nodes = SortedNodes(graph);
-    const auto is_ours = [](const Node& node) { return node.owner() == kName; };
-    if (std::any_of(nodes.begin(), nodes.end(), is_ours)) return;
-
-    for (const Partition& partition : FindPartitions(nodes, FindRunnable(nodes))) {
-      const bool taken = settings_.claims_all || PaysForItsEdges(partition);
-      Log(logger_, (taken ? "takes " : "leaves, as not worth their edges, ") +
-                       std::to_string(partition.nodes.size()) + " nodes from " +
-                       NameOf(*partition.nodes.front()));
-      if (!taken) {
-        for (const Node* node : partition.nodes) {
-          LogLeaving(*node, "its partition would not repay the copies at its edges");
-        }
-        continue;
-      }
-      std::vector<const OrtNode*> handles;
-      handles.reserve(partition.nodes.size());
-      for (const Node* node : partition.nodes) {
-        for (const Value& input : node->inputs()) {
-          const std::optional<Node> weights =
-              input != nullptr ? DequantizerOf(input) : std::nullopt;
-          if (weights && std::ranges::count(handles, weights->handle()) == 0) {
-            handles.push_back(weights->handle());
-          }
-        }
-        handles.push_back(node->handle());
-      }
+    if (std::ranges::count(nodes, kName, &Node::owner) > 0) return;
+    forms_.clear();
+    for (const auto& handles : ClaimNodes(graph, nodes, settings_.claims_all, forms_, logger_)) {
       const OrtNodeFusionOptions options = {kApiVersion, /*drop_constant_initializers=*/true};
       Ort::ThrowOnError(Ort::GetEpApi().EpGraphSupportInfo_AddNodesToFuse(
           info, handles.data(), handles.size(), &options));
     }
   }
 
-  std::vector<bool> FindRunnable(const std::vector<Node>& nodes) {
-    forms_.clear();
-    std::vector<bool> runnable;
-    for (const Node& node : nodes) {
-      const std::optional<std::string> obstacle =
-          node.owner().empty() ? TryToTranslate(node, forms_) : "another provider has it";
-      if (obstacle) LogLeaving(node, *obstacle);
-      runnable.push_back(!obstacle);
-    }
-    const auto restrict = [&](auto rule, const char* reason) {
-      const std::vector<bool> before = runnable;
-      rule(nodes, runnable);
-      for (size_t i = 0; i < nodes.size(); ++i) {
-        if (runnable[i] != before[i]) LogLeaving(nodes[i], reason);
-      }
-    };
-    restrict(KeepQuantizersWithTheirOperators, "its operator is left");
-    restrict(KeepFloat16OffTheEdges, "a float16 value could overflow at the edge beside it");
-    return runnable;
-  }
-
-  void LogLeaving(const Node& node, const std::string& reason) const {
-    if (IsHeard(logger_) && !DequantizesWeights(node)) {
-      Log(logger_, "leaves " + NameOf(node) + ": " + reason);
-    }
-  }
-
   void CompileAll(const OrtGraph** graphs, const OrtNode** fused_nodes, size_t count,
                   OrtNodeComputeInfo** infos) {
-    std::vector<std::unique_ptr<ComputeInfo>> compiled;
-    compiled.reserve(count);
+    std::deque<Scope> scopes;
+    std::vector<internal::FrontEnd*> recordings(count);
+    std::vector<std::unique_ptr<ComputeInfo>> compiled(count);
     for (size_t i = 0; i < count; ++i) {
-      compiled.push_back(std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], forms_,
-                                                       settings_.precision, threads_));
+      recordings[i] = &scopes.emplace_back(forms_, settings_.precision);
+      compiled[i] = std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], scopes[i], threads_);
     }
-    for (size_t i = 0; i < count; ++i) infos[i] = compiled[i].release();
+    const auto built = Checked(internal::HostedGraph::BuildTogether(recordings));
+    for (size_t i = 0; i < count; ++i) {
+      compiled[i]->kernel.Start(built[i]);
+      infos[i] = compiled[i].release();
+    }
     forms_ = {};
   }
 
   Settings settings_;
   Ort::Logger logger_;
-  SessionThreads threads_;
+  internal::HostThreads threads_;
   Forms forms_;  // From Claim to CompileAll, which sees each partition without its surroundings.
 };
 
@@ -247,7 +197,8 @@ extern "C" {
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "padless needs ONNX Runtime 1.24 or later");
   Ort::InitApi(api);
   return padless::onnx::Guard([&] {
-    padless::onnx::SetRuntimeVersion(base->GetVersionString());
+    const std::string version = base->GetVersionString();
+    padless::onnx::runtime_version = std::stoi(version.substr(version.find('.') + 1));
     if (room < 1) throw std::invalid_argument("padless: there is no room for its factory");
     factories[0] = std::make_unique<padless::onnx::Factory>().release();
     *count = 1;

@@ -1,40 +1,68 @@
-// From ONNX nodes to a GraphBuilder's. The same functions decide which nodes the plugin can take,
-// and later build them, so the two cannot disagree.
+// From ONNX nodes to a graph's. The plugin finds out whether it can take a node by recording that
+// node alone, with the very function that later records it as a part of its partition.
 #ifndef PADLESS_SRC_BINDINGS_ONNXRUNTIME_TRANSLATE_H_
 #define PADLESS_SRC_BINDINGS_ONNXRUNTIME_TRANSLATE_H_
 
-#include <map>
-#include <string>
+#include <atomic>
+#include <numeric>
 
 #include "src/bindings/onnxruntime/scope.h"
 
 namespace padless::onnx {
 
-// Defines the node's outputs in the scope. Throws Declined for a node that padless cannot run, and
-// for one on which ONNX Runtime's CPU provider answers differently.
-void Translate(Scope& scope, const Node& node);
+// A row of the table of ONNX operators. Each translate_*.cc has the rows of its own functions.
+struct Row {
+  const char* type;
+  // The versions of the operator that were checked, each named by the opset that brought it. A
+  // later one may mean something else, so it is left to the CPU provider.
+  int first_version;
+  int last_version;
+  // Returns the node's first output, or an absent value if it has defined its outputs itself. It
+  // throws Declined for a node that padless cannot run, or on which the CPU provider answers
+  // differently.
+  GraphValue (*translate)(Scope& s, const Node& node);
+};
 
-// Why the node cannot be taken; or nothing, and `forms` then also describes its inputs and outputs.
-std::optional<std::string> TryToTranslate(const Node& node, Forms& forms);
+std::vector<Row> ConvRows();
+std::vector<Row> WindowRows();
+std::vector<Row> MathRows();
+std::vector<Row> MoveRows();
+std::vector<Row> QuantizedRows();
+std::vector<Row> SizeRows();  // For nodes whose output is a list of sizes.
 
-// By operator type.
-using Translators = std::map<std::string, void (*)(Scope&, const Node&)>;
+// Records the node, and defines its outputs in the scope. Throws Declined.
+void Translate(Scope& s, const Node& node);
 
-// For nodes whose output is a tensor.
-Translators ConvTranslators();
-Translators WindowTranslators();
-Translators MathTranslators();
-Translators MoveTranslators();
-Translators QuantizedTranslators();
-// For nodes whose output is a list of sizes.
-Translators SizeTranslators();
-
-// A list that later opsets moved from an attribute to a constant input.
-Ints AttributeOrInput(Scope& scope, const Node& node, const std::string& name, size_t index);
+// The nodes of each partition that the plugin takes. It fills in `forms`, and logs why each other
+// node is left. `nodes` are the graph's, sorted.
+std::vector<std::vector<const OrtNode*>> ClaimNodes(const Ort::ConstGraph& graph,
+                                                    const std::vector<Node>& nodes, bool claims_all,
+                                                    Forms& forms, const Ort::Logger& logger);
 
 // The minor version of the ONNX Runtime that loaded the plugin, such as 24.
-int RuntimeVersion();
-void SetRuntimeVersion(const char* version_string);
+inline std::atomic<int> runtime_version = 0;
+
+// ---- What the translators share
+
+inline std::vector<int> AxesFrom(int first, int end) {
+  std::vector<int> axes(end - first);
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+// The real values of input `index`, which may be absent.
+std::vector<double> BiasAt(Scope& s, const Node& node, size_t index);
+
+// In a QLinear operator, each tensor is followed by its scale and its zero point. These read the
+// real values at input `index`, constant weights whose scales may vary along `axis`, and a bias
+// that counts in the scale of input 0 times the weights'.
+GraphValue RealAt(Scope& s, const Node& node, size_t index, std::optional<int> rank = {});
+StoredTensor WeightsAt(Scope& s, const Node& node, size_t index, int axis);
+std::vector<double> BiasAt(Scope& s, const Node& node, size_t index, const StoredTensor& weights);
+// The constant at input `index`, or 0 without one.
+int32_t ZeroPointAt(Scope& s, const Node& node, size_t index);
+// The operator's output. Its scale is input `scale`; without one it is float.
+GraphValue QuantizedBy(Scope& s, const Node& node, size_t scale, GraphValue real);
 
 }  // namespace padless::onnx
 

@@ -1,140 +1,142 @@
-// The operators that quantize or dequantize, and the QLinear operators that have no window.
-#include <numeric>
-
-#include "src/bindings/onnxruntime/quantized.h"
+// The operators that quantize or dequantize, and the QLinear operators that have no window. Each is
+// recorded as its float operation between the two, which the graph's passes turn back into 8 bits.
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
+
+int32_t ZeroPointAt(Scope& s, const Node& node, size_t index) {
+  if (!node.has_input(index)) return 0;
+  const std::vector<double> zero_points = s.Stored(node.input(index)).Reals();
+  Require(zero_points.size() == 1, "its zero point is not one number");
+  return static_cast<int32_t>(zero_points[0]);
+}
+
+static Quantization QuantizationAt(Scope& s, const Node& node, size_t scale, Value tensor) {
+  Require(IsByte(tensor), "its quantized tensor is not int8 or uint8");
+  const std::vector<float> scales = s.FloatList(node.input(scale));
+  Require(scales.size() == 1, "a tensor that is not constant has several scales");
+  return {TypeOf(tensor).value(), scales[0], ZeroPointAt(s, node, scale + 1)};
+}
+
+GraphValue RealAt(Scope& s, const Node& node, size_t index, std::optional<int> rank) {
+  const Quantization quantization = QuantizationAt(s, node, index + 1, node.input(index));
+  return s.Dequantize(s.Tensor(node.input(index), rank), quantization);
+}
+
+StoredTensor WeightsAt(Scope& s, const Node& node, size_t index, int axis) {
+  return s.Stored(node.input(index), node.input(index + 1), node.input(index + 2), axis);
+}
+
+std::vector<double> BiasAt(Scope& s, const Node& node, size_t index, const StoredTensor& weights) {
+  std::vector<double> bias = BiasAt(s, node, index);
+  const std::vector<float>& scales = weights.scales;
+  Require(bias.empty() || scales.size() == 1 || scales.size() == bias.size(),
+          "its bias does not match its weights");
+  const float input_scale = s.Float(node.input(1));
+  for (size_t i = 0; i < bias.size(); ++i) bias[i] *= input_scale * scales[i % scales.size()];
+  return bias;
+}
+
+GraphValue QuantizedBy(Scope& s, const Node& node, size_t scale, GraphValue real) {
+  if (!node.has_input(scale)) return real;
+  return s.Quantize(real, QuantizationAt(s, node, scale, node.output()));
+}
+
 namespace {
 
 void ReadScaleAttributes(const Node& node) {
   // One scale has no axis, the types are those of the values, and only 8-bit floats can fail to
   // saturate.
-  for (const char* name : {"axis", "output_dtype", "saturate"}) node.Ignore(name);
+  node.Ignore({"axis", "output_dtype", "saturate"});
   Require(node.Int("block_size", 0) == 0, "its scales are by blocks");
   Require(node.Int("precision", 0) == 0, "it divides in another type");
 }
 
-void QuantizeLinear(Scope& scope, const Node& node) {
+GraphValue QuantizeLinear(Scope& s, const Node& node) {
   ReadScaleAttributes(node);
-  DefineQuantized(scope, node, scope.Tensor(node.input(0)), 1);
+  return QuantizedBy(s, node, 1, s.Tensor(node.input(0)));
 }
 
-void DequantizeLinear(Scope& scope, const Node& node) {
+GraphValue DequantizeLinear(Scope& s, const Node& node) {
   ReadScaleAttributes(node);
-  scope.Define(node, SignalAt(scope, node, 0));
+  return RealAt(s, node, 0);
 }
 
-// Before a matrix product, the CPU provider would fuse it with that.
-void DynamicQuantizeLinear(Scope& scope, const Node& node) {
-  const auto convolves = [](const auto& reader) {
-    return reader.node.GetOperatorType() == "ConvInteger";
-  };
-  Require(!scope.is_trial() || std::ranges::any_of(node.outputs().at(0).GetConsumers(), convolves),
-          "no ConvInteger reads it");
-  GraphBuilder& b = scope.builder();
-  const GraphValue x = scope.Tensor(node.input(0));
-  std::vector<int> axes(scope.Rank(x));
-  std::iota(axes.begin(), axes.end(), 0);
-  const auto reach = [&](GraphValue y) {
-    return b.Binary(BinaryOp::kMaximum, b.Reshape(b.Reduce(ReduceOp::kMax, y, axes), {}),
-                    b.Scalar(0));
-  };
-  const GraphValue below = reach(b.Multiply(x, b.Scalar(-1)));
-  const GraphValue range = b.Add(reach(x), below);
-  const GraphValue one_if_empty = b.Subtract(b.Scalar(1), b.Multiply(range, b.Scalar(0x1p127F)));
-  const GraphValue scale =
-      b.Binary(BinaryOp::kMaximum, b.Divide(range, b.Scalar(255)), one_if_empty);
-  const Quantization unit = {DataType::kUint8};
-  const GraphValue zero_point = b.Quantize(b.Divide(below, scale), unit);
-  // Rounding comes before the zero point. A float of this size has no fraction, so adding it
-  // rounds.
-  const GraphValue whole = b.Scalar(0x1.8p23F);
-  const GraphValue steps =
-      b.Add(b.Add(b.Divide(x, scale), whole), b.Subtract(b.Dequantize(zero_point, unit), whole));
-  scope.Define(node, b.Quantize(steps, unit));
-  scope.Define(node.outputs().at(1), scale);
-  scope.Define(node.outputs().at(2), zero_point);
+GraphValue DynamicQuantizeLinear(Scope& s, const Node& node) {
+  const auto [bytes, scale, zero_point] = s.QuantizeToRange(s.Tensor(node.input(0)));
+  s.Define(node.outputs().at(1), scale);
+  s.Define(node.outputs().at(2), zero_point);
+  return bytes;
 }
 
 template <BinaryOp kOp>
-void QLinearBinary(Scope& scope, const Node& node) {
-  const GraphValue a = SignalAt(scope, node, 0).real;
-  const GraphValue b = SignalAt(scope, node, 3).real;
-  DefineQuantized(scope, node, scope.builder().Binary(kOp, a, b), 6);
+GraphValue QLinearBinary(Scope& s, const Node& node) {
+  const GraphValue a = RealAt(s, node, 0);
+  return QuantizedBy(s, node, 6, s.Binary(kOp, a, RealAt(s, node, 3)));
 }
 
-void DefineActivated(Scope& scope, const Node& node, const Activation& activation) {
-  DefineQuantized(scope, node, scope.builder().Activate(SignalAt(scope, node, 0).real, activation),
-                  3);
+GraphValue QLinearSigmoid(Scope& s, const Node& node) {
+  return QuantizedBy(s, node, 3, s.Activate(RealAt(s, node, 0), Activation::Sigmoid()));
 }
 
-void QLinearSigmoid(Scope& scope, const Node& node) {
-  DefineActivated(scope, node, Activation::Sigmoid());
+GraphValue QLinearLeakyRelu(Scope& s, const Node& node) {
+  const Activation activation = Activation::LeakyRelu(node.Float("alpha", 0.01F));
+  return QuantizedBy(s, node, 3, s.Activate(RealAt(s, node, 0), activation));
 }
 
-void QLinearLeakyRelu(Scope& scope, const Node& node) {
-  DefineActivated(scope, node, Activation::LeakyRelu(node.Float("alpha", 0.01F)));
+GraphValue QLinearSoftmax(Scope& s, const Node& node) {
+  const GraphValue x = RealAt(s, node, 0);
+  const int axis = AxisIn(node.Int("axis", -1), s.Rank(x));
+  Require(node.Int("opset", 0) >= 13 || axis + 1 == s.Rank(x), "it spans several axes");
+  return QuantizedBy(s, node, 3, s.Softmax(x, axis));
 }
 
-void QLinearSoftmax(Scope& scope, const Node& node) {
-  const GraphValue x = SignalAt(scope, node, 0).real;
-  const int axis = AxisIn(node.Int("axis", -1), scope.Rank(x));
-  Require(node.Int("opset", 0) >= 13 || axis + 1 == scope.Rank(x), "it spans several axes");
-  DefineQuantized(scope, node, scope.builder().Softmax(x, axis), 3);
-}
-
-void QLinearConcat(Scope& scope, const Node& node) {
+GraphValue QLinearConcat(Scope& s, const Node& node) {
   std::vector<GraphValue> parts;
-  for (size_t i = 2; i < node.inputs().size(); i += 3)
-    parts.push_back(SignalAt(scope, node, i).real);
+  for (size_t i = 2; i < node.inputs().size(); i += 3) parts.push_back(RealAt(s, node, i));
   Require(!parts.empty(), "it has no parts");
-  const int axis = AxisIn(node.Int("axis", 0), scope.Rank(parts[0]));
-  DefineQuantized(scope, node, scope.builder().Concat(parts, axis), 0);
+  return QuantizedBy(s, node, 0, s.Concat(parts, AxisIn(node.Int("axis", 0), s.Rank(parts[0]))));
 }
 
-void QLinearGlobalAveragePool(Scope& scope, const Node& node) {
-  const GraphValue x = SignalAt(scope, node, 0).real;
-  Require(scope.Rank(x) >= 3, "it has no spatial axis");
-  std::vector<int> spatial(scope.Rank(x) - 2);
-  std::iota(spatial.begin(), spatial.end(), node.Int("channels_last", 0) != 0 ? 1 : 2);
-  DefineQuantized(scope, node, scope.builder().Reduce(ReduceOp::kMean, x, spatial), 3);
+GraphValue QLinearGlobalAveragePool(Scope& s, const Node& node) {
+  const GraphValue x = RealAt(s, node, 0);
+  Require(s.Rank(x) >= 3, "it has no spatial axis");
+  const int first = node.Int("channels_last", 0) != 0 ? 1 : 2;
+  return QuantizedBy(s, node, 3,
+                     s.Reduce(ReduceOp::kMean, x, AxesFrom(first, first + s.Rank(x) - 2)));
 }
 
-void QLinearMatMul(Scope& scope, const Node& node) {
-  const Signal x = SignalAt(scope, node, 0);
-  Require(scope.Rank(x.real) >= 1, "its input is one number");
-  DefineQuantized(scope, node, MultiplyByMatrix(scope, x, ConstantAt(scope, node, 3, 1), false, {}),
-                  6);
+GraphValue QLinearMatMul(Scope& s, const Node& node) {
+  const GraphValue x = RealAt(s, node, 0);
+  return QuantizedBy(s, node, 6, s.MultiplyByMatrix(x, WeightsAt(s, node, 3, 1), false, {}));
 }
 
-void QGemm(Scope& scope, const Node& node) {
+GraphValue QGemm(Scope& s, const Node& node) {
   Require(node.Int("transA", 0) == 0 && node.Float("alpha", 1) == 1,
           "it transposes its input or scales its product");
   const bool transposed = node.Int("transB", 0) != 0;
-  const Signal x = SignalAt(scope, node, 0);
-  Require(scope.Rank(x.real) == 2, "an input has the wrong rank");
-  const Constant matrix = ConstantAt(scope, node, 3, transposed ? 0 : 1);
-  const std::vector<double> bias = BiasAt(scope, node, 6, x, matrix);
-  DefineQuantized(scope, node, MultiplyByMatrix(scope, x, matrix, transposed, bias), 7);
+  const GraphValue x = RealAt(s, node, 0, 2);
+  const StoredTensor matrix = WeightsAt(s, node, 3, transposed ? 0 : 1);
+  return QuantizedBy(s, node, 7,
+                     s.MultiplyByMatrix(x, matrix, transposed, BiasAt(s, node, 6, matrix)));
 }
 
 }  // namespace
 
-Translators QuantizedTranslators() {
+std::vector<Row> QuantizedRows() {
   return {
-      {"DequantizeLinear", DequantizeLinear},
-      {"DynamicQuantizeLinear", DynamicQuantizeLinear},
-      {"QLinearMatMul", QLinearMatMul},
-      {"QuantizeLinear", QuantizeLinear},
-      {"com.microsoft.QGemm", QGemm},
-      {"com.microsoft.QLinearAdd", QLinearBinary<BinaryOp::kAdd>},
-      {"com.microsoft.QLinearConcat", QLinearConcat},
-      {"com.microsoft.QLinearGlobalAveragePool", QLinearGlobalAveragePool},
-      {"com.microsoft.QLinearLeakyRelu", QLinearLeakyRelu},
-      {"com.microsoft.QLinearMul", QLinearBinary<BinaryOp::kMultiply>},
-      {"com.microsoft.QLinearSigmoid", QLinearSigmoid},
-      {"com.microsoft.QLinearSoftmax", QLinearSoftmax},
+      {"DequantizeLinear", 10, 28, DequantizeLinear},
+      {"DynamicQuantizeLinear", 11, 11, DynamicQuantizeLinear},
+      {"QLinearMatMul", 10, 21, QLinearMatMul},
+      {"QuantizeLinear", 10, 28, QuantizeLinear},
+      {"com.microsoft.QGemm", 1, 1, QGemm},
+      {"com.microsoft.QLinearAdd", 1, 1, QLinearBinary<BinaryOp::kAdd>},
+      {"com.microsoft.QLinearConcat", 1, 1, QLinearConcat},
+      {"com.microsoft.QLinearGlobalAveragePool", 1, 1, QLinearGlobalAveragePool},
+      {"com.microsoft.QLinearLeakyRelu", 1, 1, QLinearLeakyRelu},
+      {"com.microsoft.QLinearMul", 1, 1, QLinearBinary<BinaryOp::kMultiply>},
+      {"com.microsoft.QLinearSigmoid", 1, 1, QLinearSigmoid},
+      {"com.microsoft.QLinearSoftmax", 1, 1, QLinearSoftmax},
   };
 }
 

@@ -1,8 +1,6 @@
 // Pools, Pad and Resize.
-#include <numeric>
 
 #include "src/bindings/onnxruntime/geometry.h"
-#include "src/bindings/onnxruntime/quantized.h"
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
@@ -17,40 +15,32 @@ T Named(const std::map<std::string, T>& table, const std::string& name) {
 // ---- Pools
 
 PoolOptions PoolOfKind(const Node& node, PoolKind kind) {
-  PoolOptions options;
-  options.kind = kind;
-  if (kind == PoolKind::kLp) {
-    Require(node.version() >= 2, "its exponent is not an integer");
-    options.p = static_cast<float>(node.Int("p", 2));
-  }
+  PoolOptions options = {kind};
+  if (kind == PoolKind::kLp) options.p = static_cast<float>(node.Int("p", 2));
   return options;
 }
 
 template <PoolKind kKind>
-void GlobalPool(Scope& scope, const Node& node) {
-  GraphBuilder& builder = scope.builder();
+GraphValue GlobalPool(Scope& s, const Node& node) {
   PoolOptions options = PoolOfKind(node, kKind);
   options.global = true;
-  const GraphValue x = scope.Tensor(node.input(0));
-  Require(scope.Rank(x) >= 3 && scope.Rank(x) <= 5, "it does not have 1 to 3 spatial axes");
-  scope.ExpectPixels(x);
-  if (kKind == PoolKind::kAverage) {  // A mean takes either layout, and chains on maps of any size.
-    std::vector<int> spatial(scope.Rank(x) - 2);
-    std::iota(spatial.begin(), spatial.end(), 2);
-    return scope.Define(node, builder.Reduce(ReduceOp::kMean, x, spatial));
-  }
-  scope.Define(node, builder.ToChannelsFirst(builder.Pool(builder.ToChannelsLast(x), options)));
+  const GraphValue x = s.Tensor(node.input(0));
+  Require(s.Rank(x) >= 3 && s.Rank(x) <= 5, "it does not have 1 to 3 spatial axes");
+  s.ExpectPixels(x);
+  // A mean takes either layout, and chains on maps of any size.
+  if (kKind == PoolKind::kAverage) return s.Reduce(ReduceOp::kMean, x, AxesFrom(2, s.Rank(x)));
+  return s.ToChannelsFirst(s.Pool(s.ToChannelsLast(x), options));
 }
 
 // Before opset 19, ONNX Runtime's counted averages divide by the whole kernel, even where that
 // overhangs the padding. After version 1.24 they no longer do so in ceil mode.
 bool DividesByWholeKernel(const Node& node, const PoolOptions& options) {
   return options.count_padding && node.version() < 19 &&
-         (RuntimeVersion() == 24 || !options.ceil_mode);
+         (runtime_version == 24 || !options.ceil_mode);
 }
 
 void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const PoolOptions& options) {
-  if (RuntimeVersion() == 24 && options.ceil_mode) {
+  if (runtime_version == 24 && options.ceil_mode) {
     Require(!g.IsSame() && !DividesByWholeKernel(node, options),
             "the CPU provider's ceil mode differs");
   }
@@ -61,13 +51,13 @@ void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const Pool
     Require(g.dilations[i] == 1 || pads.lo == 0 ||
                 (!g.declared_size.empty() && g.declared_size[i] >= g.dilations[i]),
             "a dilated window could miss the input");
-    if (RuntimeVersion() > 24 && options.count_padding && node.version() >= 19 && g.rank == 2) {
+    if (runtime_version > 24 && options.count_padding && node.version() >= 19 && g.rank == 2) {
       // It runs some channel counts in blocks, and then divides as before opset 19.
       Require(g.IsSame() || g.declared_size.empty() ||
                   g.declared_size[i] + pads.lo + pads.hi >= g.Extent(i),
               "the CPU provider's average over too small an input depends on the CPU");
     }
-    if (RuntimeVersion() == 24 && options.count_padding && node.version() >= 19) {
+    if (runtime_version == 24 && options.count_padding && node.version() >= 19) {
       // It takes entry 2i + 1 of the attribute for the end of axis i.
       const int entry = 2 * i + 1;
       const int64_t taken = entry < g.rank ? g.pads[entry].lo : g.pads[entry - g.rank].hi;
@@ -80,23 +70,21 @@ void RequireTheCpuProviderAgrees(const Node& node, const Geometry& g, const Pool
 // ONNX Runtime rounds the number of windows toward zero. So a window that exceeds the padded input
 // by less than a stride still gives an output. Where that can happen we round up, and then slice
 // off the window too many that other sizes get.
-GraphValue PoolTowardZero(GraphBuilder& builder, GraphValue x, const Geometry& g,
-                          PoolOptions options, bool whole_kernel) {
+GraphValue PoolTowardZero(Scope& s, GraphValue x, const Geometry& g, PoolOptions options,
+                          bool whole_kernel) {
   options.ceil_mode = !whole_kernel;
   for (int i = 0; whole_kernel && i < g.rank; ++i) {
     options.window.padding.pads[i].hi += g.strides[i] - 1;
   }
-  GraphValue y = builder.Pool(x, options);
+  GraphValue y = s.Pool(x, options);
   for (int i = 0; i < g.rank; ++i) {
-    const GraphSize room = builder.CombineSizes(BinaryOp::kAdd, builder.SizeOf(x, i + 1),
-                                                g.pads[i].lo + g.pads[i].hi - g.Extent(i));
-    const GraphSize steps = builder.CombineSizes(BinaryOp::kDivide, room, g.strides[i]);
-    y = builder.Slice(y, i + 1, 0, builder.CombineSizes(BinaryOp::kAdd, steps, 1));
+    const GraphSize room = s.Plus(s.SizeOf(x, i + 1), g.pads[i].lo + g.pads[i].hi - g.Extent(i));
+    y = s.Slice(y, i + 1, 0, s.Plus(s.Over(room, g.strides[i]), 1));
   }
   return y;
 }
 
-GraphValue PoolWindows(GraphBuilder& builder, const Node& node, const Geometry& g, PoolKind kind,
+GraphValue PoolWindows(Scope& s, const Node& node, const Geometry& g, PoolKind kind,
                        GraphValue input) {
   PoolOptions options = PoolOfKind(node, kind);
   options.kernel = g.kernel;
@@ -109,30 +97,27 @@ GraphValue PoolWindows(GraphBuilder& builder, const Node& node, const Geometry& 
   for (int i = 0; i < g.rank && !g.IsSame() && !options.ceil_mode; ++i) {
     may_exceed |= g.strides[i] > 1 && g.Extent(i) > 1 + g.pads[i].lo + g.pads[i].hi;
   }
-  const GraphValue x = builder.ToChannelsLast(input);
-  const GraphValue y =
-      may_exceed ? PoolTowardZero(builder, x, g, options, DividesByWholeKernel(node, options))
-                 : builder.Pool(x, options);
-  return builder.ToChannelsFirst(y);
+  const GraphValue x = s.ToChannelsLast(input);
+  if (!may_exceed) return s.ToChannelsFirst(s.Pool(x, options));
+  return s.ToChannelsFirst(PoolTowardZero(s, x, g, options, DividesByWholeKernel(node, options)));
 }
 
 template <PoolKind kKind>
-void Pool(Scope& scope, const Node& node) {
-  node.Ignore("storage_order");  // Of the indices, which we do not make.
+GraphValue Pool(Scope& s, const Node& node) {
+  node.Ignore({"storage_order"});  // Of the indices, which we do not make.
   const Geometry g(node, node.IntList("kernel_shape"));
-  const GraphValue x = scope.Tensor(node.input(0), g.rank + 2);
-  scope.ExpectPixels(x);
-  scope.Define(node, PoolWindows(scope.builder(), node, g, kKind, x));
+  const GraphValue x = s.Tensor(node.input(0), g.rank + 2);
+  s.ExpectPixels(x);
+  return PoolWindows(s, node, g, kKind, x);
 }
 
-void QLinearAveragePool(Scope& scope, const Node& node) {
+GraphValue QLinearAveragePool(Scope& s, const Node& node) {
   Require(node.Int("channels_last", 0) == 0, "its channels are last");
   Require(node.Int("ceil_mode", 0) == 0 || node.Int("count_include_pad", 0) == 0,
           "the CPU provider's ceil mode differs");
   const Geometry g(node, node.IntList("kernel_shape"));
-  scope.Tensor(node.input(0), g.rank + 2);  // The model need not declare its rank.
-  const GraphValue x = SignalAt(scope, node, 0).real;
-  DefineQuantized(scope, node, PoolWindows(scope.builder(), node, g, PoolKind::kAverage, x), 3);
+  const GraphValue x = RealAt(s, node, 0, g.rank + 2);
+  return QuantizedBy(s, node, 3, PoolWindows(s, node, g, PoolKind::kAverage, x));
 }
 
 // ---- Pad and Resize
@@ -146,14 +131,14 @@ std::vector<T> ForEachAxis(const std::vector<T>& listed, const Ints& axes, std::
   return all;
 }
 
-void Pad(Scope& scope, const Node& node) {
-  const Ints listed = AttributeOrInput(scope, node, "pads", 1);
-  const Ints axes = node.has_input(3) ? scope.IntList(node.input(3)) : Ints();
+GraphValue Pad(Scope& s, const Node& node) {
+  const Ints listed = s.IntList(node, "pads", 1);
+  const Ints axes = node.has_input(3) ? s.IntList(node.input(3)) : Ints();
   Require(listed.size() % 2 == 0 && AreModest(listed, -(1 << 24)), "its pads are out of range");
-  const GraphValue x = node.has_input(3) ? scope.Tensor(node.input(0))
-                                         : scope.Tensor(node.input(0), std::ssize(listed) / 2);
+  const GraphValue x =
+      node.has_input(3) ? s.Tensor(node.input(0)) : s.Tensor(node.input(0), std::ssize(listed) / 2);
   PadOptions options;
-  options.pads = ForEachAxis(PairUp(listed), axes, std::vector<Pads>(scope.Rank(x)));
+  options.pads = ForEachAxis(PairUp(listed), axes, std::vector<Pads>(s.Rank(x)));
   options.borders = {Named<Border>({{"constant", Border::kConstant},
                                     {"reflect", Border::kReflect},
                                     {"edge", Border::kEdge},
@@ -161,15 +146,14 @@ void Pad(Scope& scope, const Node& node) {
                                    node.Text("mode", "constant"))};
   Require(options.borders[0] != Border::kWrap || AreModest(listed, 0),
           "the CPU provider wraps a cropped axis differently");
-  const float value = node.has_input(2) ? scope.Float(node.input(2)) : node.Float("value", 0);
+  const float value = node.has_input(2) ? s.Float(node.input(2)) : node.Float("value", 0);
   if (options.borders[0] == Border::kConstant) options.value = value;
-  scope.Define(node, scope.builder().Pad(x, options));
+  return s.Pad(x, options);
 }
 
 ResizeOptions ResizeModes(const Node& node) {
-  for (const char* name : {"cubic_coeff_a", "exclude_outside", "extrapolation_value"}) {
-    node.Ignore(name);  // Only for modes that we decline.
-  }
+  // These are only for modes that we decline.
+  node.Ignore({"cubic_coeff_a", "exclude_outside", "extrapolation_value"});
   Require(node.Int("antialias", 0) == 0, "it antialiases");
   Require(node.Text("keep_aspect_ratio_policy", "stretch") == "stretch",
           "it keeps an aspect ratio");
@@ -194,61 +178,60 @@ ResizeOptions ResizeModes(const Node& node) {
   return options;
 }
 
-// Whether a Resize's target size is meant to leave the axis as it is.
+// Whether a Resize's target size seems meant to leave the axis as it is. Only speed depends on it.
 bool KeepsAxis(const Node& node, const Size& target, int axis) {
   const int64_t declared = DeclaredSize(node.input(0), axis);
-  return SeemsSizeOf(target, node.input(0), axis) ||
-         (declared >= 0 && declared == DeclaredSize(node.outputs()[0], axis));
+  if (declared >= 0 && declared == DeclaredSize(node.output(), axis)) return true;
+  if (IsConstant(target.value)) return declared >= 0 && target.value.constant == declared;
+  return target.axis == axis && target.of == node.input(0).GetName();
 }
 
-void Resize(Scope& scope, const Node& node) {
-  GraphBuilder& builder = scope.builder();
+GraphValue Resize(Scope& s, const Node& node) {
   ResizeOptions options = ResizeModes(node);
-  const GraphValue x = scope.Tensor(node.input(0));
-  const int rank = scope.Rank(x);
+  const GraphValue x = s.Tensor(node.input(0));
+  const int rank = s.Rank(x);
   Require(rank >= 3 && rank <= 5, "it does not have 1 to 3 spatial axes");
   const Ints axes = node.IntList("axes");
-  std::vector<GraphSize> output_size;
+  std::vector<GraphSize> shape;
   if (node.has_input(3)) {
-    const std::vector<Size> sizes = ForEachAxis(scope.Sizes(node.input(3)).sizes.value(), axes,
-                                                scope.NamedShapeOf(node.input(0)));
-    for (const int axis : {0, 1}) {
-      Require(KeepsAxis(node, sizes[axis], axis), "it may resize the batch or the channels");
-      scope.Expect(sizes[axis].value, x, axis);
-    }
-    output_size = Spatial(ValuesOf(sizes));
+    const std::vector<Size> sizes =
+        ForEachAxis(s.Sizes(node.input(3)).sizes.value(), axes, s.NamedShapeOf(node.input(0)));
+    Require(KeepsAxis(node, sizes[0], 0) && KeepsAxis(node, sizes[1], 1),
+            "it may resize the batch or the channels");
+    shape = ValuesOf(sizes);
   } else {
     const size_t index = node.version() < 11 ? 1 : 2;
     const std::vector<float> scales = ForEachAxis(
-        node.has_input(index) ? scope.FloatList(node.input(index)) : node.FloatList("scales"), axes,
+        node.has_input(index) ? s.FloatList(node.input(index)) : node.FloatList("scales"), axes,
         std::vector<float>(rank, 1));
     Require(scales[0] == 1 && scales[1] == 1, "it resizes the batch or the channels");
-    Require(node.version() >= 11 || *std::min_element(scales.begin(), scales.end()) >= 1,
+    Require(node.version() >= 11 || std::ranges::min(scales) >= 1,
             "it shrinks by the rules of opset 10");
     options.scales = Spatial(scales);
   }
   // Interpolating commutes with any scale and zero point.
   const bool mixes_bytes = options.mode == ResizeMode::kLinear && IsByte(node.input(0));
-  const Quantization unit = {TypeOf(node.input(0))};
-  GraphValue y = builder.ToChannelsLast(mixes_bytes ? builder.Dequantize(x, unit) : x);
-  y = builder.Resize(y, options, output_size);
-  scope.Define(node, builder.ToChannelsFirst(mixes_bytes ? builder.Quantize(y, unit) : y));
+  const Quantization unit = {TypeOf(node.input(0)).value()};
+  GraphValue y = mixes_bytes ? s.Dequantize(x, unit) : x;
+  y = shape.empty() ? s.ToChannelsFirst(s.Resize(s.ToChannelsLast(y), options))
+                    : s.ResizeToShape(y, options, shape);
+  return mixes_bytes ? s.Quantize(y, unit) : y;
 }
 
 }  // namespace
 
-Translators WindowTranslators() {
+std::vector<Row> WindowRows() {
   return {
-      {"AveragePool", Pool<PoolKind::kAverage>},
-      {"GlobalAveragePool", GlobalPool<PoolKind::kAverage>},
-      {"GlobalLpPool", GlobalPool<PoolKind::kLp>},
-      {"GlobalMaxPool", GlobalPool<PoolKind::kMax>},
-      {"LpPool", Pool<PoolKind::kLp>},
-      {"MaxPool", Pool<PoolKind::kMax>},
-      {"Pad", Pad},
-      {"Resize", Resize},
-      {"Upsample", Resize},
-      {"com.microsoft.QLinearAveragePool", QLinearAveragePool},
+      {"AveragePool", 1, 22, Pool<PoolKind::kAverage>},
+      {"GlobalAveragePool", 1, 22, GlobalPool<PoolKind::kAverage>},
+      {"GlobalLpPool", 2, 22, GlobalPool<PoolKind::kLp>},
+      {"GlobalMaxPool", 1, 22, GlobalPool<PoolKind::kMax>},
+      {"LpPool", 2, 22, Pool<PoolKind::kLp>},
+      {"MaxPool", 1, 22, Pool<PoolKind::kMax>},
+      {"Pad", 2, 25, Pad},
+      {"Resize", 10, 19, Resize},
+      {"Upsample", 7, 10, Resize},
+      {"com.microsoft.QLinearAveragePool", 1, 1, QLinearAveragePool},
   };
 }
 

@@ -85,9 +85,8 @@ Status CheckPrecision(Precision precision) {
   return Invalid("precision is ", static_cast<int>(precision), "; it must be a Precision");
 }
 
-Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
-                             const ConstTensorView& bias, const ConvOptions& options,
-                             bool transposed) {
+Result<ConvProblem> CheckConv(const Machine& machine, const Weights& weights,
+                              const ConvOptions& options, bool transposed) {
   ConvProblem problem = {machine, {}, {}};
   ConvSpec& spec = problem.spec;
   spec.transposed = transposed;
@@ -99,6 +98,14 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
   if (options.batch_hint < 0) {
     return Invalid("batch_hint is ", options.batch_hint, "; it must not be negative");
   }
+  return problem;
+}
+
+Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
+                             const ConstTensorView& bias, const ConvOptions& options,
+                             bool transposed) {
+  PADLESS_ASSIGN_OR_RETURN(ConvProblem problem, CheckConv(machine, weights, options, transposed));
+  ConvSpec& spec = problem.spec;
   PADLESS_ASSIGN_OR_RETURN(
       problem.filter, ReadFilter(machine.kernels->layout, spec.filter, weights, bias, spec.types));
   if (options.quantization) {

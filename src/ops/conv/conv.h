@@ -10,7 +10,11 @@ namespace padless::internal {
 
 Status CheckPrecision(Precision precision);
 
-// Checks the arguments, and copies the weights.
+// Checks the shape of the weights and the options that go with it. The problem has no filter yet.
+Result<ConvProblem> CheckConv(const Machine& machine, const Weights& weights,
+                              const ConvOptions& options, bool transposed);
+
+// Checks all the arguments, and copies the weights.
 Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
                              const ConstTensorView& bias, const ConvOptions& options,
                              bool transposed);

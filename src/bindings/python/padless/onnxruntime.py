@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +12,7 @@ if TYPE_CHECKING:
 
 __all__ = ["get_ep_name", "get_ep_names", "get_library_path", "session"]
 
-_registering = threading.Lock()
+_lock = threading.Lock()
 
 
 def get_library_path() -> str:
@@ -39,15 +41,15 @@ def session(
     model: str | bytes | os.PathLike[str],
     sess_options: "onnxruntime.SessionOptions | None" = None,
     *,
-    claim: Literal["auto", "all"] = "auto",
+    claim: Literal["auto", "all"] | None = None,
     precision: Literal["f32", "bf16"] | None = None,
     **arguments: Any,
 ) -> "onnxruntime.InferenceSession":
     """Returns an InferenceSession with the plugin on. The CPU provider runs what it leaves.
 
-    The plugin is added to sess_options, unless those have it already. With claim="all" it takes
-    every node that it can run, not only those that should be faster. precision="bf16" allows
-    bfloat16 products where those are faster. Other arguments go to InferenceSession.
+    With claim="all" it takes every node that it can run, not only those that should be faster.
+    precision="bf16" allows bfloat16 products where those are faster. These two apply to this session
+    alone, and replace what sess_options may say. Other arguments go to InferenceSession.
     """
     if "providers" in arguments:
         raise TypeError("providers would turn the plugin off; add others to sess_options instead")
@@ -56,17 +58,42 @@ def session(
 
     if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24):
         raise ImportError(f"onnxruntime is {onnxruntime.__version__}; padless needs 1.24 or later")
-    with _registering:
+    with _lock:
         if all(device.ep_name != name for device in onnxruntime.get_ep_devices()):
             onnxruntime.register_execution_provider_library(name, library)
     options = sess_options or onnxruntime.SessionOptions()
-    settings = {"claim": claim, **({"precision": precision} if precision else {})}
-    try:
-        options.get_session_config_entry(f"ep.{name.lower()}.claim")
-        for key, value in settings.items():
-            options.add_session_config_entry(f"ep.{name.lower()}.{key}", value)
-    except RuntimeError:  # There is no such entry.
-        devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
-        options.add_provider_for_devices(devices, settings)
+    settings = {key: value for key, value in [("claim", claim), ("precision", precision)] if value}
     # A fallback would hide an error by running the model without the plugin.
-    return onnxruntime.InferenceSession(model, options, **{"enable_fallback": False} | arguments)
+    arguments = {"enable_fallback": False} | arguments
+    if name in onnxruntime.get_available_providers() and not options.has_providers():
+        return onnxruntime.InferenceSession(model, options, [(name, settings)], **arguments)
+
+    # Only the options can name the plugin here, and they have no way to copy or to remove anything.
+    with _lock if sess_options else nullcontext(), _settings_for_now(options, settings):
+        if options.has_providers():
+            opened = onnxruntime.InferenceSession(model, options, **arguments)
+            if name in opened.get_providers():
+                return opened
+        devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
+        options.add_provider_for_devices(devices, {})
+        return onnxruntime.InferenceSession(model, options, **arguments)
+
+
+@contextmanager
+def _settings_for_now(
+    options: "onnxruntime.SessionOptions", settings: Mapping[str, str]
+) -> Iterator[None]:
+    """Afterwards each setting has its earlier value again, or else its default."""
+    earlier = {}
+    for key, value in settings.items():
+        entry = f"ep.{get_ep_name().lower()}.{key}"
+        try:
+            earlier[entry] = options.get_session_config_entry(entry)
+        except RuntimeError:  # There is no such entry.
+            earlier[entry] = {"claim": "auto", "precision": "f32"}[key]
+        options.add_session_config_entry(entry, value)
+    try:
+        yield
+    finally:
+        for entry, value in earlier.items():
+            options.add_session_config_entry(entry, value)

@@ -1,0 +1,195 @@
+// Describing a model, and the CPU provider's costs, to src/graph/partition/.
+#include "src/bindings/onnxruntime/translate.h"
+#include "src/graph/partition/partition.h"
+
+namespace padless::onnx {
+namespace {
+
+using internal::HostNode;
+
+// These come from lone layers, timed with and without the plugin. The CPU provider is about as
+// good as we are at a matrix product and at a direct 2-D convolution, but has no Winograd.
+constexpr internal::HostCosts kCpuProviderCosts = {
+    .partition = 6000,
+    .node = 1500,
+    .fusable_element = 0.4,
+    .convolution = {.direct = 0.001, .depthwise = 0.03, .winograd = 0.015, .gathering = 0.6},
+    .vector_channels = 8};
+
+// By the declared sizes. An unknown batch counts as 1, and any other unknown size as 64.
+double Elements(Value value, bool counts_channels = true) {
+  const Ints shape = DeclaredShape(value).value_or(Ints{1, -1, -1, -1});
+  double elements = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const auto size = static_cast<double>(shape[axis] >= 0 ? shape[axis] : axis == 0 ? 1 : 64);
+    if (axis != 1 || counts_channels) elements *= size;
+  }
+  return elements;
+}
+
+internal::HostConv DescribeConv(const Node& node) {
+  const Value weights = node.input(node.type() == "QLinearConv" ? 3 : 1);
+  const bool transposed = node.type() == "ConvTranspose";
+  const double pixels = Elements(transposed ? node.input(0) : node.output(), false);
+  return {Elements(weights) * pixels, DeclaredShape(weights).value_or(Ints(3)),
+          node.Int("group", 1), !AllAre<int64_t>(node.IntList("strides"), 1), transposed};
+}
+
+HostNode::Range RangeOf(const Node& node) {
+  const std::string& type = node.type();
+  // The CPU provider has float16 kernels for these, and rounds where two of them meet.
+  const std::string moves = "Concat Reshape Slice Transpose";
+  const auto is_bound = [&](int i) { return node.has_input(i) && IsFixed(node.input(i)); };
+  if (IsOneOf(type, "HardSigmoid Sigmoid Softmax Tanh") ||
+      (type == "Clip" && is_bound(1) && is_bound(2)) ||
+      (IsOneOf(type, moves) &&
+       std::ranges::any_of(node.output().GetConsumers(), ReaderIsOneOf(moves)))) {
+    return HostNode::Range::kWithinFloat16;
+  }
+  const std::string never_grow =
+      moves +
+      " Abs AveragePool Clip Flatten Gather GlobalAveragePool"
+      " GlobalMaxPool Identity MaxPool Neg Pad Relu Split Squeeze Unsqueeze";
+  return IsOneOf(type, never_grow) ? HostNode::Range::kThatOfInputs : HostNode::Range::kAny;
+}
+
+HostNode Describe(const Node& node, std::string obstacle) {
+  const std::string& type = node.type();
+  HostNode described = {std::move(obstacle)};
+  if (type == "QuantizeLinear") described.role = HostNode::Role::kQuantizes;
+  if (type == "DequantizeLinear") described.role = HostNode::Role::kDequantizes;
+  if (type == "Shape") described.role = HostNode::Role::kOnlyMeasures;
+  if (TypeOf(node.output()) == DataType::kFloat16) described.range = RangeOf(node);
+  if (!described.obstacle.empty()) return described;
+  described.host_may_lack_it = TypeOf(node.output()) == DataType::kBfloat16;
+  // The CPU provider also makes views and fuses clamps, and is as fast at products and pools.
+  const bool gains_nothing =
+      IsInteger(node.output()) || type.ends_with("Pool") ||
+      IsOneOf(type, "Clip Flatten Gemm Identity MatMul Relu Reshape Squeeze Unsqueeze");
+  if (IsOneOf(type, "Conv ConvInteger ConvTranspose QLinearConv")) {
+    described.conv = DescribeConv(node);
+  } else if (!gains_nothing) {
+    described.fusable_elements = Elements(node.output());
+  }
+  return described;
+}
+
+// Why the node cannot be taken. If it can, this is empty, and `forms` learns of its values.
+std::string ObstacleTo(const Node& node, Forms& forms) {
+  if (!node.owner().empty()) return "another provider has it";
+  if (std::ranges::all_of(node.Reads(), IsFixed)) return "all its inputs are constant";
+  // Before a matrix product, the CPU provider would fuse it with that.
+  if (node.type() == "DynamicQuantizeLinear" &&
+      std::ranges::none_of(node.output().GetConsumers(), ReaderIsOneOf("ConvInteger"))) {
+    return "no ConvInteger reads it";
+  }
+  try {
+    Scope scope(forms);
+    Translate(scope, node);
+    std::vector<Port> ports = scope.inputs();
+    for (const Value& output : node.outputs()) {
+      if (output != nullptr) ports.push_back(scope.Export(output));
+    }
+    for (const Port& port : ports) forms[port.name] = port.form;
+    return {};
+  } catch (const Declined& reason) {
+    return reason.what();
+  }
+}
+
+// Whether the ranks of the node's outputs can differ from run to run. ONNX Runtime then cannot
+// check the declared ones, which may date from an export at other sizes.
+bool RankMayVary(const Node& node, const Forms& forms) {
+  const auto is_doubtful = [&](Value value) {
+    const auto known = forms.find(value.GetName());
+    return known != forms.end() && known->second.rank == Form::kDoubtful;
+  };
+  const std::string& type = node.type();
+  if (IsOneOf(type, "Conv ConvTranspose Flatten Gemm GRU LSTM RNN")) return false;
+  if (IsOneOf(type, "ConstantOfShape Expand Reshape")) {
+    const Value shape = node.inputs().back();
+    if (DeclaredSize(shape, 0) < 0 || is_doubtful(shape)) return true;
+    if (type != "Expand") return false;
+  }
+  if (type == "If") {
+    const auto branches = node.handle().GetSubgraphs();
+    const auto rank = [](Value value) {
+      return DeclaredShape(value).value_or(Ints(kMaxRank + 1)).size();
+    };
+    return !std::ranges::equal(branches.at(0).sub_graph.GetOutputs(),
+                               branches.at(1).sub_graph.GetOutputs(), {}, rank, rank);
+  }
+  return (type == "Squeeze" && !node.has_input(1) && node.IntList("axes").empty()) ||
+         IsOneOf(type, "ConcatFromSequence Loop SequenceAt") ||
+         std::ranges::any_of(node.Reads(), is_doubtful);
+}
+
+internal::HostGraph Describe(const Ort::ConstGraph& graph, const std::vector<Node>& nodes,
+                             Forms& forms) {
+  bool sizes_vary = false;
+  for (const Value& input : graph.GetInputs()) {
+    const std::optional<Ints> shape = DeclaredShape(input);
+    if (!shape) forms[input.GetName()] = {Form::kDoubtful};
+    sizes_vary |= !shape || std::ranges::count(*shape, -1) > 0;
+  }
+  internal::HostGraph model;
+  std::unordered_map<std::string, size_t> numbers;
+  const auto number_of = [&](Value value, std::optional<size_t> producer) {
+    const auto [entry, is_new] = numbers.emplace(value.GetName(), model.values.size());
+    if (!is_new) return entry->second;
+    const auto form = forms.find(entry->first);
+    model.values.push_back({producer, IsFloat(value) || IsByte(value) ? Elements(value) : 0,
+                            value.IsGraphOutput(), TypeOf(value) == DataType::kFloat16,
+                            form != forms.end() && form->second.kept_in_floats});
+    return entry->second;
+  };
+  for (const Node& node : nodes) {
+    HostNode described = Describe(node, ObstacleTo(node, forms));
+    const bool is_doubtful = sizes_vary && !described.obstacle.empty() && RankMayVary(node, forms);
+    for (const Value& input : node.Reads()) {
+      if (!IsFixed(input)) described.reads.push_back(number_of(input, {}));
+    }
+    for (const Value& output : node.outputs()) {
+      if (output == nullptr) continue;
+      if (is_doubtful) forms[output.GetName()] = {Form::kDoubtful};
+      number_of(output, model.nodes.size());
+    }
+    model.nodes.push_back(std::move(described));
+  }
+  return model;
+}
+
+std::string NameOf(const Node& node) {
+  const std::string output = node.output() != nullptr ? node.output().GetName() : "";
+  return node.handle().GetOperatorType() + " \"" + output + "\"";
+}
+
+}  // namespace
+
+std::vector<std::vector<const OrtNode*>> ClaimNodes(const Ort::ConstGraph& graph,
+                                                    const std::vector<Node>& nodes, bool claims_all,
+                                                    Forms& forms, const Ort::Logger& logger) {
+  internal::HostGraph model = Describe(graph, nodes, forms);
+  std::vector<std::vector<const OrtNode*>> claims;
+  for (const auto& partition :
+       ChoosePartitions(model, claims_all ? std::nullopt : std::optional(kCpuProviderCosts))) {
+    Log(logger, "takes " + std::to_string(partition.nodes.size()) + " nodes from " +
+                    NameOf(nodes[partition.nodes[0]]));
+    std::vector<const OrtNode*>& handles = claims.emplace_back();
+    for (const size_t index : partition.nodes) {
+      for (const Value& input : nodes[index].Reads()) {
+        const std::optional<Node> weights = DequantizerOf(input);
+        if (weights && std::ranges::count(handles, weights->handle()) == 0)
+          handles.push_back(weights->handle());
+      }
+      handles.push_back(nodes[index].handle());
+    }
+  }
+  for (size_t i = 0; i < nodes.size() && IsHeard(logger); ++i) {
+    if (model.nodes[i].obstacle.empty() || DequantizesWeights(nodes[i])) continue;
+    Log(logger, "leaves " + NameOf(nodes[i]) + ": " + model.nodes[i].obstacle);
+  }
+  return claims;
+}
+
+}  // namespace padless::onnx

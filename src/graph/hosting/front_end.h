@@ -1,0 +1,91 @@
+// The builder that an engine's front end translates onto. It has the public builder's functions,
+// and those that only make sense inside an engine.
+//
+// Recording reads no weights, so a front end asks whether a node can be run by recording it and
+// looking at status(). The tensors that it lends must last until the graph is built.
+#ifndef PADLESS_SRC_GRAPH_HOSTING_FRONT_END_H_
+#define PADLESS_SRC_GRAPH_HOSTING_FRONT_END_H_
+
+#include <vector>
+
+#include "padless/graph.h"
+#include "src/graph/model/node.h"
+
+namespace padless::internal {
+
+class BuilderImpl;
+
+// The body of FrontEnd::Convolve. `result` is float32, or int32 for sums that are known to fit.
+Result<NodeId> RecordStoredConv(BuilderImpl& b, GraphValue x, StoredConv conv, DataType result,
+                                const std::vector<GraphSize>& output_size = {});
+
+class FrontEnd : public GraphBuilder {
+ public:
+  using GraphBuilder::GraphBuilder;
+
+  // A constant that is dense and aligned.
+  GraphValue Lend(const ConstTensorView& tensor);
+
+  // These take and give real values. They multiply in 8 bits where x comes from Dequantize and the
+  // weights allow it. The matrix is [in, out], or [out, in] if `transposed`.
+  GraphValue Convolve(GraphValue x, StoredConv conv,
+                      const std::vector<GraphSize>& output_size = {});
+  GraphValue MultiplyByMatrix(GraphValue x, StoredTensor matrix, bool transposed,
+                              const std::vector<double>& bias);
+
+  // The exact sums of 8-bit weights times the steps of 8-bit x from a zero point, as int32 or as
+  // float32. Where the zero point is a value of the graph, they are floats.
+  GraphValue SumProducts(GraphValue x, const Quantization& steps, StoredConv conv, DataType sums);
+  GraphValue SumProducts(GraphValue x, GraphValue zero_point, DataType bytes, StoredConv conv);
+
+  // To uint8, over the range that x and 0 span in this run. The last two are of rank 0.
+  struct Quantized {
+    GraphValue bytes;
+    GraphValue scale;
+    GraphValue zero_point;
+  };
+  Quantized QuantizeToRange(GraphValue x);
+
+  // As BroadcastNode, and as kernels::Function::kSelect and kRound.
+  GraphValue Broadcast(GraphValue x, const std::vector<GraphSize>& shape);
+  GraphValue Select(GraphValue condition, GraphValue unless_zero, GraphValue if_zero);
+  GraphValue Round(GraphValue x);
+  // `usual` where the sizes of each pair in `equal` agree, and otherwise `general`. The two have
+  // one type and rank, and only one is computed.
+  GraphValue Either(const std::vector<GraphSize>& equal, GraphValue usual, GraphValue general);
+
+  // ---- What every engine has a node for, and the graph needs none.
+
+  // These two name axes of the larger shape, each once. Only axes of size 1 can be dropped.
+  GraphValue DropAxes(GraphValue x, const std::vector<int>& axes);
+  GraphValue InsertAxes(GraphValue x, const std::vector<int>& axes);
+  // The axes before `axis` become one, and so do the others.
+  GraphValue Flatten(GraphValue x, int axis);
+  // As Reshape, but a size of 0 stands for x's own on that axis.
+  GraphValue ReshapeKeeping(GraphValue x, std::vector<GraphSize> shape);
+  // As x[:, index] in NumPy, for the axis in the place of the second.
+  GraphValue Pick(GraphValue x, int axis, int64_t index);
+  // Equal lengths that make up the axis, but for a shorter last one.
+  std::vector<GraphSize> EvenLengths(GraphValue x, int axis, int64_t count);
+  // A channels-first x, to a shape that as a rule keeps its batch and its channels.
+  GraphValue ResizeToShape(GraphValue x, const ResizeOptions& options,
+                           const std::vector<GraphSize>& shape);
+
+  // ---- Sizes
+
+  std::vector<GraphSize> ShapeOf(GraphValue x);
+  GraphSize Plus(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kAdd, a, b); }
+  GraphSize Minus(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kSubtract, a, b); }
+  GraphSize Times(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kMultiply, a, b); }
+  GraphSize Over(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kDivide, a, b); }
+
+  // Sizes that cross the graph's edge. They select a plan and are read from one, as shapes are.
+  GraphSize SizeInput();
+  void SizeOutput(GraphSize size);
+  // Prepare fails, with a message that starts with `subject`, where the size is less.
+  void AssertAtLeast(const char* subject, GraphSize size, int64_t least);
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_GRAPH_HOSTING_FRONT_END_H_

@@ -1,0 +1,139 @@
+// Cancelling the transpositions that an importer puts around each operator.
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "src/graph/passes/passes.h"
+
+namespace padless::internal {
+namespace {
+
+class TransposeSinker {
+ public:
+  explicit TransposeSinker(Rewriter& g) : g_(g) {}
+
+  Status Visit(NodeId id) {
+    const Node& node = g_[id];
+    if (const auto* const transpose = node.As<TransposeNode>()) {
+      const auto [source, order] = Unwrap(node.inputs[0]);
+      AxisOrder both = transpose->order;
+      for (int& axis : both) axis = order[axis];
+      return ReplaceByTransposed(id, source, both);
+    }
+    if (const auto* const size = node.As<SizeOfNode>()) {
+      const auto [source, order] = Unwrap(node.inputs[0]);
+      if (source != node.inputs[0]) g_.Replace(id, g_.SizeOf(source, order[size->axis]).node);
+      return {};
+    }
+    if (node.As<BroadcastNode>()) return SinkThroughBroadcast(id);
+    if (!WorksOnAnyOrder(node)) return {};
+    const AxisOrder order = OrderFor(node);
+    if (order == kSameOrder) return {};
+    Node turned = node;
+    for (NodeId& input : turned.inputs) {
+      PADLESS_ASSIGN_OR_RETURN(input, InOrder(input, order));
+    }
+    PADLESS_ASSIGN_OR_RETURN(const NodeId sunk, AddWithAxesRenamed(std::move(turned), order));
+    return ReplaceByTransposed(id, sunk, order);
+  }
+
+ private:
+  // A value as a node and the transposition that follows it.
+  std::pair<NodeId, AxisOrder> Unwrap(NodeId id) const {
+    const auto* const transpose = g_[id].As<TransposeNode>();
+    if (transpose == nullptr) return {id, kSameOrder};
+    return {g_[id].inputs[0], transpose->order};
+  }
+
+  static bool WorksOnAnyOrder(const Node& node) {
+    return node.As<ElementwiseNode>() || node.As<ConcatNode>() || node.As<ReduceNode>() ||
+           node.As<SliceNode>() || node.As<EitherNode>() || node.OptionsAs<PadOptions>();
+  }
+
+  // Among equal inputs, the one that is best left as it is sets the order. That is the latest of
+  // those that are transposed, since such a value comes from an operator.
+  AxisOrder OrderFor(const Node& node) const {
+    if (node.As<ReduceNode>() || node.As<EitherNode>()) return Unwrap(node.inputs[0]).second;
+    const auto merit = [&](NodeId input) {
+      const auto [source, order] = Unwrap(input);
+      return std::pair(order != kSameOrder, g_[source].call);
+    };
+    return Unwrap(std::ranges::max(node.inputs, {}, merit)).second;
+  }
+
+  // A node that gives `value` when it is transposed by `order`.
+  Result<NodeId> InOrder(NodeId value, const AxisOrder& order) {
+    const auto [source, own] = Unwrap(value);
+    AxisOrder needed = kSameOrder;
+    for (int axis = 0; axis < kMaxRank; ++axis) needed[order[axis]] = own[axis];
+    return Transposed(source, needed);
+  }
+
+  // Each node is transposed at most once in each way. A constant is transposed here and now.
+  Result<NodeId> Transposed(NodeId x, const AxisOrder& order) {
+    if (order == kSameOrder) return x;
+    const auto [entry, is_new] = transposed_.try_emplace({x, order});
+    if (!is_new) return entry->second;
+    if (!g_[x].As<ConstantNode>()) return entry->second = g_.Transpose(x, order);
+    PADLESS_ASSIGN_OR_RETURN(
+        ConstantNode copy, g_.shared().constants.Copy(g_.machine(), ViewOfConstant(g_[x]), order));
+    return entry->second = g_.Add({std::move(copy), {}, {}, g_[x].type, g_[x].rank});
+  }
+
+  Status ReplaceByTransposed(NodeId id, NodeId x, const AxisOrder& order) {
+    PADLESS_ASSIGN_OR_RETURN(const NodeId transposed, Transposed(x, order));
+    g_.Replace(id, transposed);
+    return {};
+  }
+
+  // What the node did along axis i, it now does along axis order[i].
+  Result<NodeId> AddWithAxesRenamed(Node node, const AxisOrder& order) {
+    if (const auto* const old = node.OptionsAs<PadOptions>()) {
+      PadOptions pad = *old;
+      for (int axis = 0; axis < node.rank; ++axis) {
+        pad.pads[order[axis]] = old->pads[axis];
+        pad.borders[order[axis]] = old->borders[axis];
+      }
+      return g_.AddOperator(MakePad, pad, node.inputs[0]);
+    }
+    if (auto* const concat = std::get_if<ConcatNode>(&node.what))
+      concat->axis = order[concat->axis];
+    if (auto* const slice = std::get_if<SliceNode>(&node.what)) slice->axis = order[slice->axis];
+    if (auto* const reduce = std::get_if<ReduceNode>(&node.what)) {
+      const AxisSet old = reduce->axes;
+      for (int axis = 0; axis < kMaxRank; ++axis) reduce->axes[order[axis]] = old[axis];
+    }
+    return g_.Add(std::move(node));
+  }
+
+  // The new axes stay in front.
+  Status SinkThroughBroadcast(NodeId id) {
+    const Node& node = g_[id];
+    const auto [source, own] = Unwrap(node.inputs[0]);
+    if (own == kSameOrder) return {};
+    const int added = node.rank - g_[source].rank;
+    AxisOrder order = kSameOrder;
+    std::vector<SizeOperand> shape = node.sizes;
+    for (int axis = added; axis < node.rank; ++axis) {
+      order[axis] = added + own[axis - added];
+      shape[order[axis]] = node.sizes[axis];
+    }
+    return ReplaceByTransposed(id, g_.Broadcast(source, std::move(shape)), order);
+  }
+
+  Rewriter& g_;
+  std::map<std::pair<NodeId, AxisOrder>, NodeId> transposed_;
+};
+
+}  // namespace
+
+// Most nodes can work on their axes in any order. Such a node reads what came before a
+// transposition, and is transposed afterwards instead. So the transposition after one operator
+// sinks until it meets the one before the next, and the two cancel. Only operators, reshapes and
+// outputs stop it.
+Status SinkTransposes(Rewriter& g) {
+  TransposeSinker sinker(g);
+  return g.ForEachNode([&](NodeId id) { return sinker.Visit(id); });
+}
+
+}  // namespace padless::internal

@@ -1,0 +1,100 @@
+// Reading the weights that a front end has lent, and choosing between 8-bit and float products.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "src/graph/passes/passes.h"
+#include "src/ops/conv/conv.h"
+#include "src/planner/geometry.h"
+
+namespace padless::internal {
+namespace {
+
+// The axis of the weights that has all the outputs, if there is one.
+std::optional<int> OutputAxis(const StoredConv& conv) {
+  if (conv.layout == WeightLayout::kIOHW) {
+    return conv.options.groups == 1 ? std::optional(1) : std::nullopt;
+  }
+  return conv.layout == WeightLayout::kHWIO ? conv.weights.view.shape().size() - 1 : 0;
+}
+
+// The bias in units of the sums. There is none if the weights cannot multiply bytes of this scale,
+// if the bias is finer than those units, or if a sum could overflow.
+std::optional<std::vector<int32_t>> WholeBias(const StoredConv& conv, float input_scale) {
+  const StoredTensor& weights = conv.weights;
+  const auto is_usable = [&](float scale) {
+    return scale > 0 && std::isnormal(scale * input_scale);
+  };
+  if (!IsByteType(weights.view.type()) || !std::ranges::all_of(weights.scales, is_usable) ||
+      (weights.scales.size() > 1 && weights.axis != OutputAxis(conv))) {
+    return std::nullopt;
+  }
+  constexpr double kErrorOfScales = 4 * std::numeric_limits<float>::epsilon();
+  std::vector<double> whole(conv.bias.size());
+  for (size_t i = 0; i < whole.size(); ++i) {
+    const double units = conv.bias[i] / (input_scale * AxisEntry(weights.scales, i, 1.0F));
+    whole[i] = std::round(units);
+    if (std::abs(units - whole[i]) > kErrorOfScales * std::abs(units)) return std::nullopt;
+  }
+  if (!weights.SumsFit(OutputAxis(conv), whole)) return std::nullopt;
+  return std::vector<int32_t>(whole.begin(), whole.end());
+}
+
+template <class T>
+ConstTensorView ViewOfBias(const std::vector<T>& bias) {
+  return bias.empty() ? ConstTensorView() : ConstTensorView(bias.data(), {std::ssize(bias)});
+}
+
+// A front end wraps a convolution in one transposition, and a product in one reshape.
+NodeId BehindWrapping(const Rewriter& g, NodeId x) {
+  return g[x].As<TransposeNode>() || g[x].As<ReshapeNode>() ? g[x].inputs[0] : x;
+}
+
+Status ReadStoredConv(Rewriter& g, NodeId id, const StoredConv& conv) {
+  Node node = g[id];
+  const auto replace = [&](const ConstTensorView& weights, const ConstTensorView& bias,
+                           const ConvOptions& options) -> Status {
+    PADLESS_ASSIGN_OR_RETURN(ConvProblem problem, ReadConv(g.machine(), {weights, conv.layout},
+                                                           bias, options, conv.transposed));
+    node.what = g.shared().constants.Keep(std::move(problem));
+    g.Replace(id, g.Add(std::move(node)));
+    return {};
+  };
+  const StoredTensor& weights = conv.weights;
+  const NodeId input = node.inputs[0];
+  const NodeId real = BehindWrapping(g, input);
+  if (g[real].Is(kernels::Function::kDequantize)) {
+    const Quantization bytes = g[real].As<ElementwiseNode>()->bytes[0];
+    if (const auto bias = WholeBias(conv, bytes.scale)) {
+      node.inputs = g[real].inputs;
+      if (input != real) {
+        node.inputs = {g.Add({g[input].what, node.inputs, g[input].sizes, bytes.type, node.rank})};
+      }
+      ConvOptions options = conv.options;
+      options.quantization = {bytes,
+                              {node.type},
+                              weights.scales,
+                              Rounding::kFp32,
+                              {weights.zero_points.begin(), weights.zero_points.end()}};
+      return replace(weights.view, ViewOfBias(*bias), options);
+    }
+  }
+  const std::vector<float> bias(conv.bias.begin(), conv.bias.end());
+  if (weights.is_float()) return replace(weights.view, ViewOfBias(bias), conv.options);
+  return replace({weights.Floats().data(), weights.view.shape()}, ViewOfBias(bias), conv.options);
+}
+
+}  // namespace
+
+// A convolution of dequantized bytes with 8-bit weights multiplies the bytes themselves, provided
+// that 32 bits hold its bias and its sums. Any other has its weights turned into floats.
+Status ReadStoredWeights(Rewriter& g) {
+  return g.ForEachNode([&](NodeId id) -> Status {
+    const auto* const stored = g[id].As<StoredConvNode>();
+    if (stored == nullptr) return {};
+    const std::shared_ptr<const StoredConv> conv = stored->conv;  // It outlives the node.
+    return ReadStoredConv(g, id, *conv);
+  });
+}
+
+}  // namespace padless::internal

@@ -1,0 +1,30 @@
+// Prepare's first step: every node's shape, and every operator's stage.
+#ifndef PADLESS_SRC_GRAPH_PLAN_MEASURE_H_
+#define PADLESS_SRC_GRAPH_PLAN_MEASURE_H_
+
+#include <vector>
+
+#include "src/graph/model/node.h"
+#include "src/ops/operator_stage.h"
+
+namespace padless::internal {
+
+struct Measured {
+  Shape shape;
+  int64_t number = 0;  // The value of a size; where a slice begins; the input that an Either is.
+  StagePointer stage;  // Of an operator.
+};
+
+// By node. Checks all that depends on sizes.
+Result<std::vector<Measured>> MeasureNodes(const GraphImpl& graph,
+                                           const std::vector<Shape>& input_shapes,
+                                           const std::vector<int64_t>& input_sizes);
+
+// The graph for these shapes, in which no node reads an EitherNode, or a reshape or a broadcast
+// that changes nothing. Those would keep their neighbours from fusing. Nodes keep their numbers.
+std::shared_ptr<const GraphImpl> Settle(std::shared_ptr<const GraphImpl> graph,
+                                        const std::vector<Measured>& measured);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_GRAPH_PLAN_MEASURE_H_

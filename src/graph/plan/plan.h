@@ -1,0 +1,99 @@
+// A prepared graph: steps, each a stage with the places of its operands.
+#ifndef PADLESS_SRC_GRAPH_PLAN_PLAN_H_
+#define PADLESS_SRC_GRAPH_PLAN_PLAN_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "src/base/limits.h"
+#include "src/exec/stage.h"
+#include "src/graph/plan/placement.h"
+#include "src/ops/elementwise/program.h"
+
+namespace padless::internal {
+
+struct Buffer {
+  int64_t bytes = 0;
+  const void* constant = nullptr;
+  // The rest is for a buffer in the arena.
+  int first_step = -1;  // -1 if no step uses it.
+  int last_step = -1;
+  int64_t offset = 0;
+  bool is_in_chain = false;  // The offset then counts from the end of the scratch.
+};
+
+struct Step {
+  // A prologue's and an epilogue's.
+  static constexpr size_t kMaxArguments = 2 * size_t{Program::kMaxArguments};
+
+  std::unique_ptr<const Stage> stage;
+  Box pixels;
+  // As in Operands.
+  Placement input = {};
+  Placement output = {};
+  Placement residual = {};
+  Placement forward_input = {};
+  std::vector<Placement> arguments = {};
+
+  NodeId node = kNoNode;  // What it computes, or copies.
+  Shape shape = {};       // That node's.
+  std::string text = {};  // For Describe.
+
+  // For chaining: the output as the stage counts it, with the channels last. Its rank is 0 if the
+  // input and the output do not have their axes in common.
+  Box elements = {};
+  // An operator reads so many channels of its input, and of the arguments of its prologue, which
+  // come first.
+  int64_t input_channels = 0;
+  size_t prologue_arguments = 0;
+  bool reduces = false;  // Each input goes into one output.
+
+  // Of a chain: the steps that it stands for. They run by themselves on more than `most_slots`, and
+  // the tensors between them then take `inner_bytes` after the scratch.
+  std::vector<Step> links = {};
+  int most_slots = kMaxConcurrency;
+  int64_t inner_bytes = 0;
+
+  template <class Visit>
+  void ForEachOperand(const Visit& visit) const {
+    for (const Placement* operand : {&input, &output, &residual, &forward_input}) {
+      if (operand->buffer != kNoBuffer) visit(*operand);
+    }
+    for (const Placement& argument : arguments) visit(argument);
+  }
+};
+
+struct GraphPlanImpl {
+  std::shared_ptr<const GraphImpl> graph;
+  std::vector<Shape> input_shapes;
+  std::vector<Shape> output_shapes;
+  std::vector<DataType> output_types;
+  std::vector<int64_t> output_sizes;  // The values of GraphImpl::size_outputs.
+
+  std::vector<Buffer> buffers;  // The inputs, the outputs, and then the others.
+  std::vector<Step> steps;
+  int views = 0;  // Transpositions, reshapes, slices and parts of concatenations that need no step.
+  int64_t arena_bytes = 0;
+
+  size_t edges() const { return input_shapes.size() + output_shapes.size(); }
+  int64_t ScratchBytes(int slots) const;
+  int64_t WorkspaceBytes(int slots) const;
+};
+
+// Graph::Prepare, GraphPlan::Describe and GraphPlan::Run, which front ends reach directly. These
+// may throw std::bad_alloc.
+Result<std::shared_ptr<const GraphPlanImpl>> PreparePlan(std::shared_ptr<const GraphImpl> graph,
+                                                         const std::vector<Shape>& input_shapes,
+                                                         const std::vector<int64_t>& input_sizes);
+std::string DescribePlan(const GraphPlanImpl& plan);
+Status RunPlan(const GraphPlanImpl& plan, ListView<ConstTensorView> inputs,
+               ListView<TensorView> outputs, const GraphRunOptions& options);
+
+// Prepare's last step: sets the buffers' offsets, so that those in use together lie apart, and the
+// size of the arena.
+Status LayOutWorkspace(GraphPlanImpl& plan);
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_GRAPH_PLAN_PLAN_H_
