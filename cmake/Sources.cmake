@@ -15,11 +15,6 @@ target_sources(padless PRIVATE
   src/exec/panes.cc
   src/exec/scratch.cc
   src/exec/stage.cc
-  src/graph/hosting/dynamic_quantization.cc
-  src/graph/hosting/front_end.cc
-  src/graph/hosting/front_end_shapes.cc
-  src/graph/hosting/host_threads.cc
-  src/graph/hosting/hosted_graph.cc
   src/graph/model/builder.cc
   src/graph/model/builder_arithmetic.cc
   src/graph/model/builder_composites.cc
@@ -31,8 +26,6 @@ target_sources(padless PRIVATE
   src/graph/model/stored_tensor.cc
   src/graph/model/verify.cc
   src/graph/model/writer.cc
-  src/graph/partition/partition.cc
-  src/graph/partition/payoff.cc
   src/graph/passes/affine.cc
   src/graph/passes/arithmetic.cc
   src/graph/passes/constant_passes.cc

@@ -42,6 +42,22 @@ struct ByteInput {
   float factor;
 };
 
+// An 8-bit result is clamped to these steps from its zero point, which is then added.
+struct ByteOutput {
+  float min;
+  float max;
+  int32_t zero_point;
+};
+
+// What a function, a pool or a resize knows of the 8-bit tensors on its two sides.
+struct ByteTerms {
+  ByteInput inputs[2];
+  // A kernel that works out real values divides them by this. In the others, the inputs' factors
+  // give steps of the output.
+  float output_scale;
+  ByteOutput output;
+};
+
 // The kernels that one source file defines.
 template <class Kernel>
 class Rows {

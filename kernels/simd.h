@@ -17,6 +17,7 @@
 //   RoundToInts(x)             to nearest, ties to even
 //   ScaleFixedPoint(x, m, s)   Rounding::kTfliteDouble, for m below 2^31 and s from 0 to 31
 //   WidenBytes, StoreLowBytes  kLanes unsigned bytes to and from Ints
+//   PADLESS_FEW_TILES          optional: so few CPUs stop at this set that general tiles will do
 //   PADLESS_HAS_BYTE_MASKS     optional: masks are cheap, and it has the next two, found below
 //   WidenFirstBytes, StoreFirstBytes
 //   SaturateToShorts(a, b)     the lanes of both, in the order that suits the next

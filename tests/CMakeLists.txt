@@ -51,7 +51,8 @@ add_executable(padless_api_tests
   c_api_test.cc caches_test.cc compat_test.cc eigen_test.cc limits_test.cc planner_test.cc
   graph_c_api_test.cc graph_fusion_test.cc graph_hosting_test.cc graph_passes_test.cc graph_test.cc
   partition_test.cc refusal_test.cc support/eigen_tensor.cc)
-padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node Eigen3::Eigen)
+padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node padless_hosting
+                       Eigen3::Eigen)
 
 # They replace operator new, so they are a program of their own.
 add_executable(padless_memory_tests counted_new.cc graph_memory_test.cc memory_test.cc)
@@ -88,6 +89,11 @@ if(PADLESS_BUILD_BENCHMARKS)
   add_executable(padless_layer_table_tests layer_table_test.cc)
   padless_configure_test(padless_layer_table_tests padless_layer_table GTest::gtest_main)
   add_test(NAME layer_table_tests COMMAND padless_layer_table_tests --gtest_brief=1)
+  add_executable(padless_choices_test choices_test.cc)
+  padless_configure_test(padless_choices_test padless_layer_table GTest::gtest_main)
+  target_compile_options(padless_choices_test PRIVATE -O1)
+  target_compile_definitions(padless_choices_test PRIVATE PADLESS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  add_test(NAME choices COMMAND padless_choices_test --gtest_brief=1)
   add_test(NAME bench_command_line
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/bench_test.sh $<TARGET_FILE:padless_bench>)
 endif()

@@ -349,9 +349,11 @@ constexpr SlidingKernel kKernel = {.types = {},
 
 // The first that fits is chosen.
 constexpr SlidingKernel kRows[] = {
-    kKernel<3, 1>,         kKernel<3, 2>,        kKernel<5, 1>,         kKernel<5, 2>,
-    kKernel<7, 1>,         kKernel<7, 2>,        kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>,
-    kKernel<kAnyWidth, 3>, kKernel<kAnyWidth, 4>};
+    kKernel<3, 1>,         kKernel<3, 2>,
+#if !defined(PADLESS_FEW_TILES)
+    kKernel<5, 1>,         kKernel<5, 2>,         kKernel<7, 1>,         kKernel<7, 2>,
+#endif
+    kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>, kKernel<kAnyWidth, 3>, kKernel<kAnyWidth, 4>};
 
 }  // namespace
 

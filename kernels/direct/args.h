@@ -73,7 +73,17 @@ struct DirectArgs {
   const int32_t* weight_offsets;
 };
 
+// The type of a packed weight. An 8-bit one is widened to fill its share of a lane.
+enum class PackedType { kFloat32, kBfloat16, kInt32, kInt16, kInt8 };
+
 struct DirectKernel {
+  PADLESS_INLINE constexpr PackedType Packed() const {
+    if (types.weights == DataType::kFloat32) return PackedType::kFloat32;
+    if (types.weights == DataType::kBfloat16) return PackedType::kBfloat16;
+    if (layout.depth == 1) return PackedType::kInt32;
+    return layout.depth == 2 ? PackedType::kInt16 : PackedType::kInt8;
+  }
+
   const char* name;
   ElementTypes types;
   PanelLayout layout;

@@ -4,10 +4,17 @@
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
+// For the products below, with one vector. Each height up to the tallest is a function of its own.
+#if defined(PADLESS_FEW_TILES)
+constexpr int kTallestNarrowTile = 4;
+#else
+constexpr int kTallestNarrowTile = kTallestTile;
+#endif
+
 struct Dot : FloatProduct {
   static constexpr const char* kName = "dot";
   static constexpr PanelLayout kLayout = {LaneUse::kInputs, kLanes};
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile, TallestTile(2, 6),
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile, TallestTile(2, 6),
                                                        TallestTile(3, 6), TallestTile(4, 6)};
 
   using FloatProduct::FloatProduct;
@@ -24,7 +31,7 @@ struct Dot : FloatProduct {
 struct Depthwise : FloatProduct {
   static constexpr const char* kName = "depthwise";
   static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes};
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile};
 
   using FloatProduct::FloatProduct;
 };
@@ -66,7 +73,7 @@ struct ByteDepthwise {
   static constexpr const char* kName = "byte depthwise";
   static constexpr ElementTypes kTypes = ByteTypes(DataType::kUint8);
   static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes};
-  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile};
   static constexpr int64_t kStepBytes = kLanes;
 
   ByteDepthwise(const DirectArgs& args, const Panel& /*panel*/) : flip(Splat(args.flip)) {}
@@ -107,15 +114,13 @@ struct Spread : Base {
 };
 
 // Of kernels that cost the same, the earlier is chosen.
-constexpr DirectKernel kRows[] = {KernelOf<Depthwise>(),
-                                  KernelOf<Spread<Depthwise>>(),
-                                  KernelOf<SmallGroups<2>>(),
-                                  KernelOf<SmallGroups<4>>(),
+constexpr DirectKernel kRows[] = {KernelOf<Depthwise>(),      KernelOf<Spread<Depthwise>>(),
+#if !defined(PADLESS_FEW_TILES)
+                                  KernelOf<SmallGroups<2>>(), KernelOf<SmallGroups<4>>(),
                                   KernelOf<SmallGroups<8>>(),
-                                  KernelOf<Broadcast>(),
-                                  KernelOf<Dot>(),
-                                  KernelOf<ByteDepthwise>(),
-                                  KernelOf<Spread<ByteDepthwise>>()};
+#endif
+                                  KernelOf<Broadcast>(),      KernelOf<Dot>(),
+                                  KernelOf<ByteDepthwise>(),  KernelOf<Spread<ByteDepthwise>>()};
 
 }  // namespace
 

@@ -54,13 +54,7 @@ struct Source {
   bool repeats;       // A row is one value, for all the columns.
 };
 
-struct ByteTerms {
-  ByteInput inputs[2];
-  float scale;  // What kQuantize divides by. The factors of the others give output steps.
-  // An 8-bit result is clamped to these steps, and then gets its zero point.
-  float min;
-  float max;
-  int32_t zero_point;
+struct ByteFunction : ByteTerms {
   char table[kTableBytes];  // For kLookUp, by the input as an unsigned byte.
 };
 
@@ -73,7 +67,7 @@ struct ElementwiseArgs {
   int64_t rows;     // At least 1.
   int64_t columns;  // At least 1.
   Curve curve;
-  const ByteTerms* bytes = nullptr;
+  const ByteFunction* bytes = nullptr;
 };
 
 struct ElementwiseKernel {

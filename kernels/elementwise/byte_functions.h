@@ -49,13 +49,13 @@ class ByteReader {
 template <class Steps>
 PADLESS_INLINE void StoreAllSteps(const ElementwiseArgs& shared_args, const Steps& steps) {
   const ElementwiseArgs args = shared_args;  // A copy, which the stores cannot alias.
-  const Floats least = Splat(args.bytes->min);
-  const Floats most = Splat(args.bytes->max);
-  const Ints zero_point = Splat(args.bytes->zero_point);
+  const Floats least = Splat(args.bytes->output.min);
+  const Floats most = Splat(args.bytes->output.max);
+  const Ints zero_point = Splat(args.bytes->output.zero_point);
   // Four vectors are narrowed together, counting from the least step so that they fit a byte.
-  const Shorts above_least = Splat(static_cast<int16_t>(-args.bytes->min));
-  const Bytes lowest =
-      Splat(static_cast<uint8_t>(static_cast<int32_t>(args.bytes->min) + args.bytes->zero_point));
+  const Shorts above_least = Splat(static_cast<int16_t>(-args.bytes->output.min));
+  const Bytes lowest = Splat(static_cast<uint8_t>(static_cast<int32_t>(args.bytes->output.min) +
+                                                  args.bytes->output.zero_point));
   for (int64_t row = 0; row < args.rows; ++row) {
     const auto rounded = [&](int64_t column, int lanes) {
       return RoundToInts(Min(most, Max(least, steps(row, column, lanes))));
@@ -80,7 +80,7 @@ PADLESS_INLINE void StoreAllSteps(const ElementwiseArgs& shared_args, const Step
 
 [[gnu::flatten]] static inline void Quantize(const ElementwiseArgs& args) {
   const Source source = args.inputs[0];
-  const Floats scale = Splat(args.bytes->scale);
+  const Floats scale = Splat(args.bytes->output_scale);
   StoreAllSteps(args, [=](int64_t row, int64_t column, int lanes) {
     const char* const from = source.data + (row * source.row_bytes + column * kFloatBytes);
     const Floats x = lanes == kLanes ? Load(from) : LoadFirst(from, lanes);

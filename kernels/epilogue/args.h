@@ -34,10 +34,7 @@ struct Curve {
 struct Requantization {
   // A float32 output is only scaled, and goes on as a float sum does. An int32 one is the sum.
   DataType output;
-  // In output steps, before the zero point is added.
-  float min;
-  float max;
-  int32_t zero_point;
+  ByteOutput bytes;
   // The same for narrow lanes. Each is repeated to fill a word, which a load alone can broadcast.
   struct {
     int32_t minus_min;  // 16 bits.

@@ -110,15 +110,16 @@ template <int kVectors, class Activate>
 // the result is the same.
 Ints RequantizeInFloats(const Requantization& requantization, Ints sum, int64_t channel) {
   const Floats scaled = ToFloats(sum) * Load(requantization.factors + channel);
-  return RoundToInts(Min(Splat(requantization.max), Max(Splat(requantization.min), scaled)));
+  return RoundToInts(
+      Min(Splat(requantization.bytes.max), Max(Splat(requantization.bytes.min), scaled)));
 }
 
 // Rounding::kTfliteDouble. A scale of 1 or more needs 64 bits, so this goes lane by lane.
 Ints RequantizeFixedPoint(const Requantization& requantization, Ints sum, int64_t channel) {
   int32_t values[kLanes];
   Store(values, sum);
-  const auto min = static_cast<int64_t>(requantization.min);
-  const auto max = static_cast<int64_t>(requantization.max);
+  const auto min = static_cast<int64_t>(requantization.bytes.min);
+  const auto max = static_cast<int64_t>(requantization.bytes.max);
   // A sum this large is clamped whatever the multiplier, so cutting it off only prevents overflow.
   constexpr int64_t kSaturated = int64_t{1} << 31;
   for (int i = 0; i < kLanes; ++i) {
@@ -178,8 +179,8 @@ void StoreIntTile(const Epilogue& epilogue, const Buffers& buffers, const void* 
     const Ints steps = requantization.fixed_point
                            ? RequantizeFixedPoint(requantization, sum, channel)
                            : RequantizeInFloats(requantization, sum, channel);
-    StoreByteLanes(buffers.output + at.output + channel, steps + Splat(requantization.zero_point),
-                   lanes);
+    StoreByteLanes(buffers.output + at.output + channel,
+                   steps + Splat(requantization.bytes.zero_point), lanes);
   });
 }
 

@@ -15,6 +15,7 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 // One of the 16 is lost to the product of an unfused multiply-add.
 inline constexpr int kRegisters = 15;
 #define PADLESS_VECTOR_REGISTER "x"
+#define PADLESS_FEW_TILES
 
 PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return a * b + c; }
 PADLESS_INLINE Floats Max(Floats a, Floats b) { return _mm_max_ps(a, b); }

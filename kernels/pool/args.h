@@ -15,14 +15,6 @@ struct Patch {
   Offsets column_step;
 };
 
-// For an 8-bit output with a scale and a zero point of its own.
-struct Rescaling {
-  float input_scale;
-  float output_scale;
-  int32_t input_zero_point;
-  int32_t output_zero_point;
-};
-
 // Reduces the patches, in order, for every pixel and channel.
 struct PoolArgs {
   Buffers buffers;
@@ -30,11 +22,13 @@ struct PoolArgs {
   const Patch* patches;
   int64_t patch_count;
   int64_t channels;
-  int64_t divisor;             // Averages; at least 1.
-  float p;                     // kLp.
-  int32_t flip;                // XORed with a byte, makes it unsigned.
-  int32_t sum_bias;            // An 8-bit kAverage adds this to the sum.
-  const Rescaling* rescaling;  // An 8-bit kAverage may have one, and the real reductions must.
+  int64_t divisor;   // Averages; at least 1.
+  float p;           // kLp.
+  int32_t flip;      // XORed with a byte, makes it unsigned.
+  int32_t sum_bias;  // An 8-bit kAverage adds this to the sum.
+  // For an 8-bit output with a scale and a zero point of its own. The input's factor is its scale.
+  // An 8-bit kAverage may have this, and the real reductions must.
+  const ByteTerms* rescaling;
 };
 
 // kArgMax writes positions, as int64_t. The others write the input's type. The real ones turn each
@@ -42,7 +36,7 @@ struct PoolArgs {
 enum class Reduction : int32_t { kMax, kArgMax, kAverage, kL1, kL2, kLp, kRealMax, kRealAverage };
 
 inline constexpr int64_t kMaxFewChannels = 8;
-// The sum of so many bytes fits in 32 bits. Only `run` takes more, and only with a Rescaling.
+// The sum of so many bytes fits in 32 bits. Only `run` takes more, and only when it rescales.
 inline constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
 
 struct PoolKernel {

@@ -43,10 +43,11 @@ class Divider {
  public:
   explicit Divider(const PoolArgs& args) {
     const auto divisor = static_cast<float>(args.divisor);
-    if (const Rescaling* const scales = args.rescaling) {
+    if (const ByteTerms* const scales = args.rescaling) {
       // Any sum but 0 saturates with a larger factor too.
-      factor_ = Min(Splat(kFar), Splat(scales->input_scale / (scales->output_scale * divisor)));
-      zero_point_ = Splat(scales->output_zero_point);
+      factor_ =
+          Min(Splat(kFar), Splat(scales->inputs[0].factor / (scales->output_scale * divisor)));
+      zero_point_ = Splat(scales->output.zero_point);
       rescales_ = true;
     } else {
       factor_ = Splat((1 + kNudge) / divisor);
@@ -133,7 +134,7 @@ struct ByteAverage : Reducer<1> {
   int32_t sum_bias;
 };
 
-// For reducers with a Rescaling, which take a vector of 32-bit lanes at a time.
+// For reducers that rescale, which take a vector of 32-bit lanes at a time.
 struct ByteSteps : Reducer<1> {
   explicit ByteSteps(const PoolArgs& args)
       : Reducer(args), flip(args.flip), scales(*args.rescaling) {}
@@ -141,7 +142,7 @@ struct ByteSteps : Reducer<1> {
   template <bool kPartial>
   PADLESS_INLINE Ints LoadSteps(const char* from, int count) const {
     return (LoadByteLanes<kPartial>(from, count) ^ Splat(flip)) -
-           Splat(scales.input_zero_point + flip);
+           Splat(scales.inputs[0].zero_point);
   }
   PADLESS_INLINE void StoreNearest(Floats x, const Offsets& pixel, int64_t channel,
                                    int count) const {
@@ -151,7 +152,7 @@ struct ByteSteps : Reducer<1> {
   }
 
   int32_t flip;
-  Rescaling scales;
+  ByteTerms scales;
 };
 
 // For more than kMaxByteAverageTaps.
@@ -201,12 +202,12 @@ struct RealBytes : ByteSteps {
   }
   template <bool kPartial>
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
-    const Floats x = ToFloats(LoadSteps<kPartial>(from, count)) * Splat(scales.input_scale);
+    const Floats x = ToFloats(LoadSteps<kPartial>(from, count)) * Splat(scales.inputs[0].factor);
     state = kAverages ? state + x : Max(state, x);
   }
   PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
     const Floats steps = Divide(Divide(state, Splat(divisor)), Splat(scales.output_scale)) +
-                         ToFloats(Splat(scales.output_zero_point));
+                         ToFloats(Splat(scales.output.zero_point));
     StoreNearest(steps, pixel, channel, count);
   }
 

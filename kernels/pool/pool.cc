@@ -119,6 +119,15 @@ template <class R, class Window, bool kPartial>
   return ReduceStretch<R, Window, 1, kPartial>(args, stretch, channel, 1, count);
 }
 
+// The width to try after this one, for what that leaves.
+constexpr int FewerVectors(int vectors) {
+#if defined(PADLESS_FEW_TILES)
+  return vectors > 4 ? 4 : 1;
+#else
+  return vectors > 8 ? 8 : (vectors > 4 ? vectors - 2 : vectors - 1);
+#endif
+}
+
 // ReduceStretch for `vectors` whole vectors, at most kVectors at a time.
 template <class R, class Window, int kVectors = R::kMaxVectors>
 PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stretch,
@@ -128,7 +137,7 @@ PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stre
   if (groups > 0 && !ReduceStretch<R, Window, kVectors>(args, stretch, channel, groups))
     return false;
   if constexpr (kVectors > 1) {
-    constexpr int kFewer = kVectors > 8 ? 8 : (kVectors > 4 ? kVectors - 2 : kVectors - 1);
+    constexpr int kFewer = FewerVectors(kVectors);
     const int64_t done = groups * kVectors;
     return done == vectors || ReduceWholeVectors<R, Window, kFewer>(
                                   args, stretch, channel + done * R::kChannels, vectors - done);

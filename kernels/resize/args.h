@@ -22,14 +22,6 @@ struct OutputLine {
   int64_t pixel_step;
 };
 
-// Between 8-bit tensors and the floats that are mixed, which count steps of the input.
-struct ByteMixing {
-  ByteInput input;  // Its factor applies after mixing, and gives steps of the output.
-  float min;
-  float max;
-  int32_t output_zero_point;
-};
-
 struct ResizeKernels {
   // Pixel i is a copy of the first of taps[i]. For any element type.
   void (*pick)(const char* input, const ResizeTaps* taps, OutputLine output);
@@ -41,11 +33,12 @@ struct ResizeKernels {
   // (1 - weight) * first + weight * second
   void (*blend)(const char* first, const char* second, float weight, OutputLine output);
 
-  // `interpolate` from bytes to floats, and `blend` from floats to bytes.
+  // `interpolate` from bytes to floats, and `blend` from floats to bytes. Those floats count steps
+  // of the input, whose factor applies only after mixing.
   void (*interpolate_bytes)(const char* input, const ResizeTaps* taps, OutputLine output,
-                            ByteMixing bytes);
+                            ByteTerms bytes);
   void (*blend_to_bytes)(const char* first, const char* second, float weight, OutputLine output,
-                         ByteMixing bytes);
+                         ByteTerms bytes);
 };
 
 }  // namespace padless::kernels

@@ -103,15 +103,16 @@ void Blend(const char* first, const char* second, float weight, OutputLine outpu
 }
 
 void InterpolateBytes(const char* input, const ResizeTaps* taps, OutputLine output,
-                      ByteMixing bytes) {
+                      ByteTerms bytes) {
   const int64_t channels = output.pixel_bytes / kFloatBytes;
   for (int64_t i = 0; i < output.pixels; ++i) {
     const ResizeTaps tap = taps[i];
     for (int64_t at = 0; at < channels; at += kLanes) {
       const int lanes = LanesFor(channels - at);
       const auto steps = [&](int64_t pixel) {
-        return ToFloats((WidenFirstBytes(input + (pixel + at), lanes) ^ Splat(bytes.input.flip)) -
-                        Splat(bytes.input.zero_point));
+        return ToFloats(
+            (WidenFirstBytes(input + (pixel + at), lanes) ^ Splat(bytes.inputs[0].flip)) -
+            Splat(bytes.inputs[0].zero_point));
       };
       StoreLanes(output.data + (i * output.pixel_step + at * kFloatBytes),
                  Fma(steps(tap.second), Splat(tap.second_weight),
@@ -122,18 +123,19 @@ void InterpolateBytes(const char* input, const ResizeTaps* taps, OutputLine outp
 }
 
 void BlendToBytes(const char* first, const char* second, float weight, OutputLine output,
-                  ByteMixing bytes) {
+                  ByteTerms bytes) {
   const OutputLine line = Joined(output);
   const Mix mix = {first, second, Splat(1 - weight), Splat(weight)};
   for (int64_t i = 0; i < line.pixels; ++i) {
     for (int64_t at = 0; at < line.pixel_bytes; at += kLanes) {
       const int lanes = LanesFor(line.pixel_bytes - at);
       const int64_t from = (i * line.pixel_bytes + at) * kFloatBytes;
-      const Floats steps =
-          (lanes == kLanes ? mix.At(from) : mix.At<true>(from, lanes)) * Splat(bytes.input.factor);
-      const Ints rounded = RoundToInts(Min(Splat(bytes.max), Max(Splat(bytes.min), steps)));
+      const Floats steps = (lanes == kLanes ? mix.At(from) : mix.At<true>(from, lanes)) *
+                           Splat(bytes.inputs[0].factor);
+      const Ints rounded =
+          RoundToInts(Min(Splat(bytes.output.max), Max(Splat(bytes.output.min), steps)));
       StoreByteLanes(line.data + (i * line.pixel_step + at),
-                     rounded + Splat(bytes.output_zero_point), lanes);
+                     rounded + Splat(bytes.output.zero_point), lanes);
     }
   }
 }

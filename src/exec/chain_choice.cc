@@ -4,12 +4,11 @@
 #include <algorithm>
 
 #include "src/base/limits.h"
+#include "src/runtime/tuning.h"
 
 namespace padless::internal {
 namespace {
 
-// What computing cannot hide of that traffic.
-constexpr double kBytesPerCycle = 32;
 // Threads share out parts of a band.
 constexpr int64_t kUnitsPerBand = 4;
 // Planning looks at every unit of an image.
@@ -29,7 +28,7 @@ double Evicted(double bytes, const CacheSizes& caches) {
 // Finding a band's panes, and the short tiles at their ends, cost each link as much as moving this
 // many bytes. The cap by L2 lets tests make chains of small tensors.
 double LinkStartBytes(const CacheSizes& caches) {
-  return Real(std::min<int64_t>(64 << 10, caches.l2 / 8));
+  return std::min(tuning::kLinkStartBytes[HostFamily()], Real(caches.l2) / 8);
 }
 
 // What the links' outputs cost when they are written and read whole.
@@ -74,7 +73,7 @@ struct Totals {
 };
 
 BandSize LargestCachedBand(const Totals& totals, int64_t rows, const CacheSizes& caches) {
-  const double room = 0.6 * Real(caches.l2);
+  const double room = tuning::kBandShareOfL2[HostFamily()] * Real(caches.l2);
   const double spare = room - totals.halo_bytes - std::min(totals.weight_bytes, room / 2);
   const auto fitting = static_cast<int64_t>(std::clamp(spare / totals.row_bytes, 1.0, Real(rows)));
   const int64_t unit = std::max(fitting / totals.row_multiple / kUnitsPerBand * totals.row_multiple,
@@ -99,7 +98,7 @@ double TrafficSaved(std::span<const Link> links, const Totals& totals, int64_t b
     if (NeededBytes(links, {row, row + 1}) > 2 * band_bytes) return 0;
   }
   const double traffic = TrafficBetween(links, caches);
-  if (band_bytes <= 0.75 * Real(caches.l2)) return traffic;
+  if (band_bytes <= tuning::kMostBandShareOfL2[HostFamily()] * Real(caches.l2)) return traffic;
   // A band that outgrows L2 still saves the way to memory, if it is a small part of tensors that
   // would outgrow L3.
   return traffic > std::max(32 * Real(caches.l2), 16 * band_bytes) ? traffic / 2 : 0;
@@ -117,7 +116,8 @@ ChainChoice ChooseBands(std::span<const Link> links, const CacheSizes& caches) {
   const double spent_per_band = totals.weight_bytes * Evicted(totals.weight_bytes, caches) +
                                 totals.halo_bytes / 4 +
                                 Real(std::ssize(links)) * LinkStartBytes(caches);
-  const double gain = (saved - units / Real(band.units) * spent_per_band) / kBytesPerCycle;
+  const double gain = (saved - units / Real(band.units) * spent_per_band) /
+                      tuning::kChainBytesPerCycle[HostFamily()];
   const double loss_per_slot = totals.halo_cycles + totals.cycles / units / 2;
   const double slots = std::min(1 + gain / std::max(loss_per_slot, 1.0), units);
   return {band, gain, static_cast<int>(std::clamp<double>(slots, 1, kMaxConcurrency))};

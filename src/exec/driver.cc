@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "src/runtime/parallel.h"
+#include "src/runtime/tuning.h"
 
 namespace padless::internal {
 namespace {
-
-// Starting and joining a spinning thread costs up to ten thousand cycles.
-constexpr double kMinCyclesPerThread = 16000;
-// Longer work is cut finer than one task a thread, so that a fast thread can help a slow one.
-constexpr double kCyclesPerTask = 400000;
-constexpr double kMaxTasksPerThread = 4;
 
 // A stage's output as numbered regions: parts of the pixels times parts of the channels.
 class Tasks {
@@ -50,9 +45,9 @@ class Tasks {
 
   void CutForThreads(int slots) {
     const double tasks_per_thread =
-        cost_.few_tasks
-            ? 1
-            : std::clamp(cost_.cycles / slots / kCyclesPerTask, 1.0, kMaxTasksPerThread);
+        cost_.few_tasks ? 1
+                        : std::clamp(cost_.cycles / slots / tuning::kCyclesPerTask[HostFamily()],
+                                     1.0, tuning::kMaxTasksPerThread[HostFamily()]);
     const int64_t tasks = slots * static_cast<int64_t>(tasks_per_thread);
     if (cost_.split_channels) {
       channel_parts_ = std::min(blocks_.size(), RoundUp(std::max(channel_parts_, tasks), slots));
@@ -75,8 +70,8 @@ class Tasks {
 
 void RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team) {
   const Cost cost = stage.CostOf(pixels);
-  const auto slots =
-      static_cast<int>(std::clamp<double>(cost.cycles / kMinCyclesPerThread, 1, team.slots));
+  const auto slots = static_cast<int>(
+      std::clamp<double>(cost.cycles / tuning::kMinCyclesPerThread[HostFamily()], 1, team.slots));
   const Tasks tasks(pixels, stage.blocks(), cost, slots);
   RunTasks(team.executor, slots, tasks.size(), [&](int slot, int64_t task) {
     stage.Compute(tasks[task], operands, team.scratch + slot * stage.scratch_layout().bytes());

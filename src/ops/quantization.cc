@@ -27,12 +27,13 @@ Status CheckQuantization(std::string_view name, const Quantization& quantization
   return CheckZeroPoint(Concat(name, ".zero_point"), quantization.zero_point, quantization.type);
 }
 
-std::pair<float, float> StepBounds(const Quantization& quantization, const kernels::Curve& clamp) {
+kernels::ByteOutput ByteOutputOf(const Quantization& quantization, const kernels::Curve& clamp) {
   const auto least = static_cast<float>(LowestByte(quantization.type) - quantization.zero_point);
   const auto most = static_cast<float>(HighestByte(quantization.type) - quantization.zero_point);
-  if (clamp.kind == kernels::CurveKind::kNone) return {least, most};
+  if (clamp.kind == kernels::CurveKind::kNone) return {least, most, quantization.zero_point};
   return {std::clamp(std::round(clamp.min / quantization.scale), least, most),
-          std::clamp(std::round(clamp.max / quantization.scale), least, most)};
+          std::clamp(std::round(clamp.max / quantization.scale), least, most),
+          quantization.zero_point};
 }
 
 kernels::ByteInput ByteInputOf(const Quantization& quantization, float factor) {

@@ -3,7 +3,6 @@
 #define PADLESS_SRC_OPS_QUANTIZATION_H_
 
 #include <string_view>
-#include <utility>
 
 #include "kernels/epilogue/args.h"
 #include "padless/conv.h"
@@ -18,10 +17,9 @@ Status CheckScale(std::string_view name, float scale);
 Status CheckZeroPoint(std::string_view name, int32_t zero_point, DataType type);
 Status CheckQuantization(std::string_view name, const Quantization& quantization);
 
-// The least and the most steps from the zero point that a tensor can hold within a clamp, or with
-// no curve.
-std::pair<float, float> StepBounds(const Quantization& quantization,
-                                   const kernels::Curve& clamp = {});
+// How a kernel writes the tensor, within a clamp or with no curve.
+kernels::ByteOutput ByteOutputOf(const Quantization& quantization,
+                                 const kernels::Curve& clamp = {});
 
 // How a kernel reads the tensor's steps from its zero point, times `factor`.
 kernels::ByteInput ByteInputOf(const Quantization& quantization, float factor);

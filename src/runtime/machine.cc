@@ -25,6 +25,14 @@ Result<Isa> EnvironmentCap() {
 
 }  // namespace
 
+CpuFamily HostFamily() {
+  static const CpuFamily kFamily = [] {
+    const KernelSet& best = KernelSets().back();
+    return FamilyOf(best.IsSupported() ? best : *SetBelow(best));
+  }();
+  return kFamily;
+}
+
 Result<Machine> SelectMachine(Isa max_isa) {
   if (!IsKnown(max_isa, static_cast<Isa>(kIsaNames.size() - 1))) {
     return Invalid("max_isa is ", static_cast<int>(max_isa), "; it must be an Isa");

@@ -7,6 +7,7 @@
 #include "src/runtime/caches.h"
 #include "src/runtime/extensions.h"
 #include "src/runtime/kernel_sets.h"
+#include "src/runtime/tuning.h"
 
 namespace padless::internal {
 

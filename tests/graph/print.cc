@@ -15,7 +15,7 @@ std::string KindOf(const GraphImpl& graph, const Node& node) {
   static constexpr std::array kKinds = {
       "x",       "constant",  "stored", "conv",  "operator", "", "reduce", "norm", "transpose",
       "reshape", "broadcast", "concat", "slice", "either",   "", "",       "",     ""};
-  static_assert(kKinds.size() == std::variant_size_v<Node::Kind>);
+  static_assert(kKinds.size() == Node::Kind::kCount);
   if (const auto* const what = node.As<internal::ElementwiseNode>()) {
     return NameOf(*graph.machine.kernels, *what);
   }

@@ -154,16 +154,17 @@ def test_a_session_that_forbids_compiling_is_left_to_other_providers() -> None:
     assert not count_nodes(session, claimed=True)
 
 
-def test_a_model_in_the_ort_format_is_taken(tmp_path: Path) -> None:
+def test_a_model_in_the_ort_format_is_taken(
+    tmp_path: Path, capfd: pytest.CaptureFixture[str]
+) -> None:
     options = ort.SessionOptions()
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(tmp_path / "model.ort")
     start(MODEL, options)
-    session = start(tmp_path / "model.ort", plugin_options())
-    assert_close(session.run(None, FEEDS), answer(MODEL))
-    assert not np.array_equal(
-        session.run(None, FEEDS), answer(MODEL)
-    )  # It was not the CPU provider.
+    options = plugin_options()
+    options.log_severity_level = 1
+    assert_close(start(tmp_path / "model.ort", options).run(None, FEEDS), answer(MODEL))
+    assert "padless: plan" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("source, target", [(0, 0), (2, 8192), (0, 8193), (64, 0), (1, 1)])

@@ -68,6 +68,12 @@ def test_the_plugin_does_not_load_openmp(monkeypatch):
     assert python("-c", code).stdout.split() == [str(len(os.sched_getaffinity(0))), "False"]
 
 
+def test_the_operators_are_loaded_before_a_fork_that_openmp_could_spoil():
+    code = "import ctypes, os, sys, padless; ctypes.CDLL('libgomp.so.1');"
+    code += "os.fork() or os._exit(0); print('padless._core' in sys.modules)"
+    assert python("-c", code).stdout == "True\n"
+
+
 def test_the_package_does_not_need_onnxruntime():
     code = "import sys; sys.modules['onnxruntime'] = None; import padless.onnxruntime as plugin;"
     assert python("-c", code + "print(plugin.get_library_path())").stdout.endswith(".so\n")

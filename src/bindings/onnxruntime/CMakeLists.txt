@@ -23,7 +23,7 @@ padless_configure_library_target(padless_onnxruntime)
 target_compile_definitions(padless_onnxruntime PRIVATE
   ORT_API_MANUAL_INIT PADLESS_VERSION="${PROJECT_VERSION}")
 target_include_directories(padless_onnxruntime SYSTEM PRIVATE ${PADLESS_ONNXRUNTIME_INCLUDE_DIR})
-target_link_libraries(padless_onnxruntime PRIVATE padless_internal)
+target_link_libraries(padless_onnxruntime PRIVATE padless_hosting)
 # The plugin runs on the session's threads, and must not bring a second OpenMP runtime into its host.
 # This file holds all our use of OpenMP; compiled here without it, it replaces the archive's.
 target_sources(padless_onnxruntime PRIVATE ${PROJECT_SOURCE_DIR}/src/runtime/default_threads.cc)

@@ -4,6 +4,7 @@
 
 #include "src/ops/conv/conv.h"
 #include "src/ops/element_types.h"
+#include "src/runtime/float_mode.h"
 
 namespace padless::internal {
 namespace {
@@ -18,13 +19,29 @@ int64_t FirstIdOfNewBuilder() {
 BuilderImpl::BuilderImpl(const Machine& machine, Precision precision)
     : NodeWriter(&recorded_), recorded_{machine, precision}, first_id_(FirstIdOfNewBuilder()) {}
 
-Result<BuilderImpl*> BuilderImpl::Of(GraphBuilder& builder) {
-  if (builder.impl_ == nullptr) {
-    PADLESS_ASSIGN_OR_RETURN(const Machine machine, SelectMachine(builder.options_.max_isa));
-    PADLESS_RETURN_IF_ERROR(CheckPrecision(builder.options_.precision));
-    builder.impl_ = std::make_unique<BuilderImpl>(machine, builder.options_.precision);
-  }
-  return builder.impl_.get();
+bool BuilderImpl::Call(GraphBuilder& builder, const char* name,
+                       FunctionRef<BuilderImpl&, Status&> body) {
+  if (!builder.status_.ok()) return false;
+  const ScopedFloatMode mode(FloatMode::Default());
+  Status status = CatchOutOfMemory([&]() -> Status {
+    if (builder.impl_ == nullptr) {
+      PADLESS_ASSIGN_OR_RETURN(const Machine machine, SelectMachine(builder.options_.max_isa));
+      PADLESS_RETURN_IF_ERROR(CheckPrecision(builder.options_.precision));
+      builder.impl_ = std::make_unique<BuilderImpl>(machine, builder.options_.precision);
+    }
+    BuilderImpl& impl = *builder.impl_;
+    if (impl.depth_++ == 0) {
+      impl.outermost_ = name;
+      impl.SetOrigin(name, ++impl.calls_);
+    }
+    Status error;
+    body(impl,
+         error);  // If it throws, the builder takes no more calls, so the depth does not matter.
+    --impl.depth_;
+    return error.ok() ? error : AtNode(impl.outermost_, impl.calls_, error);
+  });
+  if (builder.status_.ok()) builder.status_ = std::move(status);
+  return builder.status_.ok();
 }
 
 Result<GraphImpl> BuilderImpl::TakeGraph(GraphBuilder& builder) {

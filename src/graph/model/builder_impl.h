@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "src/base/function_ref.h"
 #include "src/base/limits.h"
 #include "src/graph/model/constants.h"
 #include "src/graph/model/writer.h"
-#include "src/runtime/float_mode.h"
 
 namespace padless::internal {
 
@@ -24,20 +24,13 @@ class BuilderImpl : public NodeWriter {
   // functions are made of others.
   template <class Body>
   static auto Record(GraphBuilder& builder, const char* name, const Body& body) {
-    using Handle = decltype(builder.impl_->HandleOf(*body(*builder.impl_)));
-    if (!builder.status_.ok()) return Handle();
-    const ScopedFloatMode mode(FloatMode::Default());
-    Handle handle;
-    Status status = CatchOutOfMemory([&]() -> Status {
-      PADLESS_ASSIGN_OR_RETURN(BuilderImpl* const impl, Of(builder));
-      const Nesting nesting(*impl, name);
-      const auto result = body(*impl);
-      if (!result.ok()) return AtNode(impl->outermost_, impl->calls_, result.status());
-      handle = impl->HandleOf(*result);
-      return {};
+    decltype(builder.impl_->HandleOf(*body(*builder.impl_))) handle;
+    const bool succeeded = Call(builder, name, [&](BuilderImpl& impl, Status& error) {
+      const auto result = body(impl);
+      error = result.status();
+      if (result.ok()) handle = impl.HandleOf(*result);
     });
-    if (builder.status_.ok()) builder.status_ = std::move(status);
-    return builder.status_.ok() ? handle : Handle();
+    return succeeded ? handle : decltype(handle)();
   }
 
   // What was recorded, or the first error. The builder is then as if new.
@@ -64,22 +57,9 @@ class BuilderImpl : public NodeWriter {
   NodeId Cast(NodeId x, DataType type);
 
  private:
-  class Nesting {
-   public:
-    Nesting(BuilderImpl& impl, const char* name) : impl_(impl) {
-      if (impl.depth_++ > 0) return;
-      impl.outermost_ = name;
-      impl.SetOrigin(name, ++impl.calls_);
-    }
-    Nesting(const Nesting&) = delete;
-    Nesting& operator=(const Nesting&) = delete;
-    ~Nesting() { --impl_.depth_; }
-
-   private:
-    BuilderImpl& impl_;
-  };
-
-  static Result<BuilderImpl*> Of(GraphBuilder& builder);
+  // Returns whether the builder is still without an error.
+  static bool Call(GraphBuilder& builder, const char* name,
+                   FunctionRef<BuilderImpl&, Status&> body);
   bool IsOurs(int64_t id) const {
     return Contains({first_id_, first_id_ + std::ssize(recorded_.nodes)}, id);
   }

@@ -3,6 +3,7 @@
 #include "src/exec/driver.h"
 #include "src/graph/plan/placement.h"
 #include "src/ops/copy.h"
+#include "src/runtime/memory.h"
 
 namespace padless::internal {
 

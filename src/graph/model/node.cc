@@ -42,11 +42,11 @@ kernels::Function CastFunction(DataType from, DataType to) {
   return to == DataType::kFloat16 ? Function::kToFloat16 : Function::kToBfloat16;
 }
 
-kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node) {
+kernels::ByteFunction ByteFunctionOf(const ElementwiseNode& node) {
   using kernels::Function;
   if (node.function < Function::kQuantize) return {};
-  const auto [min, max] = StepBounds(node.result, node.curve);
-  kernels::ByteTerms terms = {{}, node.result.scale, min, max, node.result.zero_point, {}};
+  kernels::ByteFunction terms = {{{}, node.result.scale, ByteOutputOf(node.result, node.curve)},
+                                 {}};
   std::ranges::copy(node.table, terms.table);
   std::array<double, 2> factors = {node.bytes[0].scale, node.bytes[1].scale};
   if (node.function == Function::kMultiplyBytes) {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "padless/graph.h"
+#include "src/base/one_of.h"
 #include "src/graph/model/stored_tensor.h"
 #include "src/ops/conv/spec.h"
 #include "src/ops/reduce/reduce.h"
@@ -74,8 +75,8 @@ struct OperatorNode {
   using Options = std::variant<PoolOptions, PadOptions, ResizeOptions>;
 
   Operator op;
-  std::shared_ptr<const Options> options = {};  // What it was made from, if a pass may remake it.
-  std::string folded = {};                      // For Describe.
+  std::optional<Options> options = {};  // What it was made from, if a pass may remake it.
+  std::string folded = {};              // For Describe.
 };
 
 // Its inputs have its own rank, and broadcast where they have a size of 1.
@@ -151,9 +152,9 @@ struct AssertNode {
 
 struct Node {
   using Kind =
-      std::variant<InputNode, ConstantNode, StoredConvNode, ConvNode, OperatorNode, ElementwiseNode,
-                   ReduceNode, NormNode, TransposeNode, ReshapeNode, BroadcastNode, ConcatNode,
-                   SliceNode, EitherNode, SizeInputNode, SizeOfNode, CombinedSizeNode, AssertNode>;
+      OneOf<InputNode, ConstantNode, StoredConvNode, ConvNode, OperatorNode, ElementwiseNode,
+            ReduceNode, NormNode, TransposeNode, ReshapeNode, BroadcastNode, ConcatNode, SliceNode,
+            EitherNode, SizeInputNode, SizeOfNode, CombinedSizeNode, AssertNode>;
 
   Kind what;
   std::vector<NodeId> inputs = {};
@@ -166,7 +167,7 @@ struct Node {
 
   template <class What>
   const What* As() const {
-    return std::get_if<What>(&what);
+    return what.As<What>();
   }
   bool IsSize() const {
     return As<SizeInputNode>() || As<SizeOfNode>() || As<CombinedSizeNode>() || As<AssertNode>();
@@ -183,7 +184,7 @@ struct Node {
   template <class Options>
   const Options* OptionsAs() const {
     const auto* const op = As<OperatorNode>();
-    return op != nullptr ? std::get_if<Options>(op->options.get()) : nullptr;
+    return op != nullptr && op->options ? std::get_if<Options>(&*op->options) : nullptr;
   }
 
   // Calls visit(id) for each input, and for each size that is a node.
@@ -247,7 +248,7 @@ const char* NameOf(const KernelSet& kernels, const ElementwiseNode& node);
 // One of the types is float32, and the other a 16-bit float.
 kernels::Function CastFunction(DataType from, DataType to);
 
-kernels::ByteTerms ByteTermsOf(const ElementwiseNode& node);
+kernels::ByteFunction ByteFunctionOf(const ElementwiseNode& node);
 
 Result<int64_t> CombinedSize(BinaryOp op, int64_t a, int64_t b);
 

@@ -37,9 +37,7 @@ class NodeWriter {
                              std::vector<SizeOperand> output_size = {}) {
     options.type = graph_.nodes[x].type;
     PADLESS_ASSIGN_OR_RETURN(const Operator op, make(options));
-    return AddLikeInput(
-        OperatorNode{op, std::make_shared<const OperatorNode::Options>(std::move(options))}, {x},
-        std::move(output_size));
+    return AddLikeInput(OperatorNode{op, std::move(options)}, {x}, std::move(output_size));
   }
 
   NodeId Scalar(float value);

@@ -96,12 +96,14 @@ class TransposeSinker {
       }
       return g_.AddOperator(MakePad, pad, node.inputs[0]);
     }
-    if (auto* const concat = std::get_if<ConcatNode>(&node.what))
-      concat->axis = order[concat->axis];
-    if (auto* const slice = std::get_if<SliceNode>(&node.what)) slice->axis = order[slice->axis];
-    if (auto* const reduce = std::get_if<ReduceNode>(&node.what)) {
-      const AxisSet old = reduce->axes;
-      for (int axis = 0; axis < kMaxRank; ++axis) reduce->axes[order[axis]] = old[axis];
+    if (const auto* const concat = node.As<ConcatNode>()) {
+      node.what = ConcatNode{order[concat->axis]};
+    } else if (const auto* const slice = node.As<SliceNode>()) {
+      node.what = SliceNode{order[slice->axis], slice->step};
+    } else if (const auto* const old = node.As<ReduceNode>()) {
+      ReduceNode reduce = *old;
+      for (int axis = 0; axis < kMaxRank; ++axis) reduce.axes[order[axis]] = old->axes[axis];
+      node.what = reduce;
     }
     return g_.Add(std::move(node));
   }

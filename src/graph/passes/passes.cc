@@ -46,7 +46,7 @@ Status RunPasses(std::span<GraphImpl> graphs, std::string_view last) {
   for (GraphImpl& graph : graphs) {
     graph.uses = FindUses(graph);
     for (size_t id = 0; id < graph.nodes.size(); ++id) {
-      if (!graph.uses.measured[id]) graph.nodes[id] = {InputNode{-1}};  // That frees its weights.
+      if (!graph.uses.measured[id]) graph.nodes[id] = {};  // That frees its weights.
     }
   }
   SharedParts shared;

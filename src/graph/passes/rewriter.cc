@@ -48,7 +48,7 @@ void Rewriter::Replace(NodeId old, NodeId with) {
     CountReaders(old, -readers);
   }
   replacements_[old] = with;
-  graph_.nodes[old].what = InputNode{-1};
+  graph_.nodes[old].what = {};
 }
 
 void Rewriter::Finish() {

@@ -79,7 +79,7 @@ Status TabulateByteFunctions(Rewriter& g) {
     }
     columns[id].resize(kernels::kTableBytes);
     const ElementwiseNode& what = *node.As<ElementwiseNode>();
-    const kernels::ByteTerms terms = ByteTermsOf(what);
+    const kernels::ByteFunction terms = ByteFunctionOf(what);
     kernels::ElementwiseArgs args = {
         {}, BytesOf(columns[id]), 0, 1, kernels::kTableBytes, what.curve, &terms};
     for (size_t k = 0; k < node.inputs.size(); ++k) {

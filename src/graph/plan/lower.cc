@@ -33,7 +33,7 @@ class Lowerer {
         places_[id] = homes_.NewMemory(id, -1);
         continue;
       }
-      places_[id] = std::visit([&](const auto& what) { return Lower(id, what); }, NodeOf(id).what);
+      NodeOf(id).what.Visit([&](const auto& what) { places_[id] = Lower(id, what); });
     }
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
       CopyUnlessThere(graph_.outputs[i], homes_.OfOutput(i), "copy to an output");
@@ -104,8 +104,10 @@ class Lowerer {
     std::vector<Program::Instruction> instructions;
     for (const NodeId id : group) {
       const ElementwiseNode& what = *NodeOf(id).As<ElementwiseNode>();
-      Program::Instruction instruction = {
-          &FindFunction(*graph_.machine.kernels, what.function), what.curve, {}, ByteTermsOf(what)};
+      Program::Instruction instruction = {&FindFunction(*graph_.machine.kernels, what.function),
+                                          what.curve,
+                                          {},
+                                          ByteFunctionOf(what)};
       for (size_t k = 0; k < NodeOf(id).inputs.size(); ++k) {
         const NodeId input = NodeOf(id).inputs[k];
         if (const auto member = std::ranges::find(group, input); member != group.end()) {

@@ -224,7 +224,8 @@ Result<std::vector<Measured>> MeasureNodes(const GraphImpl& graph,
       fault_of[id] = fault_of[taken];
     }
     if (fault_of[id] != kSound) continue;
-    Status status = std::visit(measurer, node.what);
+    Status status;
+    node.what.Visit([&](const auto& what) { status = measurer(what); });
     if (status.ok()) status = CheckShape("result", measured[id].shape).status();
     if (status.code() == StatusCode::kOutOfMemory) return status;
     if (status.ok()) continue;

@@ -88,16 +88,16 @@ Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem) {
                           [&](const Algorithm* row) { return row->cost(problem, workload); });
 }
 
-double CyclesToMultiply(double multiplies, double weight_bytes) {
-  constexpr double kMultipliesPerCycle = 2;
-  constexpr double kWeightBytesPerCycle = 3.5;
-  const double compute = multiplies / kMultipliesPerCycle;
-  const double memory = weight_bytes / kWeightBytesPerCycle;
+double CyclesToMultiply(CpuFamily family, double multiplies, double weight_bytes) {
+  const double compute = multiplies / tuning::kMultipliesPerCycle[family];
+  const double memory = weight_bytes / tuning::kWeightBytesPerCycle[family];
   return std::max(compute, memory) + std::min(compute, memory) / 2;  // They overlap in part.
 }
 
-double CyclesToMultiplyByPanes(double multiplies, double weight_bytes) {
-  return CyclesToMultiply(multiplies, weight_bytes * (1 + 0.8 * Uncached(weight_bytes)));
+double CyclesToMultiplyByPanes(CpuFamily family, double multiplies, double weight_bytes) {
+  return CyclesToMultiply(
+      family, multiplies,
+      weight_bytes * (1 + tuning::kRereadsByPanes[family] * Uncached(weight_bytes)));
 }
 
 double Uncached(double bytes) { return std::clamp(bytes / 1e6 - 0.5, 0.0, 1.0); }

@@ -56,9 +56,9 @@ Status CheckAlgorithm(ConvAlgorithm option);
 Result<const Algorithm*> ChooseAlgorithm(const ConvProblem& problem);
 
 // What costs are made of: the cycles for so many vector multiplies, with weights from memory.
-double CyclesToMultiply(double multiplies, double weight_bytes);
+double CyclesToMultiply(CpuFamily family, double multiplies, double weight_bytes);
 // The same in the direct tile, whose panes come back to the weights.
-double CyclesToMultiplyByPanes(double multiplies, double weight_bytes);
+double CyclesToMultiplyByPanes(CpuFamily family, double multiplies, double weight_bytes);
 // The share of an array that a typical L2, of 1 MB, does not keep.
 double Uncached(double bytes);
 

@@ -30,7 +30,7 @@ Status CheckOutput(const Quantization& output, const kernels::Curve& curve, Roun
 }
 
 Status CheckSumsFit(const Quantization& input, const Filter& filter) {
-  const auto [least, most] = StepBounds(input);
+  const auto [least, most, zero_point] = ByteOutputOf(input);
   const double bound = 255.0 * 255 * static_cast<double>(filter.taps() * filter.group_inputs);
   for (int64_t output = 0; output < filter.outputs(); ++output) {
     if (std::abs(filter.bias[output]) + bound <= std::numeric_limits<int32_t>::max()) continue;
@@ -77,11 +77,10 @@ Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
 }
 
 void Requantizer::SetBounds(const Quantization& output, const kernels::Curve& curve) {
-  std::tie(args_.min, args_.max) = StepBounds(output, curve);
-  args_.zero_point = output.zero_point;
-  const auto min = static_cast<int32_t>(args_.min);
+  args_.bytes = ByteOutputOf(output, curve);
+  const auto min = static_cast<int32_t>(args_.bytes.min);
   args_.narrow = {FillWord<uint16_t>(-min),
-                  FillWord<uint8_t>(static_cast<int32_t>(args_.max) - min),
+                  FillWord<uint8_t>(static_cast<int32_t>(args_.bytes.max) - min),
                   FillWord<uint8_t>(min + output.zero_point)};
 }
 
@@ -142,7 +141,7 @@ kernels::Requantization Requantizer::Args() const {
 }
 
 Result<int32_t> QuantizeBorderValue(const Quantization& input, float value) {
-  const auto [least, most] = StepBounds(input);
+  const auto [least, most, zero_point] = ByteOutputOf(input);
   const float steps = std::round(value / input.scale);
   if (steps >= least && steps <= most) return static_cast<int32_t>(steps);
   return Invalid("border_value is ", value, "; the input can hold only ", least * input.scale,

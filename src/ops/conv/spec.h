@@ -47,6 +47,8 @@ inline bool WindowsOverlap(const ConvSpec& spec) {
 }
 
 struct ConvProblem {
+  CpuFamily family() const { return FamilyOf(*machine.kernels); }
+
   Machine machine;
   ConvSpec spec;
   Filter filter;

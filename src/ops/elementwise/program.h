@@ -29,7 +29,7 @@ class Program {
     const kernels::ElementwiseKernel* kernel;
     kernels::Curve curve;
     std::array<Input, kernels::kMaxArity> inputs;
-    kernels::ByteTerms bytes = {};
+    kernels::ByteFunction bytes = {};
   };
 
   Program() = default;

@@ -3,12 +3,10 @@
 #include <algorithm>
 
 #include "src/runtime/memory.h"
+#include "src/runtime/tuning.h"
 
 namespace padless::internal {
 namespace {
-
-// To bring an element in and out again, beside what the functions take.
-constexpr double kMemoryCyclesPerElement = 0.25;
 
 // With fewer pixels, a task would not repay the reading of an operator's weights.
 constexpr int64_t kLeastCachedPixels = 64;
@@ -22,7 +20,7 @@ ProgramStage::ProgramStage(Program program)
 
 Cost ProgramStage::CostOf(const Box& pixels) const {
   return {.cycles = static_cast<double>(pixels.Volume()) *
-                    (program_.CyclesPerElement() + kMemoryCyclesPerElement)};
+                    (program_.CyclesPerElement() + tuning::kMemoryCyclesPerElement[HostFamily()])};
 }
 
 void ProgramStage::ComputeRegion(const Region& region, const Operands& operands,

@@ -83,15 +83,14 @@ class RowPoolStage final : public PoolStage {
 class SeparablePoolStage final : public PoolStage {
  public:
   // An 8-bit average, or a rescaled maximum, would be rounded twice.
-  static bool Pays(const PoolOptions& options, const Geometry& geometry) {
+  static bool Pays(const PoolOptions& options, const Geometry& geometry, CpuFamily family) {
     const int last = geometry.input_shape.size() - 2;
     const int64_t width = geometry.input_shape[last];
     if (last < 2 || IsByteAverage(options) || options.quantization) return false;
     const auto height = static_cast<double>(LargestWindow(std::span(geometry.axes).first(last)));
     const double width_taps = TotalTaps(geometry.axes.back());
-    constexpr double kTapsPerStore = 2;
-    return (height + kTapsPerStore) * static_cast<double>(width) + width_taps <
-           0.8 * height * width_taps;
+    return (height + tuning::kTapsPerStore[family]) * static_cast<double>(width) + width_taps <
+           tuning::kMostSeparableShare[family] * height * width_taps;
   }
 
   SeparablePoolStage(const Pooler& pooler, Geometry&& planned, const CacheSizes& caches)
@@ -193,7 +192,7 @@ class ForwardPool final : public OperatorImpl {
                            "above ", kMaxByteAverageTaps);
       }
     }
-    if (SeparablePoolStage::Pays(options, geometry)) {
+    if (SeparablePoolStage::Pays(options, geometry, FamilyOf(*machine().kernels))) {
       return Staged<SeparablePoolStage>(pooler_, std::move(geometry), machine().caches);
     }
     if (pooler_.PrefersRows(geometry)) return Staged<RowPoolStage>(pooler_, std::move(geometry));

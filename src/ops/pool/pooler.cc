@@ -6,6 +6,7 @@
 #include "src/ops/element_types.h"
 #include "src/ops/pool/narrow_pixels.h"
 #include "src/ops/pool/pool_options.h"
+#include "src/ops/quantization.h"
 
 namespace padless::internal {
 namespace {
@@ -155,10 +156,13 @@ void Pooler::RunPanes(std::span<const AxisPlan> axes, const Region& region, Addr
   args.channels = Length(region.channels);
   args.p = options_.p;
   args.flip = FlipBetween(options_.type, DataType::kUint8);
-  const PoolQuantization scales = options_.quantization.value_or(PoolQuantization());
-  const kernels::Rescaling rescaling = {scales.input_scale, scales.output_scale,
-                                        options_.zero_point, scales.output_zero_point};
-  if (options_.quantization) args.rescaling = &rescaling;
+  kernels::ByteTerms rescaling = {};
+  if (const std::optional<PoolQuantization>& scales = options_.quantization) {
+    rescaling = {{ByteInputOf({options_.type, 1, options_.zero_point}, scales->input_scale)},
+                 scales->output_scale,
+                 ByteOutputOf({options_.type, 1, scales->output_zero_point})};
+    args.rescaling = &rescaling;
+  }
   ForEachPane</*kInOrder=*/true>(axes, region.pixels, [&](const Pane& pane) {
     int64_t data_taps = 1;
     int64_t padded_taps = 1;

@@ -61,8 +61,9 @@ class ReduceStage final : public Stage {
   }
 
   Cost CostOf(const Box& pixels) const override {
-    Cost cost = {.cycles = static_cast<double>(pixels.Volume()) *
-                           (1 + static_cast<double>(terms_) / kTermsPerCycle)};
+    Cost cost = {
+        .cycles = static_cast<double>(pixels.Volume()) *
+                  (1 + static_cast<double>(terms_) / tuning::kReducedTermsPerCycle[HostFamily()])};
     if (by_rows_) return cost;
     // Memory is read in order only while the last axis is whole, so that is cut only when there is
     // little else to share, as seldom as possible, and between cache lines.
@@ -78,7 +79,6 @@ class ReduceStage final : public Stage {
   }
 
  private:
-  static constexpr double kTermsPerCycle = 6;
   static constexpr int64_t kItemColumns = 16;
   static constexpr int64_t kEnoughToShare = 7;
   static constexpr int64_t kFloat = sizeof(float);

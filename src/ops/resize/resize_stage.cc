@@ -204,11 +204,10 @@ class LinearStage final : public ResizeStage {
     int64_t row = -1;
   };
 
-  static kernels::ByteMixing MixingOf(const ByteResize& bytes) {
+  static kernels::ByteTerms MixingOf(const ByteResize& bytes) {
     const auto& [from, to] = bytes;
     const float factor = std::min(from.scale / to.scale, std::numeric_limits<float>::max());
-    const auto [least, most] = StepBounds(to);
-    return {ByteInputOf(from, factor), least, most, to.zero_point};
+    return {{ByteInputOf(from, factor)}, to.scale, ByteOutputOf(to)};
   }
 
   // Of floats.
@@ -268,7 +267,7 @@ class LinearStage final : public ResizeStage {
   }
 
   std::array<ScratchArray<char>, 4> lines_;
-  std::optional<kernels::ByteMixing> bytes_;
+  std::optional<kernels::ByteTerms> bytes_;
 };
 
 }  // namespace

@@ -4,7 +4,10 @@ NumPy arrays and CPU DLPack tensors go in, and NumPy arrays come out. Bad input 
 and input past a limit NotImplementedError. See also padless.onnxruntime and padless.torch.
 """
 
+import contextlib
+import ctypes
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from padless._options import (
@@ -54,6 +57,15 @@ else:
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
 
+
+def _load_if_openmp_is_loaded() -> None:
+    """A child cannot use its parent's OpenMP threads, and the compiled module sees to that."""
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD)
+        importlib.import_module("padless._core")
+
+
+os.register_at_fork(before=_load_if_openmp_is_loaded)
 
 __all__ = [
     "AxisPlan",

@@ -281,7 +281,7 @@ double SlidingCost(const ConvProblem& problem, const Workload& workload) {
   const int64_t channels = problem.filter.outputs();
   const int64_t blocks = CeilDiv(channels, FindSlidingKernel(problem)->layout.BlockChannels());
   const int64_t weight_bytes = problem.filter.taps() * channels * kernels::kLaneBytes;
-  return CyclesToMultiply(workload.taps * static_cast<double>(blocks),
+  return CyclesToMultiply(problem.family(), workload.taps * static_cast<double>(blocks),
                           static_cast<double>(weight_bytes));
 }
 

@@ -49,16 +49,18 @@ class DirectStage final : public ConvStage {
     // A kernel reaches its rate once there are pixels enough to hide its latency.
     const double multiplies = weight_bytes / static_cast<double>(layout.VectorBytes());
     cost.cycles = std::max(pixels, 4.0) * multiplies / filter_.kernel().vectors_per_cycle +
-                  pixels * pixel_bytes / 32;
+                  pixels * pixel_bytes / tuning::kCachedBytesPerCycle[HostFamily()];
     // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
     const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
     // If all the inputs stay there too, smaller tasks wait less for their first weights, and fetch
     // the others ahead. But each task converts or gathers its inputs anew.
-    constexpr double kSmallTaskBytes = 64 << 10;
-    const bool small_tasks = layout.depth != 2 && layout.block_steps == 1 &&
+    const double room = tuning::kTaskShareOfL2[HostFamily()] * l2;
+    const bool small_tasks = filter_.kernel().Packed() != kernels::PackedType::kInt16 &&
+                             layout.block_steps == 1 &&
                              pixels >= DirectFilter::kLeastPixelsToFetchAhead &&
-                             pixels * inputs * ElementSize(spec().types.input) <= 0.4 * l2;
-    const double task_bytes = std::min(0.4 * l2, small_tasks ? kSmallTaskBytes : l2);
+                             pixels * inputs * ElementSize(spec().types.input) <= room;
+    const double task_bytes =
+        std::min(room, small_tasks ? tuning::kSmallTaskBytes[HostFamily()] : l2);
     cost.max_blocks = static_cast<int64_t>(std::max(1.0, task_bytes / panel_bytes));
     // Border panes and further panels come back to a task's pixels, which should still be in L3.
     cost.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));
@@ -109,14 +111,15 @@ class DirectConv final : public ConvOperator {
 double DirectCost(const ConvProblem& problem, const Workload& workload) {
   const DirectChoice choice = ChooseDirectKernelAndStrip(problem);
   const kernels::PanelLayout& layout = choice.kernel->layout;
-  // The other tiles load an input for each multiply, and loop for each tap.
-  const double slowdown = layout.use == kernels::LaneUse::kOutputs ? 1 : 2.5;
+  const double slowdown =
+      layout.use == kernels::LaneUse::kOutputs ? 1 : tuning::kSlowdownByLoads[problem.family()];
   // Each tap's inputs are widened anew, which counts where few vectors share them.
-  constexpr double kMultipliesToWiden = 0.6;
-  const double widening =
-      layout.depth == 2 ? kMultipliesToWiden * static_cast<double>(problem.filter.inputs()) : 0;
+  const double widening = choice.kernel->Packed() == kernels::PackedType::kInt16
+                              ? tuning::kMultipliesToWiden[problem.family()] *
+                                    static_cast<double>(problem.filter.inputs())
+                              : 0;
   return CyclesToMultiplyByPanes(
-      workload.taps * (choice.cost * slowdown + widening),
+      problem.family(), workload.taps * (choice.cost * slowdown + widening),
       choice.cost * workload.share_of_kernel *
           static_cast<double>(problem.filter.taps() * layout.VectorBytes()) / layout.depth);
 }
@@ -145,8 +148,7 @@ double MergedCost(const ConvProblem& problem, const Workload& workload) {
                                         static_cast<double>(axis.upsample);
     fewer.taps *= mean_samples / static_cast<double>(axis.kernel);
   }
-  constexpr double kSlowdownByPhases = 1.2;  // Each is a pass over the input.
-  return kSlowdownByPhases * DirectCost(problem, fewer);
+  return tuning::kSlowdownByPhases[problem.family()] * DirectCost(problem, fewer);
 }
 
 MadeOperator MakeMerged(ConvProblem&& problem) {

@@ -58,17 +58,16 @@ double MultipliesPerTap(const DirectKernel& kernel, const FilterShape& shape, St
   };
   if (layout.use == LaneUse::kGroups) return vectors(shape.outputs()) * layout.group;
   if (layout.use == LaneUse::kSpread) {
-    constexpr double kPermuteSlowdown = 1.5;
     const int64_t panels = std::ssize(ListPanels(kernel, shape, strip, 1));
-    return kPermuteSlowdown * static_cast<double>(panels * shape.group_inputs);
+    return tuning::kSlowdownByPermutes[FamilyOf(kernel)] *
+           static_cast<double>(panels * shape.group_inputs);
   }
   if (layout.use == LaneUse::kOutputs) {
     return vectors(shape.group_outputs) * static_cast<double>(shape.inputs());
   }
-  constexpr double kMultipliesPerSumAcrossLanes = 8;
   return static_cast<double>(shape.outputs()) *
-         (vectors(shape.group_inputs) +
-          kMultipliesPerSumAcrossLanes / static_cast<double>(shape.taps()));
+         (vectors(shape.group_inputs) + tuning::kMultipliesPerSumAcrossLanes[FamilyOf(kernel)] /
+                                            static_cast<double>(shape.taps()));
 }
 
 DirectChoice ChooseDirectKernel(const KernelSet& set, const ElementTypes& types,
@@ -102,12 +101,13 @@ DirectChoice ChooseDirectKernelAndStrip(const ConvProblem& problem) {
     if (choice.cost < best.cost) best = choice;
   }
   // A pixel at the end of a row is a strip by itself, and pays for a loop around each step.
-  constexpr double kSlowdownByLoops = 3;
   const auto steps = static_cast<double>(spec.filter.group_inputs);
-  const double edge_cost = std::max(plain.cost, steps > 1 ? kSlowdownByLoops * steps : 0);
+  const double edge_cost =
+      std::max(plain.cost, steps > 1 ? tuning::kSlowdownByLoops[problem.family()] * steps : 0);
   const double edges = ShareOfEdges(problem);
-  constexpr double kLeastGain = 1.4;
-  const bool pays = (1 - edges) * best.cost * kLeastGain + edges * edge_cost <= plain.cost;
+  const bool pays =
+      (1 - edges) * best.cost * tuning::kLeastGainByStrips[problem.family()] + edges * edge_cost <=
+      plain.cost;
   return pays ? best : plain;
 }
 

@@ -56,12 +56,8 @@ double CountPanes(const ConvProblem& problem, const Workload& workload) {
   return panes;
 }
 
-// These cycles fit AVX-512 BF16 on Zen 4. For AMX they are an estimate.
 double MatrixCost(const ConvProblem& problem, const Workload& workload) {
   if (problem.machine.extensions.ignores_cost) return 0;
-  constexpr double kCyclesToStageRow = 4;     // Of the kernel; and then one for each line.
-  constexpr double kCyclesToPassSums = 2;     // A vector of them, through memory.
-  constexpr double kCyclesToStartPane = 300;  // Mostly to change the tile configuration.
   constexpr std::array<double, 2> kPixelsAtOnce = {16, 4};  // By unit.
   const MatrixChoice choice = ChooseMatrixKernel(problem);
   const kernels::DirectKernel& kernel = *choice.kernel;
@@ -74,24 +70,25 @@ double MatrixCost(const ConvProblem& problem, const Workload& workload) {
   const int64_t input_bytes = shape.taps() * shape.inputs() * ElementSize(kernel.types.input);
   const double pixel_cycles =
       weight_bytes / static_cast<double>(kernel.layout.VectorBytes()) / kernel.vectors_per_cycle +
-      kCyclesToStageRow * static_cast<double>(shape.groups * rows) +
-      static_cast<double>(input_bytes) / kCacheLine + kCyclesToPassSums * columns;
+      tuning::kCyclesToStageRow[problem.family()] * static_cast<double>(shape.groups * rows) +
+      static_cast<double>(input_bytes) / kCacheLine +
+      tuning::kCyclesToPassSums[problem.family()] * columns;
   // A pane's last batch of pixels is half empty, on average.
-  const double pane_cycles = kCyclesToStartPane + pixel_cycles * kPixelsAtOnce[choice.unit] / 2;
+  const double pane_cycles =
+      tuning::kCyclesToStartPane[problem.family()] + pixel_cycles * kPixelsAtOnce[choice.unit] / 2;
   const double cycles = workload.taps / static_cast<double>(shape.taps()) * pixel_cycles +
                         CountPanes(problem, workload) * pane_cycles;
   // The other algorithms count a dot product as one multiply for each of its inputs.
   const kernels::DirectKernel& plain =
       *ChooseDirectKernel(*problem.machine.kernels, problem.spec.types, shape).kernel;
-  return CyclesToMultiplyByPanes(cycles * plain.vectors_per_cycle * plain.layout.depth,
-                                 weight_bytes);
+  return CyclesToMultiplyByPanes(
+      problem.family(), cycles * plain.vectors_per_cycle * plain.layout.depth, weight_bytes);
 }
 
 // Rounding must pay, so float32 gets the benefit of the doubt where its own estimate is often too
 // high: in the tiles for a few outputs, and in Winograd's, which need windows that overlap.
 double BfloatCost(const ConvProblem& problem, const Workload& workload) {
   constexpr int64_t kFewOutputs = 8;
-  constexpr double kLeastGainWithOverlap = 1.45;
   if (problem.machine.extensions.ignores_cost) return 0;
   // A single pixel gains only by halving weights that come from memory.
   const Filter& filter = problem.filter;
@@ -99,7 +96,8 @@ double BfloatCost(const ConvProblem& problem, const Workload& workload) {
                        Uncached(static_cast<double>(filter.weights.size() * sizeof(float))) == 0;
   if (is_tiny || filter.group_outputs <= kFewOutputs)
     return std::numeric_limits<double>::infinity();
-  return MatrixCost(problem, workload) * (WindowsOverlap(problem.spec) ? kLeastGainWithOverlap : 1);
+  return MatrixCost(problem, workload) *
+         (WindowsOverlap(problem.spec) ? tuning::kLeastGainWithOverlap[problem.family()] : 1);
 }
 
 MadeOperator MakeOnMatrixTile(ConvProblem&& problem) {

@@ -83,12 +83,11 @@ void TransposeIntoPanel(const kernels::LayoutKernels& kernels, const PanelLayout
                      steps * kFloatBytes, bytes, step_bytes, panel.width, steps, kFloatBytes});
 }
 
-// Integer weights are widened to fill their share of a lane.
 auto WriterFor(const kernels::DirectKernel& kernel) {
-  if (kernel.types.weights == DataType::kFloat32) return WritePanel<float>;
-  if (kernel.types.weights == DataType::kBfloat16) return WritePanel<Bfloat16>;
-  if (kernel.layout.depth == 1) return WritePanel<int32_t>;
-  return kernel.layout.depth == 2 ? WritePanel<int16_t> : WritePanel<int8_t>;
+  // In the order of PackedType.
+  constexpr std::array kWriters = {WritePanel<float>, WritePanel<Bfloat16>, WritePanel<int32_t>,
+                                   WritePanel<int16_t>, WritePanel<int8_t>};
+  return kWriters[static_cast<size_t>(kernel.Packed())];
 }
 
 // Less their zero point, an output's weights may leave int8, but they still span no more than it.
@@ -118,7 +117,7 @@ PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
   const bool transposes =
       kernel.types.weights == DataType::kFloat32 && kernel.layout.use == kernels::LaneUse::kOutputs;
   PackedWeights packed;
-  if (kernel.layout.depth == 4) packed.offsets = OffsetsIntoInt8(filter);
+  if (kernel.Packed() == kernels::PackedType::kInt8) packed.offsets = OffsetsIntoInt8(filter);
   for (const Panel& panel : panels) packed.bytes += panel.vectors * column_bytes;
   packed.memory = AllocateAligned(packed.bytes);
   char* to = packed.memory.get();

@@ -135,16 +135,15 @@ bool HasEqualPhases(const ConvProblem& problem) {
 }
 
 double PhasesCost(const ConvProblem& problem, const Workload& workload) {
-  constexpr double kSlowdownByCopying = 1.25;
   const kernels::PanelLayout& layout =
       GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).layout;
   const int64_t stride = problem.spec.axes.back().stride;
   const int64_t vectors = CeilDiv(stride * problem.filter.outputs(), layout.lanes);
   const double per_tap =
       static_cast<double>(vectors * problem.filter.inputs()) / static_cast<double>(stride);
-  return kSlowdownByCopying *
+  return tuning::kSlowdownByCopying[problem.family()] *
          CyclesToMultiplyByPanes(
-             workload.taps * per_tap,
+             problem.family(), workload.taps * per_tap,
              per_tap * static_cast<double>(problem.filter.taps() * layout.VectorBytes()) /
                  layout.depth);
 }

@@ -26,7 +26,7 @@ int64_t GroupsToStage(const FilterShape& shape, const kernels::PanelLayout& layo
 
 bool Stager::IsNeeded(const kernels::DirectKernel& kernel, const FilterShape& shape, int32_t flip) {
   const int64_t depth = kernel.layout.depth;
-  const bool widens = depth * ElementSize(kernel.types.input) < kLaneBytes;
+  const bool widens = kernel.Packed() == kernels::PackedType::kInt16;
   return depth > 1 && shape.group_inputs > 0 &&
          (flip != 0 || widens || shape.group_inputs % depth != 0 || kernel.layout.block_steps > 1);
 }

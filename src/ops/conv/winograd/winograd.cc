@@ -308,7 +308,7 @@ class WinogradConv final : public ConvOperator {
     const kernels::DirectKernel& kernel = parts_.direct.kernel();
     return WinogradCycles(parts_.tiling, parts_.shape, kernel, workload) <
            CyclesToMultiplyByPanes(
-               workload.taps * MultipliesPerTap(kernel, parts_.shape),
+               FamilyOf(kernel), workload.taps * MultipliesPerTap(kernel, parts_.shape),
                workload.share_of_kernel * static_cast<double>(parts_.direct.bytes()));
   }
 

@@ -164,10 +164,9 @@ class TilingSearch {
     const bool within_limits =
         is_accurate && terms <= kMaxGrowth * shape_.taps() && MostTilesInScratch(tiling, 1) > 0;
     // More weights take memory and time to pack, which a small gain does not repay.
-    constexpr double kSurchargeByGrowth = 0.03;
     const double surcharge =
-        1 +
-        kSurchargeByGrowth * (static_cast<double>(terms) / static_cast<double>(shape_.taps()) - 2);
+        1 + tuning::kSurchargeByGrowth[problem_.family()] *
+                (static_cast<double>(terms) / static_cast<double>(shape_.taps()) - 2);
     const double cycles =
         within_limits ? surcharge * WinogradCycles(tiling, shape_, kernel_, workload_) : kNever;
     if (cycles < cycles_ || best_.axes.empty()) {
@@ -209,7 +208,8 @@ bool HasSlowDirectTiles(const ConvProblem& problem) {
 
 double WinogradCost(const ConvProblem& problem, const Workload& workload) {
   // A dot product takes four bytes but only two transformed inputs, which undoes most of the gain.
-  if (GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).layout.depth == 4) {
+  if (GeneralDirectKernel(*problem.machine.kernels, problem.spec.types).Packed() ==
+      kernels::PackedType::kInt8) {
     return kNever;
   }
   if (IsTooNarrow(problem) || IsCausalLayer(problem.spec)) return kNever;

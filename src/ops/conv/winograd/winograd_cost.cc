@@ -30,14 +30,14 @@ int64_t DistinctPieces(const Tiling& tiling) {
   return tiling.pieces() / last.pieces * std::min(last.stride, last.pieces);
 }
 
-// The constants are fitted so that the choice is right, not the time. They leave out what the
-// direct algorithm's cost leaves out too.
+// This leaves out what the direct algorithm's cost leaves out too.
 class WorkModel {
  public:
   WorkModel(const Tiling& tiling, const FilterShape& shape, const kernels::DirectKernel& kernel,
             const Workload& workload)
       : tiling_(tiling),
         shape_(shape),
+        family_(FamilyOf(kernel)),
         lanes_(kernel.layout.lanes),
         tiles_(CountTiles(tiling, workload)),
         slabs_(CeilDiv(shape.group_inputs, tiling.slab_channels)),
@@ -50,10 +50,8 @@ class WorkModel {
         output_vectors_(AsDouble(shape.groups * CeilDiv(shape.group_outputs, lanes_))) {}
 
   double Multiplies() const {
-    constexpr double kMultipliesPerShortSum = 8;
-    constexpr double kMultipliesPerCall = 120;
-    const double overhead = tiles_ * output_vectors_ * kMultipliesPerShortSum +
-                            AsDouble(shape_.groups) * kMultipliesPerCall;
+    const double overhead = tiles_ * output_vectors_ * tuning::kMultipliesPerShortSum[family_] +
+                            AsDouble(shape_.groups) * tuning::kMultipliesPerCall[family_];
     // Fewer than four tiles cannot hide a multiply's latency.
     return terms_ * (std::max(tiles_, 4.0) * multiplies_ + AsDouble(slabs_) * overhead);
   }
@@ -65,25 +63,21 @@ class WorkModel {
     const double rereads = (std::ceil(tiles_ / block_tiles) - 1) * Uncached(weight_bytes);
     const double missed_inputs =
         held_ < slabs_ ? 0.5 : Uncached(block_tiles * AsDouble(CachedTileBytes(tiling_, held_)));
-    constexpr double kInputsOverWeights = 0.4;  // Inputs come from nearer.
-    return weight_bytes * (1 + rereads) + kInputsOverWeights * missed_inputs * readers_ * pixels_ *
+    return weight_bytes * (1 + rereads) + tuning::kInputsOverWeights[family_] * missed_inputs *
+                                              readers_ * pixels_ *
                                               AsDouble(shape_.inputs() * tiling_.ElementBytes());
   }
 
   double TransformCycles() const {
-    constexpr double kCyclesPerPixel = 20;
-    constexpr double kCyclesPerInputVector = 4;
     const int64_t together = WinogradFilter::GroupsPerBlock(shape_, tiling_.slab_channels, lanes_);
     const double gathers =
         pixels_ * AsDouble(CeilDiv(shape_.groups, together)) * (held_ < slabs_ ? readers_ : 1);
     const double inward =
         gathers * (AsDouble(CeilDiv(together * shape_.group_inputs * tiling_.ElementBytes(),
                                     lanes_ * kernels::kLaneBytes)) *
-                       kCyclesPerInputVector +
-                   AsDouble(slabs_ / held_) * kCyclesPerPixel);
+                       tuning::kCyclesPerInputVector[family_] +
+                   AsDouble(slabs_ / held_) * tuning::kTransformCyclesPerPixel[family_]);
 
-    constexpr double kCyclesPerSumAndPass = 1.5;
-    constexpr double kCyclesPerStore = 4;
     double passes = 0;
     double stores = 1;
     for (const AxisTiling& axis : tiling_.axes) {
@@ -92,27 +86,28 @@ class WorkModel {
     }
     const double outward =
         tiles_ * AsDouble(tiling_.phases()) * output_vectors_ *
-        (AsDouble(tiling_.points()) * passes * kCyclesPerSumAndPass + stores * kCyclesPerStore);
+        (AsDouble(tiling_.points()) * passes * tuning::kCyclesPerSumAndPass[family_] +
+         stores * tuning::kCyclesPerStore[family_]);
     // A panel of one vector multiplies at half the speed that both algorithms' costs assume.
     return (inward + outward) / (shape_.group_outputs <= lanes_ ? 2 : 1);
   }
 
   double ScreenCycles() const {
     if (tiling_.whole) return 0;
-    constexpr double kCyclesPerPixel = 3;
-    constexpr double kCyclesPerTile = 25;
     double pixels = 1;  // Of a tile, without those that its neighbour has measured.
     for (const AxisTiling& axis : tiling_.axes) {
       pixels *= AsDouble(axis.Reach() - (&axis == &tiling_.axes.back() ? axis.SharedPlaces() : 0));
     }
     const double vectors = AsDouble(CeilDiv(shape_.group_inputs, lanes_));
     return tiles_ * AsDouble(shape_.groups) *
-           (pixels * (kCyclesPerPixel + vectors / 2) + kCyclesPerTile);
+           (pixels * (tuning::kScreenCyclesPerPixel[family_] + vectors / 2) +
+            tuning::kScreenCyclesPerTile[family_]);
   }
 
  private:
   const Tiling& tiling_;
   const FilterShape& shape_;
+  CpuFamily family_;
   int64_t lanes_;
   double tiles_;
   int64_t slabs_;
@@ -149,9 +144,10 @@ double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
   // gain is not worth that risk.
   const double plain_bytes =
       AsDouble(shape.outputs() * shape.taps() * shape.group_inputs * kFloatBytes);
-  const double risk = tiling.whole ? 1 : 1 + 0.12 * Uncached(plain_bytes);
+  const double risk =
+      tiling.whole ? 1 : 1 + tuning::kRiskOfBothWeights[FamilyOf(kernel)] * Uncached(plain_bytes);
   return risk * (model.ScreenCycles() + model.TransformCycles() +
-                 CyclesToMultiply(model.Multiplies(), model.BytesFromAfar()));
+                 CyclesToMultiply(FamilyOf(kernel), model.Multiplies(), model.BytesFromAfar()));
 }
 
 }  // namespace padless::internal
