@@ -191,6 +191,7 @@ TEST_P(CurvesTest, ArithmeticIsExactAndNanWins) {
     }
   };
   expect(Function::kAbs, [](float a, float) { return std::abs(a); });
+  expect(Function::kRound, [](float a, float) { return std::nearbyint(a); });
   expect(Function::kAdd, [](float a, float b) { return a + b; });
   expect(Function::kSubtract, [](float a, float b) { return a - b; });
   expect(Function::kMultiply, [](float a, float b) { return a * b; });

@@ -90,7 +90,7 @@ TEST_P(GraphAccuracy, TheMeansOfImagesStillFold) {
     parts.push_back(Learnt(3, 0.2));
     return ExpectAsPlainNodes(image, parts, GetParam());
   };
-  const Nodes centre = With(BinaryOp::kSubtract, {123.675F});
+  const Nodes centre = With(BinaryOp::kSubtract, {123.675F, 116.28F, 103.53F});
   for (const std::string& text :
        {steps(Noise(3, 120, 50), {centre}),
         steps(Noise(3, 120, 50), {centre, With(BinaryOp::kDivide, {58.395F})}),

@@ -154,6 +154,26 @@ TEST_F(GraphFusion, WhatOnlyGivesASizeIsNotComputed) {
             Steps{"direct"});
 }
 
+TEST_F(GraphFusion, ARunningSumOfChannelsFirstLayersKeepsFewTensorsAlive) {
+  GraphValue h = Input();
+  GraphValue sum = ChannelsFirstConv(h, 8, 8);
+  for (int i = 0; i < 20; ++i) {
+    h = ChannelsFirstConv(h, 8, 8);
+    sum = g_.Slice(g_.Add(sum, h), 2, 0, 16);  // The slice keeps the sums from fusing.
+  }
+  constexpr size_t kTensorBytes = size_t{16} * 16 * 8 * sizeof(float);
+  EXPECT_LT(PlanOf(sum, {{1, 8, 16, 16}}).WorkspaceBytes(1), 8 * kTensorBytes);
+}
+
+// Such a line must not overflow the stack, or take time that grows with its square.
+TEST_F(GraphFusion, VeryLongLinesOfNodesAreBuilt) {
+  GraphValue x = Conv(Input(), 8, 8);
+  for (int i = 0; i < 20000; ++i) x = g_.Add(x, g_.Scalar(1e-4F));
+  x = g_.ToChannelsFirst(x);
+  for (int i = 0; i < 64000; ++i) x = g_.Unary(UnaryOp::kAbs, x);
+  EXPECT_LE(StepsOf(x).size(), 2001);
+}
+
 TEST_F(GraphFusion, ALongChainNeedsTheMemoryOfTwoTensors) {
   GraphValue x = Input();
   for (int i = 0; i < 20; ++i) x = Conv(x, 8, 8);

@@ -41,7 +41,7 @@ GraphValue AddWildNode(Dice& dice, Replay& replay) {
                               dice.OneIn(4) ? real : 0.1F, small};
   const std::vector<std::function<GraphValue()>> nodes = {
       [&] { return b.Binary(static_cast<BinaryOp>(small), x, y); },
-      [&] { return b.Unary(static_cast<UnaryOp>(2 * small), x); },
+      [&] { return b.Unary(static_cast<UnaryOp>(dice.Between(-1, 16)), x); },
       [&] { return b.Cast(x, static_cast<DataType>(small + 1)); },
       [&] { return b.Add(b.Cast(x, DataType::kFloat16), b.Cast(y, DataType::kBfloat16)); },
       [&] { return b.Quantize(x, steps); },

@@ -53,7 +53,7 @@ GraphValue GraphBuilder::Unary(UnaryOp op, GraphValue x) {
       Function::kAbs,  Function::kSqrt,     Function::kExp,  Function::kLog,     Function::kErf,
       Function::kTanh, Function::kSoftplus, Function::kMish, Function::kGeluTanh};
   return BuilderImpl::Record(*this, "Unary", [&](BuilderImpl& b) -> Result<NodeId> {
-    if (!internal::IsKnown(op, UnaryOp::kGeluTanh)) {
+    if (!internal::IsKnown(op, static_cast<UnaryOp>(kFunctions.size() - 1))) {
       return Invalid("op is ", static_cast<int>(op), "; it must be a UnaryOp");
     }
     return internal::RecordUnary(b, x, kFunctions[static_cast<size_t>(op)]);

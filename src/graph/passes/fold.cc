@@ -48,7 +48,10 @@ class ConvDraft {
   }
 
   void Note(const char* folded) {
-    conv_.folded += Concat(conv_.folded.empty() ? "" : ", ", folded);
+    constexpr size_t kLongestNote = 200;
+    std::string& notes = conv_.folded;
+    if (!notes.ends_with("..."))
+      notes += Concat(notes.empty() ? "" : ", ", notes.size() < kLongestNote ? folded : "...");
   }
   void NoteFunction(NodeId id) {
     Note(NameOf(*g_.machine().kernels, *g_[id].As<ElementwiseNode>()));

@@ -8,9 +8,14 @@ Rewriter::Rewriter(GraphImpl& graph, SharedParts& shared)
       old_nodes_(static_cast<NodeId>(graph.nodes.size())),
       readers_(graph.uses.readers) {}
 
-NodeId Rewriter::Current(NodeId id) const {
-  while (id < std::ssize(replacements_) && replacements_[id] != kNoNode) id = replacements_[id];
-  return id;
+// A line of nodes that fold into one convolution replaces it again and again, so the way is
+// shortened.
+NodeId Rewriter::Current(NodeId id) {
+  NodeId last = id;
+  while (last < std::ssize(replacements_) && replacements_[last] != kNoNode)
+    last = replacements_[last];
+  while (id != last) id = std::exchange(replacements_[id], last);
+  return last;
 }
 
 Status Rewriter::ForEachNode(const std::function<Status(NodeId)>& visit) {
@@ -19,8 +24,9 @@ Status Rewriter::ForEachNode(const std::function<Status(NodeId)>& visit) {
     Node& node = graph_.nodes[id];
     node.RenameOperands([&](NodeId operand) { return Current(operand); });
     SetOrigin(node.origin, node.call);
-    if (const Status status = visit(id); !status.ok())
-      return AtNode(node.origin, node.call, status);
+    const Status status = visit(id);
+    added_for_.resize(graph_.nodes.size() - old_nodes_, id);
+    if (!status.ok()) return AtNode(node.origin, node.call, status);
   }
   return {};
 }
@@ -68,7 +74,7 @@ void Rewriter::Finish() {
     node.RenameOperands([&](NodeId id) { return need(Current(id)); });
   }
 
-  // The recursion goes only through the few nodes that one replacement added.
+  // The recursion goes only through the few nodes that one visit added.
   std::deque<Node> sorted;
   std::vector<NodeId> places(graph_.nodes.size(), kNoNode);
   const std::function<NodeId(NodeId)> place = [&](NodeId id) {
@@ -79,7 +85,10 @@ void Rewriter::Finish() {
     }
     return places[id];
   };
-  for (NodeId id = 0; id < old_nodes_; ++id) {
+  for (NodeId id = 0, added = 0; id < old_nodes_; ++id) {
+    for (; added < std::ssize(added_for_) && added_for_[added] == id; ++added) {
+      if (is_needed[old_nodes_ + added]) place(old_nodes_ + added);
+    }
     if (is_needed[Current(id)]) place(Current(id));
   }
   graph_.RenameEdges(place);

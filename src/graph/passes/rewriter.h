@@ -47,12 +47,13 @@ class Rewriter : public NodeWriter {
   // is emptied at once, which frees its weights.
   void Replace(NodeId old, NodeId with);
 
-  // Puts each new node in the place of the first one that it replaced, drops what is no longer
-  // needed, and makes `graph.uses` current again.
+  // Puts each new node where the node stood that it was added for, or an earlier one that it
+  // replaced. The order decides how long tensors live. It also drops what is no longer needed, and
+  // makes `graph.uses` current again.
   void Finish();
 
  private:
-  NodeId Current(NodeId id) const;
+  NodeId Current(NodeId id);
   // Adds `change` readers to a node. One that gains its first reader, or loses its last, passes
   // that on to its inputs.
   void CountReaders(NodeId id, int change);
@@ -60,6 +61,7 @@ class Rewriter : public NodeWriter {
   SharedParts& shared_;
   NodeId old_nodes_;
   std::vector<int> readers_;
+  std::vector<NodeId> added_for_;     // For each new node: the one that was being visited.
   std::vector<NodeId> replacements_;  // Empty until there is one.
 };
 

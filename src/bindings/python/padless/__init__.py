@@ -21,8 +21,8 @@ from padless._options import (
     Window,
 )
 
-# The compiled module loads OpenMP, which under OMP_PROC_BIND pins the thread that loads it. Those who
-# only want the plugin for ONNX Runtime need neither, so it is imported when a name is first used.
+# The compiled module loads OpenMP, which under OMP_PROC_BIND pins the thread that loads it. The
+# plugin for ONNX Runtime needs neither, so that module is imported when a name is first used.
 if TYPE_CHECKING:
     from padless._core import (
         AxisPlan,

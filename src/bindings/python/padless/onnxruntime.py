@@ -48,8 +48,8 @@ def session(
     """Returns an InferenceSession with the plugin on. The CPU provider runs what it leaves.
 
     With claim="all" it takes every node that it can run, not only those that should be faster.
-    precision="bf16" allows bfloat16 products where those are faster. These two apply to this session
-    alone, and replace what sess_options may say. Other arguments go to InferenceSession.
+    precision="bf16" allows bfloat16 products where those are faster. These two apply to this
+    session alone, and replace what sess_options may say. Other arguments go to InferenceSession.
     """
     if "providers" in arguments:
         raise TypeError("providers would turn the plugin off; add others to sess_options instead")
