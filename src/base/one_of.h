@@ -18,9 +18,8 @@ class OneOf {
   static constexpr size_t kCount = sizeof...(Kinds);
 
   OneOf() = default;  // It is then of no type.
-  template <class What>
-  requires(std::is_same_v<What, Kinds> || ...)
-      OneOf(What what)  // NOLINT(google-explicit-constructor)
+  template <class What, class = std::enable_if_t<(std::is_same_v<What, Kinds> || ...)>>
+  OneOf(What what)  // NOLINT(google-explicit-constructor)
       : index_(IndexOf<What>()),
         value_(static_cast<const void*>(new What(std::move(what))), Delete<What>) {}
 

@@ -27,8 +27,7 @@ Result<NodeId> RecordStoredConv(BuilderImpl& b, GraphValue x, StoredConv conv, D
                    "; it must not be empty, and must suit an input of rank ", b[input].rank,
                    " and a bias of ", conv.bias.size());
   }
-  const StoredConvNode what = {std::make_shared<const StoredConv>(std::move(conv))};
-  return b.Add({what, {input}, std::move(sizes), result, b[input].rank});
+  return b.Add({std::move(conv), {input}, std::move(sizes), result, b[input].rank});
 }
 
 GraphValue FrontEnd::Convolve(GraphValue x, StoredConv conv,

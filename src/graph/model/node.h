@@ -47,6 +47,9 @@ struct ConstantNode {
   Shape shape;
 };
 
+// The next three kinds are the forms that a convolution goes through, and the last is also any
+// other operator. The sizes of each are PrepareOptions::output_size.
+
 // A convolution as a model file holds it. Its weights are still where the front end keeps them.
 struct StoredConv {
   StoredTensor weights;
@@ -54,12 +57,6 @@ struct StoredConv {
   std::vector<double> bias = {};  // In real values. It is empty, or has one for each output.
   ConvOptions options = {};
   bool transposed = false;
-};
-
-// These three kinds are the ages of a convolution, and the last is also any other operator. The
-// sizes of each are PrepareOptions::output_size.
-struct StoredConvNode {
-  std::shared_ptr<const StoredConv> conv;
 };
 
 // Its weights have been read, but not yet packed, so other nodes can be folded into them.
@@ -152,7 +149,7 @@ struct AssertNode {
 
 struct Node {
   using Kind =
-      OneOf<InputNode, ConstantNode, StoredConvNode, ConvNode, OperatorNode, ElementwiseNode,
+      OneOf<InputNode, ConstantNode, StoredConv, ConvNode, OperatorNode, ElementwiseNode,
             ReduceNode, NormNode, TransposeNode, ReshapeNode, BroadcastNode, ConcatNode, SliceNode,
             EitherNode, SizeInputNode, SizeOfNode, CombinedSizeNode, AssertNode>;
 

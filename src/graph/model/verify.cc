@@ -27,7 +27,7 @@ const char* BrokenRule(const GraphImpl& graph, const Node& node, bool is_read) {
     return "an input has another rank";
   }
   // A node that only gives a shape may follow one that has since changed its type.
-  if (!is_read || node.As<StoredConvNode>() || node.As<OperatorNode>()) return nullptr;
+  if (!is_read || node.As<StoredConv>() || node.As<OperatorNode>()) return nullptr;
   if (const auto* const what = node.As<ElementwiseNode>()) {
     const kernels::ElementwiseKernel& kernel = FindFunction(*graph.machine.kernels, what->function);
     const bool fits = std::ssize(node.inputs) == kernel.arity &&

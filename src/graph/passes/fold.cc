@@ -182,8 +182,9 @@ Status FoldQuantizers(Rewriter& g) {
     quantization.rounding = Rounding::kFp32;
     const bool fits = draft.WithWeights([&] {
       Result<Requantizer> requantizer = Requantizer::Make(quantization, clamp, problem.filter);
-      if (requantizer.ok()) problem.spec.requantizer = *std::move(requantizer);
-      return requantizer.ok();
+      if (!requantizer.ok()) return false;
+      problem.spec.requantizer = *std::move(requantizer);
+      return true;
     });
     if (!fits) return {};
     problem.spec.types.output = quantization.output.type;

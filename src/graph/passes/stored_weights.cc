@@ -90,10 +90,8 @@ Status ReadStoredConv(Rewriter& g, NodeId id, const StoredConv& conv) {
 // that 32 bits hold its bias and its sums. Any other has its weights turned into floats.
 Status ReadStoredWeights(Rewriter& g) {
   return g.ForEachNode([&](NodeId id) -> Status {
-    const auto* const stored = g[id].As<StoredConvNode>();
-    if (stored == nullptr) return {};
-    const std::shared_ptr<const StoredConv> conv = stored->conv;  // It outlives the node.
-    return ReadStoredConv(g, id, *conv);
+    const auto* const stored = g[id].As<StoredConv>();
+    return stored != nullptr ? ReadStoredConv(g, id, *stored) : Status();
   });
 }
 

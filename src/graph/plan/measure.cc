@@ -26,7 +26,7 @@ class Measurer {
   Status operator()(const EitherNode& /*either*/) const { return {}; }
 
   // The passes leave none of these.
-  Status operator()(const StoredConvNode& /*conv*/) const { return Invalid("it is not built"); }
+  Status operator()(const StoredConv& /*conv*/) const { return Invalid("it is not built"); }
   Status operator()(const ConvNode& /*conv*/) const { return Invalid("it is not built"); }
   Status operator()(const NormNode& /*norm*/) const { return Invalid("it is not built"); }
 
