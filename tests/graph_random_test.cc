@@ -61,10 +61,7 @@ TEST_P(RandomGraphTest, LargeTensorsGiveTheSameBitsOnAnyNumberOfThreads) {
 // A pattern that always threw Misfit would otherwise leave a gap that nobody sees.
 TEST(RandomGraphs, HoldEveryKindOfNode) {
   std::string listings;
-  for (int seed = 1; seed <= 100; ++seed) {
-    Dice dice(seed);
-    listings += RandomModel(dice).Listing(0);
-  }
+  int seed = 0;
   for (const char* name : {"Constant",
                            "Scalar",
                            "Conv",
@@ -96,7 +93,13 @@ TEST(RandomGraphs, HoldEveryKindOfNode) {
                            "Quantize",
                            "Dequantize",
                            "Cast"}) {
-    EXPECT_NE(listings.find(std::string("= ") + name + "("), std::string::npos) << name;
+    const std::string call = std::string("= ") + name + "(";
+    // Compilers order a call's arguments differently, and so draw different graphs from one seed.
+    while (seed < 300 && listings.find(call) == std::string::npos) {
+      Dice dice(++seed);
+      listings += RandomModel(dice).Listing(0);
+    }
+    EXPECT_NE(listings.find(call), std::string::npos) << name;
   }
 }
 
