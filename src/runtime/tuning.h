@@ -3,8 +3,8 @@
 // A constant is "timed" if it was measured by itself, and "estimated" if it follows from the
 // hardware or from reasoning. It is "fitted" if it was adjusted until the benchmark, which can time
 // every algorithm on a layer, showed that the right one is chosen. Fitted constants therefore give
-// the right order, but not the right time. All fitting was on AMD Zen cores. No family has been
-// fitted by itself yet, so the columns are equal.
+// the right order, but not the right time. No family has been fitted by itself yet, so the columns
+// are equal.
 //
 // tests/choices/ lists what these constants choose for the built-in layers. After changing one, the
 // test `choices` shows what has moved.
