@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "src/graph/hosting/hosted_graph.h"
+#include "src/graph/passes/rewriter.h"
+#include "src/ops/operator_impl.h"
 #include "tests/harness.h"
 
 namespace padless::testing {
@@ -123,6 +125,41 @@ TEST_F(Hosting, ASpelledOutShuffleIsRightOnShapesThatAreNotItsPatterns) {
   for (const Shape& shape : {Shape{1, 4, 2}, Shape{1, 2, 4}, Shape{2, 4, 1}, Shape{1, 8, 1}}) {
     EXPECT_EQ(Compute(Counting(8), shape), (Floats{0, 1, 4, 5, 2, 3, 6, 7})) << steps_;
   }
+}
+
+// The operator of a graph's only convolution.
+const internal::OperatorImpl* BuildConv(const Floats& weights, int64_t size_hint,
+                                        internal::PackingHistory& history) {
+  FrontEnd g;
+  const internal::StoredConv conv = {{{weights.data(), DataType::kFloat32, {2, 2, 3, 3}}},
+                                     WeightLayout::kOIHW,
+                                     {},
+                                     {.input_size_hint = {size_hint}}};
+  g.Output(g.Convolve(g.Input(DataType::kFloat32, 4), conv));
+  history.earlier.merge(history.used);
+  const auto graph = HostedGraph::BuildTogether(std::array{&g}, &history)->front();
+  return &internal::OperatorImpl::Of(graph->nodes.back().As<internal::OperatorNode>()->op);
+}
+
+TEST(PackingHistory, ALaterBuildPacksOnlyWeightsThatDiffer) {
+  internal::PackingHistory history;
+  Floats weights(36, 0.25F);
+  const auto* const first = BuildConv(weights, 8, history);
+  EXPECT_EQ(BuildConv(weights, 100, history), first);
+  weights.back() = 1;
+  EXPECT_NE(BuildConv(weights, 8, history), first);
+}
+
+TEST_F(Hosting, ResizingByStepsRoundsAsPyTorchDoes) {
+  // As a float, 1 / 41 is too small, so output 41 still reads input 0.
+  const ResizeOptions options = {.coordinates = ResizeCoordinates::kAsymmetric};
+  Build(g_.ResizeBySteps(Input(3), options, {1.0F / 41}, {82}));
+  const Floats input = {0, 1};
+  Floats output(82);
+  ASSERT_TRUE(Run({input.data(), DataType::kFloat32, {1, 2, 1}}, output.data()).ok());
+  EXPECT_EQ(std::ranges::count(output, 0), 42);
+  g_.ResizeBySteps(Input(3), options, {-1}, {82});
+  EXPECT_FALSE(g_.status().ok());
 }
 
 }  // namespace

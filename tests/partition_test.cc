@@ -73,6 +73,15 @@ TEST_F(Partitions, TheHostsCostsDecide) {
   EXPECT_EQ(Chosen(costs), Groups{{0}});
 }
 
+TEST_F(Partitions, OnlyAHostThatFusesNothingLosesPlainArithmetic) {
+  Add({0}).fusable_elements = 300;
+  internal::HostCosts costs = {};
+  costs.fusable_element = 1;
+  EXPECT_EQ(Chosen(costs), Groups{});
+  costs.fuses = false;
+  EXPECT_EQ(Chosen(costs), Groups{{0}});
+}
+
 TEST(ProducersFirst, KeepsTheOrderWhereItCan) {
   EXPECT_EQ(internal::ProducersFirst({{}, {3}, {0}, {}}), (std::vector<size_t>{1, 2, 0, 3}));
 }

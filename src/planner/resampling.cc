@@ -49,6 +49,19 @@ Result<ResampledAxis> ResampledAxis::ToSize(const ResizeOptions& options, int64_
                        static_cast<double>(output_size) / static_cast<double>(input_size));
 }
 
+Result<ResampledAxis> ResampledAxis::ByStep(const ResizeOptions& options, int64_t input_size,
+                                            int64_t output_size, float step) {
+  PADLESS_ASSIGN_OR_RETURN(ResampledAxis axis, ToSize(options, input_size, output_size));
+  const int64_t ends = options.coordinates == ResizeCoordinates::kAlignCorners ? 1 : 0;
+  if (step != 0 && ends == 0) {
+    axis.step_ = step;
+  } else if (output_size > ends) {
+    axis.step_ = static_cast<float>(input_size - ends) / static_cast<float>(output_size - ends);
+  }
+  axis.rounding_ = NearestRounding::kFloor;
+  return axis;
+}
+
 TapPair ResampledAxis::TapsOf(int64_t output) const {
   TapPair taps;
   ListTaps(output, {&taps, 1});
@@ -72,6 +85,11 @@ void ResampledAxis::ListTaps(int64_t first_output, std::span<TapPair> taps) cons
 
 template <class Real>
 inline Real ResampledAxis::CoordinateOf(int64_t output) const {
+  if (step_ != 0) {
+    const auto place = static_cast<float>(output);
+    if (coordinates_ != ResizeCoordinates::kHalfPixel) return place * step_;
+    return (place + 0.5F) * step_ - (mode_ == ResizeMode::kLinear ? 0.5F : 0);
+  }
   constexpr Real kHalf = 0.5;
   const auto o = static_cast<Real>(output);
   const auto n = static_cast<Real>(input_size_);

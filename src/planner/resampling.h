@@ -32,6 +32,11 @@ class ResampledAxis {
                                        float scale);
   static Result<ResampledAxis> ToSize(const ResizeOptions& options, int64_t input_size,
                                       int64_t output_size);
+  // As PyTorch resizes: it multiplies by a step, rounded to a float, where ONNX divides by a scale.
+  // The step is 1 / scale, or else 0, which stands for that of the sizes. kNearest rounds down, and
+  // for kHalfPixel does not move the coordinate back by a half.
+  static Result<ResampledAxis> ByStep(const ResizeOptions& options, int64_t input_size,
+                                      int64_t output_size, float step);
 
   int64_t output_size() const { return output_size_; }
 
@@ -55,6 +60,7 @@ class ResampledAxis {
   int64_t input_size_ = 1;
   int64_t output_size_ = 1;
   double scale_ = 1;
+  float step_ = 0;  // If it is not 0, it stands in for the scale.
 };
 
 }  // namespace padless::internal

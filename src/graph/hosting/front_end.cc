@@ -1,7 +1,11 @@
 #include "src/graph/hosting/front_end.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "src/graph/model/builder_impl.h"
 #include "src/ops/conv/conv.h"
+#include "src/ops/resize/resize.h"
 
 namespace padless::internal {
 
@@ -53,6 +57,19 @@ GraphValue FrontEnd::MultiplyByMatrix(GraphValue x, StoredTensor matrix, bool tr
           Convolve(b.HandleOf(input),
                    {matrix, transposed ? WeightLayout::kOIHW : WeightLayout::kHWIO, bias}));
     });
+  });
+}
+
+GraphValue FrontEnd::ResizeBySteps(GraphValue x, ResizeOptions options,
+                                   const std::vector<float>& steps,
+                                   const std::vector<GraphSize>& output_size) {
+  return BuilderImpl::Record(*this, "Resize", [&](BuilderImpl& b) -> Result<NodeId> {
+    const auto is_step = [](float step) { return step >= 0 && std::isfinite(step); };
+    if (steps.size() != output_size.size() || !std::ranges::all_of(steps, is_step))
+      return Invalid("steps is wrong; each output size needs a finite one that is not negative");
+    options.max_isa = b.machine().kernels->isa;
+    PADLESS_ASSIGN_OR_RETURN(const Operator op, MakeSteppedResize(options, steps));
+    return b.Read(Apply(op, x, output_size));
   });
 }
 

@@ -46,6 +46,10 @@ class FrontEnd : public GraphBuilder {
   };
   Quantized QuantizeToRange(GraphValue x);
 
+  // As Resize, in PyTorch's arithmetic; see ResampledAxis::ByStep. The options have no scales.
+  GraphValue ResizeBySteps(GraphValue x, ResizeOptions options, const std::vector<float>& steps,
+                           const std::vector<GraphSize>& output_size);
+
   // As BroadcastNode, and as kernels::Function::kSelect and kRound.
   GraphValue Broadcast(GraphValue x, const std::vector<GraphSize>& shape);
   GraphValue Select(GraphValue condition, GraphValue unless_zero, GraphValue if_zero);

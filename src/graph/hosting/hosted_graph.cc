@@ -28,13 +28,13 @@ bool NeedsCopy(const ConstTensorView& tensor, std::span<const TensorView> writte
 }  // namespace
 
 Result<std::vector<std::shared_ptr<const GraphImpl>>> HostedGraph::BuildTogether(
-    std::span<FrontEnd* const> builders) {
+    std::span<FrontEnd* const> builders, PackingHistory* history) {
   std::vector<GraphImpl> graphs;
   graphs.reserve(builders.size());  // Growing would copy them.
   for (FrontEnd* const builder : builders) {
     PADLESS_ASSIGN_OR_RETURN(graphs.emplace_back(), BuilderImpl::TakeGraph(*builder));
   }
-  PADLESS_RETURN_IF_ERROR(RunPasses(graphs));
+  PADLESS_RETURN_IF_ERROR(RunPasses(graphs, {}, history));
   std::vector<std::shared_ptr<const GraphImpl>> built(graphs.size());
   std::ranges::transform(graphs, built.begin(), [](GraphImpl& graph) {
     return std::make_shared<const GraphImpl>(std::move(graph));

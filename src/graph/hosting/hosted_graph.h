@@ -13,13 +13,15 @@
 
 namespace padless::internal {
 
+struct PackingHistory;
+
 class HostedGraph {
  public:
   using Plan = std::shared_ptr<const GraphPlanImpl>;
 
   // The graphs that these have recorded. Weights that several use are packed once.
   static Result<std::vector<std::shared_ptr<const GraphImpl>>> BuildTogether(
-      std::span<FrontEnd* const> builders);
+      std::span<FrontEnd* const> builders, PackingHistory* history = nullptr);
 
   explicit HostedGraph(std::shared_ptr<const GraphImpl> graph) : graph_(std::move(graph)) {}
 

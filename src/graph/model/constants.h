@@ -2,6 +2,7 @@
 #ifndef PADLESS_SRC_GRAPH_MODEL_CONSTANTS_H_
 #define PADLESS_SRC_GRAPH_MODEL_CONSTANTS_H_
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <unordered_map>
@@ -10,6 +11,10 @@
 #include "src/ops/checked_view.h"
 
 namespace padless::internal {
+
+inline size_t Digest(const void* data, size_t bytes) {
+  return std::hash<std::string_view>()({static_cast<const char*>(data), bytes});
+}
 
 // Finds equal contents. Going by contents rather than by address also serves a caller who reuses
 // one buffer for different weights, or who converts the same weights anew for each use.
@@ -21,7 +26,7 @@ class Interner {
     // Real weights differ within their first few, so the rest need not be hashed.
     constexpr size_t kHashedBytes = 256;
     const std::string_view bytes(static_cast<const char*>(data), size);
-    const size_t key = std::hash<std::string_view>()(bytes.substr(0, kHashedBytes)) + bytes.size();
+    const size_t key = Digest(data, std::min(bytes.size(), kHashedBytes)) + bytes.size();
     for (auto [entry, end] = entries_.equal_range(key); entry != end; ++entry) {
       std::shared_ptr<Owner> earlier = entry->second.first.lock();
       if (earlier != nullptr && entry->second.second == bytes) return earlier;

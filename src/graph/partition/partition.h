@@ -68,6 +68,9 @@ struct HostCosts {
     double gathering;
   } convolution;
   int64_t vector_channels;
+  // Whether it fuses nodes itself, as in attention and between quantizing nodes. A partition
+  // without a convolution would then only keep it from that.
+  bool fuses = true;
 };
 
 struct Partition {

@@ -34,9 +34,7 @@ bool PaysForItsEdges(const HostGraph& graph, const Partition& partition, const H
     balance += costs.node + node.fusable_elements * costs.fusable_element;
     if (node.conv) balance += ConvolutionSaving(*node.conv, costs);
   }
-  // Without a convolution, taking nodes would only keep the host from its own fusions, as in
-  // attention and between quantizing nodes.
-  return convolves && balance > 0;
+  return (convolves || !costs.fuses) && balance > 0;
 }
 
 }  // namespace padless::internal

@@ -64,7 +64,18 @@ Result<Operator> PackOnce(Rewriter& g, const ConvNode& conv) {
   for (const Operator& other : alike) {
     if (HaveOneKernel(op, other)) op = other;
   }
-  if (!is_last) g.shared().packed.emplace(conv.weights, SharedParts::Packed{conv.problem, op});
+  if (!is_last) g.shared().packed.emplace(conv.weights, PackedConv{conv.problem, op});
+  return op;
+}
+
+Result<Operator> RecallOrPack(Rewriter& g, const ConvNode& conv, PackingHistory& history) {
+  const size_t digest = Digest(conv.weights->data(), conv.weights->size() * sizeof(float));
+  for (auto [entry, end] = history.earlier.equal_range(digest); entry != end; ++entry) {
+    if (ComputeAlike(*entry->second.problem, *conv.problem))
+      return history.used.insert(*entry)->second.op;
+  }
+  PADLESS_ASSIGN_OR_RETURN(const Operator op, PackOnce(g, conv));
+  history.used.emplace(digest, PackedConv{conv.problem, op});
   return op;
 }
 
@@ -102,7 +113,10 @@ Status PackWeights(Rewriter& g) {
   return g.ForEachNode([&](NodeId id) -> Status {
     const auto* const conv = g[id].As<ConvNode>();
     if (conv == nullptr) return {};
-    PADLESS_ASSIGN_OR_RETURN(const Operator op, PackOnce(g, *conv));
+    PackingHistory* const history = g.shared().history;
+    PADLESS_ASSIGN_OR_RETURN(const Operator op, history != nullptr
+                                                    ? RecallOrPack(g, *conv, *history)
+                                                    : PackOnce(g, *conv));
     const Node& old = g[id];
     g.Replace(
         id, g.Add({OperatorNode{op, {}, conv->folded}, old.inputs, old.sizes, old.type, old.rank}));

@@ -41,7 +41,7 @@ constexpr std::array kPasses = {
 
 // Each pass goes over all the graphs before the next starts. So by the time that weights could be
 // changed in place, all who share them are known.
-Status RunPasses(std::span<GraphImpl> graphs, std::string_view last) {
+Status RunPasses(std::span<GraphImpl> graphs, std::string_view last, PackingHistory* history) {
   const ScopedFloatMode mode(FloatMode::Default());
   for (GraphImpl& graph : graphs) {
     graph.uses = FindUses(graph);
@@ -50,6 +50,7 @@ Status RunPasses(std::span<GraphImpl> graphs, std::string_view last) {
     }
   }
   SharedParts shared;
+  shared.history = history;
   for (const Pass& pass : kPasses) {
     for (GraphImpl& graph : graphs) {
       Rewriter rewriter(graph, shared);

@@ -13,7 +13,8 @@ namespace padless::internal {
 
 // Runs the passes up to the one named `last`, or all of them. The graphs share their constants and
 // packed weights.
-Status RunPasses(std::span<GraphImpl> graphs, std::string_view last = {});
+Status RunPasses(std::span<GraphImpl> graphs, std::string_view last = {},
+                 PackingHistory* history = nullptr);
 
 Status ReadStoredWeights(Rewriter& g);  // stored_weights.cc
 Status FoldConstants(Rewriter& g);      // constant_passes.cc

@@ -13,18 +13,28 @@
 
 namespace padless::internal {
 
+struct PackedConv {
+  std::shared_ptr<const ConvProblem> problem;
+  Operator op;
+};
+
+// For a host that records one model several times. The plain weights of an earlier build are gone,
+// so its convolutions go by the Digest of those. All the builds must have the same GraphOptions.
+struct PackingHistory {
+  using Convs = std::multimap<size_t, PackedConv>;
+
+  Convs earlier = {};  // A build takes from these, whatever sizes they were chosen for.
+  Convs used = {};     // It lists its own here.
+};
+
 // What the graphs that are built together have in common, so that they hold each constant once.
 struct SharedParts {
-  struct Packed {
-    std::shared_ptr<const ConvProblem> problem;
-    Operator op;
-  };
-
   Constants constants;
   // These go by the plain weights, and do not keep them alive.
   using Key = std::weak_ptr<std::vector<float>>;
   std::map<Key, std::shared_ptr<const ConvProblem>, std::owner_less<>> first_users;
-  std::multimap<Key, Packed, std::owner_less<>> packed;
+  std::multimap<Key, PackedConv, std::owner_less<>> packed;
+  PackingHistory* history = nullptr;
 };
 
 class Rewriter : public NodeWriter {

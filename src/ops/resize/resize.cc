@@ -46,8 +46,11 @@ Status CheckResizeOptions(const ResizeOptions& options) {
 class ResizeOperator final : public OperatorImpl {
  public:
   ResizeOperator(const Machine& machine, ResizeOptions options,
-                 std::optional<ByteResize> bytes = {})
-      : OperatorImpl(machine), options_(std::move(options)), bytes_(bytes) {}
+                 std::optional<ByteResize> bytes = {}, std::vector<float> steps = {})
+      : OperatorImpl(machine),
+        options_(std::move(options)),
+        bytes_(bytes),
+        steps_(std::move(steps)) {}
 
   DataType OutputType(DataType input) const override { return bytes_ ? bytes_->to.type : input; }
 
@@ -57,11 +60,7 @@ class ResizeOperator final : public OperatorImpl {
     PADLESS_RETURN_IF_ERROR(CheckRank(input_shape, sizes));
     ResizeAxes axes;
     const auto plan_axis = [&](int axis) -> Result<AxisPlan> {
-      const int64_t size = input_shape[axis + 1];
-      PADLESS_ASSIGN_OR_RETURN(
-          axes[axis], sizes.empty() ? ResampledAxis::ByScale(options_, size,
-                                                             AxisEntry(options_.scales, axis, 1.0F))
-                                    : ResampledAxis::ToSize(options_, size, sizes[axis]));
+      PADLESS_ASSIGN_OR_RETURN(axes[axis], Resample(axis, input_shape[axis + 1], sizes));
       return AxisPlan{{axes[axis].output_size()}};
     };
     PADLESS_ASSIGN_OR_RETURN(Geometry geometry,
@@ -75,6 +74,13 @@ class ResizeOperator final : public OperatorImpl {
   }
 
  private:
+  Result<ResampledAxis> Resample(int axis, int64_t size, const std::vector<int64_t>& sizes) const {
+    if (sizes.empty())
+      return ResampledAxis::ByScale(options_, size, AxisEntry(options_.scales, axis, 1.0F));
+    if (steps_.empty()) return ResampledAxis::ToSize(options_, size, sizes[axis]);
+    return ResampledAxis::ByStep(options_, size, sizes[axis], steps_[axis]);
+  }
+
   Status CheckRank(const Shape& input_shape, const std::vector<int64_t>& sizes) const {
     const std::vector<float>& scales = options_.scales;
     if (scales.empty() && sizes.empty()) {
@@ -93,6 +99,7 @@ class ResizeOperator final : public OperatorImpl {
 
   ResizeOptions options_;
   std::optional<ByteResize> bytes_;
+  std::vector<float> steps_;
 };
 
 // Whether each of `factor` outputs in a row lies closer to one sample than to its neighbours, or is
@@ -126,6 +133,13 @@ std::optional<std::vector<int64_t>> RepeatFactors(const ResizeOptions& options) 
 Result<Operator> MakeByteResize(const ResizeOptions& options, const ByteResize& bytes) {
   return MakeOperator(options.max_isa, [&](const Machine& machine) {
     return Made<ResizeOperator>(machine, options, bytes);
+  });
+}
+
+Result<Operator> MakeSteppedResize(const ResizeOptions& options, const std::vector<float>& steps) {
+  return MakeOperator(options.max_isa, [&](const Machine& machine) -> MadeOperator {
+    PADLESS_RETURN_IF_ERROR(CheckResizeOptions(options));
+    return Made<ResizeOperator>(machine, options, std::nullopt, steps);
   });
 }
 

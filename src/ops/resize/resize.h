@@ -24,6 +24,9 @@ struct ByteResize {
 // line.
 Result<Operator> MakeByteResize(const ResizeOptions& options, const ByteResize& bytes);
 
+// By ResampledAxis::ByStep. It needs an output size and a finite step of at least 0 for each axis.
+Result<Operator> MakeSteppedResize(const ResizeOptions& options, const std::vector<float>& steps);
+
 }  // namespace padless::internal
 
 #endif  // PADLESS_SRC_OPS_RESIZE_RESIZE_H_
