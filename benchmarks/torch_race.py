@@ -1,63 +1,80 @@
-"""Times models in eager PyTorch, in channels-last, beside padless.torch.convert's copies."""
+"""Times timm's networks with padless.torch.convert, in eager PyTorch, and under Inductor.
 
+The peers get their fastest documented settings: channels-last tensors, and frozen weights for
+Inductor. padless gets a plain contiguous image.
+"""
+
+import argparse
+import copy
+import os
 import statistics
+import tempfile
 import time
+from collections.abc import Callable
 
+import timm
 import torch
-import torchvision
-from torch import nn
+from random_weights import randomize
 
 import padless.torch
 
+MODELS = "resnet18 resnet50 mobilenetv2_100 efficientnet_b0 convnext_atto densenet121"
+ROUNDS = 31
 
-def layer(inputs: int, outputs: int, kernel: int, stride: int = 1) -> list[nn.Module]:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, padding_mode="reflect")
-    return [conv, nn.InstanceNorm2d(outputs, affine=True), nn.ReLU()]
-
-
-class Residual(nn.Sequential):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return x + super().forward(x)
+Call = Callable[[], object]
 
 
-def style_transfer() -> nn.Module:
-    """The network of Johnson, Alahi and Fei-Fei, with instance norms and resize-convolutions."""
-    layers = layer(3, 32, 9) + layer(32, 64, 3, 2) + layer(64, 128, 3, 2)
-    layers += [Residual(*layer(128, 128, 3), *layer(128, 128, 3)[:2]) for _ in range(5)]
-    for channels in (128, 64):
-        layers += [nn.Upsample(scale_factor=2), *layer(channels, channels // 2, 3)]
-    return nn.Sequential(*layers, layer(32, 3, 9)[0])
+def seconds_of(call: Call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
-def race(model: nn.Module, x: torch.Tensor) -> tuple[float, float]:
-    """padless's median milliseconds, and the median of PyTorch's time over it."""
-    sides = [model, padless.torch.convert(model)]
-    times: list[list[float]] = [[], []]
-    with torch.inference_mode():
-        torch.testing.assert_close(sides[1](x), sides[0](x), rtol=1e-3, atol=1e-3)
-        for _ in range(21):
-            for side, own in zip(sides, times, strict=True):
-                start = time.perf_counter()
-                side(x)
-                own.append(time.perf_counter() - start)
-    ratio = statistics.median(theirs / ours for theirs, ours in zip(*times, strict=True))
-    return 1000 * statistics.median(times[1]), ratio
+def ratios(ours: Call, peers: list[Call]) -> tuple[float, list[float]]:
+    """Our median seconds, and the median of each peer's time over ours. The sides take turns."""
+    rounds = []
+    for _ in range(ROUNDS):
+        rounds.append(
+            [statistics.median(seconds_of(call) for _ in range(3)) for call in [ours, *peers]]
+        )
+    own, *others = zip(*rounds, strict=True)
+    return statistics.median(own), [
+        statistics.median(a / b for a, b in zip(theirs, own, strict=True)) for theirs in others
+    ]
+
+
+def race(name: str) -> list[float]:
+    """Prints and returns the ratios to eager PyTorch and to Inductor."""
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    x = torch.randn(1, 3, 224, 224)
+    model = randomize(timm.create_model(name), x.shape)
+    last = x.contiguous(memory_format=torch.channels_last)
+    eager = copy.deepcopy(model).to(memory_format=torch.channels_last)
+    ours, inductor = padless.torch.convert(model), torch.compile(copy.deepcopy(eager))
+    first_calls = [seconds_of(lambda: ours(x))]
+    with torch._inductor.config.patch(freezing=True), tempfile.TemporaryDirectory() as cache:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+        first_calls.append(seconds_of(lambda: inductor(last)))
+    expected = model(x)
+    torch.testing.assert_close(ours(x), expected, rtol=0, atol=1e-4 * expected.abs().max())
+    seconds, gains = ratios(lambda: ours(x), [lambda: eager(last), lambda: inductor(last)])
+    print(f"{name:20}" + "".join(f"{v:10.2f}" for v in [1000 * seconds, *gains, *first_calls]))
+    return gains
 
 
 def main() -> None:
-    models = {
-        "resnet18": (torchvision.models.resnet18(), 224),
-        "resnet50": (torchvision.models.resnet50(), 224),
-        "mobilenet_v2": (torchvision.models.mobilenet_v2(), 224),
-        "style_transfer": (style_transfer(), 256),
-    }
-    print(f"PyTorch {torch.__version__}; the ratio is its time over padless's")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=MODELS.split(), help="names from timm")
+    models = parser.parse_args().models
+    torch.set_grad_enabled(False)
+    print(f"PyTorch {torch.__version__}. The columns are padless's milliseconds, eager's and")
+    print("Inductor's times over that, and the seconds of padless's and Inductor's first calls.")
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        for name, (model, size) in models.items():
-            x = torch.randn(1, 3, size, size).contiguous(memory_format=torch.channels_last)
-            milliseconds, ratio = race(model.eval().to(memory_format=torch.channels_last), x)
-            print(f"{name:16}{threads} thread(s){milliseconds:9.1f} ms{ratio:7.2f}")
+        print(f"== {threads} thread(s)", flush=True)
+        means = map(statistics.geometric_mean, zip(*map(race, models), strict=True))
+        print(f"{'geometric mean':30}" + "".join(f"{mean:10.2f}" for mean in means), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(padless_python NB_SUPPRESS_WARNINGS
-  arrays.cc graphs.cc module.cc operators.cc options.cc planner.cc)
+  arrays.cc graphs.cc hosting.cc module.cc operators.cc options.cc planner.cc)
 padless_configure_target(padless_python)
 # One unit, since nanobind's headers take longer to compile than most of these files.
 set_target_properties(padless_python PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON)
 target_compile_definitions(padless_python PRIVATE PADLESS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(padless_python PRIVATE padless)
+target_link_libraries(padless_python PRIVATE padless_hosting)
 
 if(SKBUILD)
   install(TARGETS padless_python LIBRARY DESTINATION padless)

@@ -4,15 +4,6 @@
 namespace padless::python {
 namespace {
 
-using Sizes = const std::vector<GraphSize>&;
-
-// A node raises its error at once, where C++ would keep it for Build.
-template <class Value>
-Value Added(const GraphBuilder& builder, Value value) {
-  Check(builder.status());
-  return value;
-}
-
 // Binds a function that takes nothing that needs parsing.
 template <class Value, class... Arguments>
 auto Node(Value (GraphBuilder::*add)(Arguments...)) {

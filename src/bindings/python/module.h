@@ -12,6 +12,8 @@ namespace padless::python {
 
 using nb::literals::operator""_a;  // NOLINT(misc-unused-using-decls)
 
+using Sizes = const std::vector<GraphSize>&;
+
 // What a convolution is made from.
 struct ConvArguments {
   ConvArguments(nb::handle weight_tensor, nb::handle bias_tensor, nb::handle weight_layout,
@@ -27,8 +29,16 @@ struct ConvArguments {
   ConvOptions options;
 };
 
+// A node raises its error at once, where C++ would keep it for Build.
+template <class Value>
+Value Added(const GraphBuilder& builder, Value value) {
+  Check(builder.status());
+  return value;
+}
+
 void BindOperators(nb::module_& m);
 void BindGraphs(nb::module_& m);
+void BindHosting(nb::module_& m);
 void BindPlanner(nb::module_& m);
 
 }  // namespace padless::python
