@@ -17,7 +17,7 @@ Shape InputShapeOf(const Layer& layer) {
 int64_t BytesOf(const Tensor& tensor) { return tensor.size() * ElementSize(tensor.type()); }
 
 testing::Problem ProblemOf(const Layer& layer, const Settings& settings) {
-  return MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
+  return ProblemFor(layer, settings);
 }
 
 // Spares the test data of an input, which for a large frame would take gigabytes.

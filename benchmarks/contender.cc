@@ -7,6 +7,7 @@
 #include "benchmarks/machine.h"
 #include "benchmarks/timing.h"
 #include "tests/support/eigen_tensor.h"
+#include "tests/support/random_problem.h"
 #include "tests/support/solve.h"
 
 namespace padless::bench {
@@ -90,11 +91,7 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
   return {"padless, " + change,
           [=](Layer layer, const testing::Problem& /*problem*/, const Plan& /*plan*/) {
             if (change == "zero-border") layer.border = Border::kConstant;
-            Contender contender =
-                MakePadlessLayer(
-                    MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value),
-                    settings)
-                    .contender;
+            Contender contender = MakePadlessLayer(ProblemFor(layer, settings), settings).contender;
             contender.output = nullptr;
             return std::vector{contender};
           }};
@@ -102,12 +99,22 @@ Peer ChangedPadless(const std::string& change, const Settings& ours) {
 
 }  // namespace
 
+testing::Problem ProblemFor(const Layer& layer, const Settings& settings) {
+  testing::Problem problem =
+      MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
+  if (settings.zeros > 0)
+    testing::Scatter(problem.input, settings.kind == ElementKind::kFloat ? 0 : -128, settings.zeros,
+                     4);
+  return problem;
+}
+
 std::string DescribeSettings(const Settings& settings) {
   std::ostringstream text;
   text << "padless on " << CpuName() << ", " << IsaName(settings.isa) << ", "
        << (settings.kind == ElementKind::kFloat ? "float32" : "int8")
        << (settings.precision == Precision::kBfloat16 ? " with bf16 allowed, " : ", ")
        << settings.activation.name << ", " << settings.threads << " thread(s)";
+  if (settings.zeros > 0) text << ", " << settings.zeros << "% zeros";
   return text.str();
 }
 

@@ -45,7 +45,11 @@ struct Settings {
   Precision precision = Precision::kFloat32;
   ConvAlgorithm algorithm = ConvAlgorithm::kAuto;
   bool size_hint = true;
+  int zeros = 0;  // The percentage of the inputs that are zero.
 };
+
+// MakeProblem, as the settings want it.
+testing::Problem ProblemFor(const Layer& layer, const Settings& settings);
 
 // With the CPU, for the head of a report.
 std::string DescribeSettings(const Settings& settings);

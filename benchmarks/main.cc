@@ -40,8 +40,7 @@ void Explain(const Options& options) {
   for (const Layer& layer : options.table.layers) {
     NamingLayer(layer, [&] {
       const Settings& settings = options.settings;
-      const testing::Problem problem =
-          MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
+      const testing::Problem problem = ProblemFor(layer, settings);
       const Plan plan = MakePadlessLayer(problem, settings).plan;
       std::cout << layer.network << ": " << layer.Name() << "\n" << *plan.Describe() << "\n";
     });

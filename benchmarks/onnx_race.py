@@ -18,15 +18,14 @@ from typing import Any
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO is then silent.
+sys.path.append(str(Path(__file__).parents[1] / "src/bindings/python"))
 import numpy as np
 import onnxruntime as ort
 
-PROVIDER = "PadlessExecutionProvider"
+from padless._compare import PROVIDER, footprint
 
 
-def open_session(
-    model: Path, args: argparse.Namespace, padless: bool
-) -> tuple[ort.InferenceSession, float]:
+def open_session(model: Path, args: argparse.Namespace, padless: bool) -> ort.InferenceSession:
     options = ort.SessionOptions()
     options.intra_op_num_threads = args.threads
     # Or its idle threads take the next side's core.
@@ -36,10 +35,9 @@ def open_session(
             [d for d in ort.get_ep_devices() if d.ep_name == PROVIDER],
             {"precision": args.precision},
         )
-    start = time.perf_counter()
     session = ort.InferenceSession(model, options)
     session.disable_fallback()
-    return session, time.perf_counter() - start
+    return session
 
 
 def open_openvino(
@@ -64,7 +62,10 @@ def open_openvino(
 
 def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
     feed = dict(np.load(model.with_suffix(".npz")))
-    (plain, plain_load), (ours, our_load) = (open_session(model, args, on) for on in (False, True))
+    alone, both = (
+        footprint(str(model), args.threads, path, "auto", feed) for path in (None, args.plugin)
+    )
+    plain, ours = (open_session(model, args, on) for on in (False, True))
     difference = max(
         float(np.abs(got.astype(float) - want).max() / max(np.abs(want).max(), 1e-30))
         if got.shape == want.shape
@@ -104,7 +105,10 @@ def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
             for name in ("onnxruntime", "openvino")
         },
         "difference": f"{difference:.0e}",
-        "load_over_plain": round(our_load / plain_load, 1),
+        "plain_load_ms": round(alone.loading_ms),
+        "padless_load_ms": round(both.loading_ms),
+        "plain_mb": round(alone.peak_megabytes),
+        "padless_mb": round(both.peak_megabytes),
     }
 
 

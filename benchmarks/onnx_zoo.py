@@ -69,6 +69,26 @@ def exported(
     return make
 
 
+def trained(name: str, photograph: str) -> Maker:
+    """Published weights from timm, on a photograph from scikit-image, for real shares of zeros."""
+
+    def make(path: Path) -> None:
+        import skimage.data
+        import timm
+        from torchvision.transforms.functional import to_pil_image
+
+        model = timm.create_model(name, pretrained=True).eval()
+        settings = timm.data.resolve_model_data_config(model)
+        picture = to_pil_image(getattr(skimage.data, photograph)())
+        image = timm.data.create_transform(**settings)(picture).unsqueeze(0)
+        torch.onnx.export(
+            model, (image,), path, input_names=["input"], opset_version=17, dynamo=False
+        )
+        save_inputs(path, {"input": image.numpy()})
+
+    return make
+
+
 def from_wheel(requirement: str, member: str, inputs: dict[str, Any]) -> Maker:
     def make(path: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -173,6 +193,10 @@ ZOO = {
     ),
     "resnet50_int8.onnx": quantized("resnet50", "QDQ", "QInt8"),
     "mobilenet_v2_int8.onnx": quantized("mobilenet_v2", "QOperator", "QUInt8"),
+    "trained_resnet18.onnx": trained("resnet18.a1_in1k", "coffee"),
+    "trained_resnet50.onnx": trained("resnet50.a1_in1k", "chelsea"),
+    "trained_densenet121.onnx": trained("densenet121.tv_in1k", "chelsea"),
+    "trained_mobilenet_v2.onnx": trained("mobilenetv2_100.ra_in1k", "coffee"),
 }
 
 

@@ -157,6 +157,10 @@ std::optional<Options> ParseOptions(int argc, char** argv) {
   app.add_option("--activation", activation.name, "What follows each convolution, fused")
       ->check(CLI::IsMember(activations))
       ->capture_default_str();
+  app.add_option("--zeros", options.settings.zeros,
+                 "Make P percent of the inputs zero, as a ReLU would")
+      ->type_name("P")
+      ->check(CLI::Range(0, 100));
   app.add_option("--compare", options.peer,
                  "Time a peer in turns: a library, or padless with one thing changed")
       ->check(CLI::IsMember({"onednn", "eigen", "one-thread", "direct", "no-hint", "float",

@@ -18,7 +18,8 @@ from random_weights import randomize
 
 import padless.torch
 
-MODELS = "resnet18 resnet50 mobilenetv2_100 efficientnet_b0 convnext_atto densenet121"
+# Inductor's first call for the first model also has what it sets up once.
+MODELS = "resnet50 resnet18 mobilenetv2_100 efficientnet_b0 convnext_atto densenet121"
 ROUNDS = 31
 
 Call = Callable[[], object]

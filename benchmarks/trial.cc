@@ -33,8 +33,7 @@ Measurement Describe(const Layer& layer, const testing::Problem& problem,
 
 Trial::Entry Trial::MakeEntry(const Layer& layer, const Settings& settings, const Peer* peer,
                               bool check) {
-  testing::Problem problem =
-      MakeProblem(layer, settings.kind, settings.rounding, settings.activation.value);
+  testing::Problem problem = ProblemFor(layer, settings);
   problem.conv.precision = settings.precision;
   // Whether or not a side then rounds, it must pass the check for float32.
   if (settings.precision == Precision::kBfloat16) problem = testing::InBfloat16(problem);

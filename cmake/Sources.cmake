@@ -70,10 +70,12 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/phases.cc
   src/ops/conv/direct/stager.cc
   src/ops/conv/direct/tap_merging.cc
+  src/ops/conv/direct/zero_skipper.cc
   src/ops/conv/filter.cc
   src/ops/conv/filter_forms.cc
   src/ops/conv/requantizer.cc
   src/ops/conv/winograd/direct_tiles.cc
+  src/ops/conv/winograd/filter_transform.cc
   src/ops/conv/winograd/tile_block.cc
   src/ops/conv/winograd/tile_screen.cc
   src/ops/conv/winograd/tiling.cc
@@ -122,6 +124,9 @@ target_sources(padless PRIVATE
 target_compile_options(padless PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
 # So does a cold part for each function that can fail, with its own symbols and unwinding tables.
 target_compile_options(padless PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
+
+# And so do copies of blocks that save a jump, and the padding before functions and jumps.
+target_compile_options(padless PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-freorder-blocks-algorithm=simple;-fno-align-jumps;-fno-align-functions>")
 
 # A program links most of each of these folders in any case. Compiled as one source, a folder takes
 # a third of the time, and has one copy of each inline function.

@@ -13,6 +13,7 @@
 //   Max(a, b), Min(a, b)       a NaN in b survives
 //   MarkNans(marks, x)         marks, which start as 0, made NaN where Max could lose one of x
 //   LoadFirst, StoreFirst      the first n lanes only; the others load as 0
+//   ZeroLanes(x)               bit i is set if lane i is 0; not needed with PADLESS_FEW_TILES
 //   Permute(x, lanes)          lane i of the result is x[lanes[i]]
 //   RoundToInts(x)             to nearest, ties to even
 //   ScaleFixedPoint(x, m, s)   Rounding::kTfliteDouble, for m below 2^31 and s from 0 to 31

@@ -39,7 +39,7 @@ add_library(padless_kernel_test_objects OBJECT
   chain_test.cc conv_test.cc curves_test.cc depthwise_test.cc determinism_test.cc
   graph_accuracy_test.cc graph_quantized_test.cc graph_random_test.cc half_floats_test.cc layout_test.cc matrix/matrix_test.cc
   matrix/model_test.cc pool_test.cc quantized_test.cc random_test.cc reduce_test.cc resize_test.cc
-  shapes_test.cc stage_test.cc sums_test.cc table_test.cc winograd_test.cc)
+  shapes_test.cc stage_test.cc sums_test.cc table_test.cc winograd_test.cc zeros_test.cc)
 padless_configure_test(padless_kernel_test_objects padless_harness padless_graph_support padless_matrix_model)
 if(PADLESS_OPENMP AND OpenMP_CXX_FOUND)
   target_compile_options(padless_kernel_test_objects PRIVATE ${openmp_flags})

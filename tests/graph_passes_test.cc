@@ -242,6 +242,24 @@ TEST_F(Passes, ContractProducts) {
             "add(multiply(x0, constant), multiply(x0, constant))");
 }
 
+TEST_F(Passes, NoteRelus) {
+  for (const float least : {0.0F, -1.0F}) {
+    const GraphValue x = g_.Activate(Input(), Activation::Clamp(least, 6));
+    const GraphImpl graph = GraphAfter("note relus", Conv(x));
+    EXPECT_EQ(graph.nodes.back().As<internal::ConvNode>()->problem->follows_relu, least == 0);
+  }
+}
+
+TEST(PlainWeights, ThoseOfAHostAreHeldOnlyOnceTheyHaveChanged) {
+  int reads = 0;
+  internal::PlainWeights weights(1, [&] { return ++reads, std::vector{1.0F}; });
+  weights.GiveBack(weights.Take(), /*are_changed=*/false);
+  EXPECT_EQ(weights.Take(), std::vector{1.0F});
+  weights.GiveBack({2}, /*are_changed=*/true);
+  EXPECT_EQ(weights.Copy(), std::vector{2.0F});
+  EXPECT_EQ(reads, 2);
+}
+
 TEST_F(Passes, PackWeightsOnceForAllThatComputeAlike) {
   EXPECT_EQ(OperatorsAfterPacking(Conv(Conv(Conv(Input())))), 1);
   EXPECT_EQ(OperatorsAfterPacking(Conv(Conv(Input()), 4, {}, {.input_size_hint = {9}})), 1);

@@ -73,6 +73,36 @@ struct DirectArgs {
   const int32_t* weight_offsets;
 };
 
+// The sparse tile, which gives the bits of the direct one without the multiplies by zero. It takes
+// one pixel at a time, through several panels that are equally wide and read the same inputs.
+inline constexpr int kLeastSparseVectors = 6;  // Over all its panels.
+inline constexpr int kMostSparseVectors = 12;
+inline constexpr int kMostSparseSteps = 64;
+
+// The weights must be finite.
+struct SparseArgs {
+  Buffers buffers;
+  const Offsets* pixels;
+  int count;
+  // [tap][pixel]: the first input that the panels read, or null where a pixel lacks the tap.
+  const char* const* inputs;
+  int64_t taps;
+  int64_t channels;  // Of a tap.
+  // All pixels go through so many steps before the next, whose weights then stay in L1. It is a
+  // multiple of the lanes.
+  int block_steps;
+  const Panel* panels;
+  int panel_count;
+  Epilogue epilogue;
+  char* sums;  // Room for kMostSparseVectors of each pixel.
+};
+
+struct SparseKernel {
+  // It returns false, and stores nothing, if adding a zero would have changed a sum.
+  bool (*run)(const SparseArgs& args);
+  int64_t (*count_zeros)(const char* floats, int64_t count);
+};
+
 // The type of a packed weight. An 8-bit one is widened to fill its share of a lane.
 enum class PackedType { kFloat32, kBfloat16, kInt32, kInt16, kInt8 };
 
@@ -89,7 +119,8 @@ struct DirectKernel {
   PanelLayout layout;
   int tile_pixels[kMaxVectors + 1];  // By Panel::vectors; 0 where there is no such tile.
   void (*run)(const DirectArgs& args);
-  double vectors_per_cycle = 2;  // Of packed weights, that one pixel is multiplied by.
+  double vectors_per_cycle = 2;          // Of packed weights, that one pixel is multiplied by.
+  const SparseKernel* sparse = nullptr;  // One that reads the same panels.
 };
 
 }  // namespace padless::kernels

@@ -1,5 +1,8 @@
 // The products that tile.h is instantiated with, but for the 8-bit dense one.
 #include "kernels/direct/float_product.h"
+#if !defined(PADLESS_FEW_TILES)
+#include "kernels/direct/sparse_tile.h"
+#endif
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
@@ -113,14 +116,22 @@ struct Spread : Base {
   Ints lanes;
 };
 
+#if defined(PADLESS_FEW_TILES)
+constexpr const SparseKernel* kSparse = nullptr;
+#else
+constexpr SparseKernel kSparseTile = {ConvolveSparse<(Broadcast::kTilePixels[4] > 0 ? 4 : 3)>,
+                                      CountZeros};
+constexpr const SparseKernel* kSparse = &kSparseTile;
+#endif
+
 // Of kernels that cost the same, the earlier is chosen.
-constexpr DirectKernel kRows[] = {KernelOf<Depthwise>(),      KernelOf<Spread<Depthwise>>(),
+constexpr DirectKernel kRows[] = {KernelOf<Depthwise>(),        KernelOf<Spread<Depthwise>>(),
 #if !defined(PADLESS_FEW_TILES)
-                                  KernelOf<SmallGroups<2>>(), KernelOf<SmallGroups<4>>(),
+                                  KernelOf<SmallGroups<2>>(),   KernelOf<SmallGroups<4>>(),
                                   KernelOf<SmallGroups<8>>(),
 #endif
-                                  KernelOf<Broadcast>(),      KernelOf<Dot>(),
-                                  KernelOf<ByteDepthwise>(),  KernelOf<Spread<ByteDepthwise>>()};
+                                  KernelOf<Broadcast>(kSparse), KernelOf<Dot>(),
+                                  KernelOf<ByteDepthwise>(),    KernelOf<Spread<ByteDepthwise>>()};
 
 }  // namespace
 

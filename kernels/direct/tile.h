@@ -255,8 +255,9 @@ void Convolve(const DirectArgs& args) {
 }
 
 template <class P>
-constexpr DirectKernel KernelOf() {
+constexpr DirectKernel KernelOf(const SparseKernel* sparse = nullptr) {
   DirectKernel kernel = {P::kName, P::kTypes, P::kLayout, {}, &Convolve<P>};
+  kernel.sparse = sparse;
   for (int vectors = 0; vectors <= kMaxVectors; ++vectors) {
     kernel.tile_pixels[vectors] = P::kTilePixels[vectors];
   }

@@ -21,6 +21,9 @@ PADLESS_INLINE Floats Min(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) {
   return _mm256_cmp_ps(marks, x, _CMP_UNORD_Q);
 }
+PADLESS_INLINE uint32_t ZeroLanes(Ints x) {
+  return _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(x, Splat(0))));
+}
 PADLESS_INLINE Floats Permute(Floats x, Ints lanes) { return _mm256_permutevar8x32_ps(x, lanes); }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm256_cvtps_epi32(x); }
 

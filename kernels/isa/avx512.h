@@ -30,6 +30,7 @@ PADLESS_INLINE Floats Min(Floats a, Floats b) { return _mm512_min_ps(a, b); }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats x) {
   return _mm512_mask_mov_ps(marks, _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q), x);
 }
+PADLESS_INLINE uint32_t ZeroLanes(Ints x) { return _mm512_cmpeq_epi32_mask(x, Splat(0)); }
 PADLESS_INLINE Floats Permute(Floats x, Ints lanes) { return _mm512_permutexvar_ps(lanes, x); }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return _mm512_cvtps_epi32(x); }
 

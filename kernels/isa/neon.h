@@ -19,6 +19,9 @@ PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a,
 PADLESS_INLINE Floats Max(Floats a, Floats b) { return vmaxq_f32(a, b); }
 PADLESS_INLINE Floats Min(Floats a, Floats b) { return vminq_f32(a, b); }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats /*x*/) { return marks; }
+PADLESS_INLINE uint32_t ZeroLanes(Ints x) {
+  return vaddvq_u32(vandq_u32(vceqzq_s32(x), uint32x4_t{1, 2, 4, 8}));
+}
 PADLESS_INLINE Ints RoundToInts(Floats x) { return vcvtnq_s32_f32(x); }
 
 // The shift rounds ties up, so a negative value that is shifted at all first steps down.

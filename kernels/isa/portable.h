@@ -47,6 +47,10 @@ PADLESS_INLINE Vector128<T> Splat(T value) {
 PADLESS_INLINE Floats Select(Mask mask, Floats yes, Floats no) { return mask ? yes : no; }
 PADLESS_INLINE Mask IsNan(Floats x) { return x != x; }  // NOLINT(misc-redundant-expression)
 PADLESS_INLINE bool Any(Mask mask) { return (mask[0] | mask[1] | mask[2] | mask[3]) != 0; }
+PADLESS_INLINE uint32_t ZeroLanes(Ints x) {
+  const Ints bits = (x == 0) & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
+}
 PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return a * b + c; }
 template <class Vector>
 PADLESS_INLINE Vector Max(Vector a, Vector b) {

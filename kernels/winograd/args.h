@@ -61,6 +61,24 @@ struct WinogradProductArgs {
   int64_t fetch_bytes = 0;
 };
 
+inline constexpr int kMostTapsOnDemand = 7;  // Of a piece, on the last axis.
+
+// Transforms some float weights for one point of the outer axes, and all points of the last.
+struct WinogradFilterArgs {
+  const char* const* taps;  // [line][tap of the last axis]. A missing one is null.
+  const float* line_factors;
+  int64_t lines;
+  const float* factors;  // [point][tap of the last axis]
+  // By point: 1 or -1 if the next one's factors are its own times that, with the odd ones negated.
+  // Otherwise 0.
+  const float* mirrors;
+  int points;
+  int last_taps;
+  int64_t bytes;  // A multiple of four vectors.
+  char* output;
+  int64_t point_bytes;
+};
+
 // Finishes and stores the pixels that lie at the sum of any row's offsets and any column's. Their
 // sums are the input, in whole vectors and from `channel` on.
 struct WinogradStoreArgs {
@@ -122,9 +140,10 @@ struct WinogradKernels {
   PanelLayout layout;  // Of the weights.
   void (*multiply)(const WinogradProductArgs& args);
   void (*store)(const WinogradStoreArgs& args);
-  // Only for floats, whose tiles are screened.
+  // Only for floats.
   void (*measure_powers)(const WinogradPowerArgs& args) = nullptr;
   void (*summarize_powers)(const WinogradSummaryArgs& args) = nullptr;
+  void (*transform_filter)(const WinogradFilterArgs& args) = nullptr;
 };
 
 }  // namespace padless::kernels

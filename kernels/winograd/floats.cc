@@ -64,6 +64,48 @@ void StoreOutputs(const WinogradStoreArgs& args) {
   curves::WithCurve(args.epilogue.curve, [&](auto curve) { StorePixels(curve, args); });
 }
 
+// Transforms kCount vectors, from `at` on.
+template <int kTaps, int kCount>
+PADLESS_INLINE void TransformWeights(const WinogradFilterArgs& args, int64_t at) {
+  Floats taps[kTaps][kCount];
+  ForEachSum(taps, [](Floats& tap, int, int) { tap = Splat(0.0F); });
+  for (int64_t line = 0; line < args.lines; ++line) {
+    const Floats factor = Splat(args.line_factors[line]);
+    ForEachSum(taps, [&](Floats& tap, int k, int v) {
+      const char* const from = args.taps[line * kTaps + k];
+      if (from != nullptr) tap = Fma(factor, Load(from + at + v * kVectorBytes), tap);
+    });
+  }
+  char* to = args.output + at;
+  for (int64_t point = 0; point < args.points; ++point, to += args.point_bytes) {
+    Floats parts[2][kCount];  // Of the even taps and of the odd ones.
+    ForEachSum(parts, [](Floats& part, int, int) { part = Splat(0.0F); });
+    ForEachSum(taps, [&](Floats tap, int k, int v) {
+      parts[k % 2][v] = Fma(Splat(args.factors[point * kTaps + k]), tap, parts[k % 2][v]);
+    });
+    PADLESS_UNROLL
+    for (int v = 0; v < kCount; ++v) Store(to + v * kVectorBytes, parts[0][v] + parts[1][v]);
+    const float mirror = args.mirrors[point];
+    if (mirror == 0) continue;
+    ++point;
+    to += args.point_bytes;
+    PADLESS_UNROLL
+    for (int v = 0; v < kCount; ++v)
+      Store(to + v * kVectorBytes, Splat(mirror) * (parts[0][v] - parts[1][v]));
+  }
+}
+
+template <int kTaps = 1>
+void TransformFilter(const WinogradFilterArgs& shared_args) {
+  if constexpr (kTaps < kMostTapsOnDemand) {
+    if (shared_args.last_taps > kTaps) return TransformFilter<kTaps + 1>(shared_args);
+  }
+  constexpr int kCount = (kTaps + 2) * 4 < kRegisters ? 4 : 2;
+  const WinogradFilterArgs args = shared_args;  // A copy, which the stores cannot alias.
+  for (int64_t at = 0; at < args.bytes; at += kCount * kVectorBytes)
+    TransformWeights<kTaps, kCount>(args, at);
+}
+
 template <class Indices = std::make_integer_sequence<int, kMostPoints - kLeastPoints + 1>>
 struct TransformTable;
 
@@ -80,6 +122,7 @@ constinit const WinogradKernels kWinogradKernels = {Rows(TransformTable<>::kRows
                                                     Multiply<Broadcast>,
                                                     StoreOutputs,
                                                     MeasurePowers,
-                                                    SummarizePowers};
+                                                    SummarizePowers,
+                                                    TransformFilter<>};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

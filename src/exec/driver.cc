@@ -49,8 +49,10 @@ class Tasks {
                         : std::clamp(cost_.cycles / slots / tuning::kCyclesPerTask[HostFamily()],
                                      1.0, tuning::kMaxTasksPerThread[HostFamily()]);
     const int64_t tasks = slots * static_cast<int64_t>(tasks_per_thread);
+    int64_t most_parts = std::max(channel_parts_, blocks_.size() / cost_.min_blocks);
+    if (2 * most_parts < slots) most_parts = blocks_.size();
     if (cost_.split_channels) {
-      channel_parts_ = std::min(blocks_.size(), RoundUp(std::max(channel_parts_, tasks), slots));
+      channel_parts_ = std::min(most_parts, RoundUp(std::max(channel_parts_, tasks), slots));
       if (channel_parts_ % slots != 0) grid_.Refine(CeilDiv(slots, channel_parts_), 1);
     } else {
       grid_.Refine(tasks, slots);

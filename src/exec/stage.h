@@ -31,6 +31,8 @@ struct Cost {
   // The most that one task should take, to stay in cache.
   int64_t max_pixels = kUnlimited;
   int64_t max_blocks = kUnlimited;
+  // The least that it should take, unless there are far more threads than that leaves tasks.
+  int64_t min_blocks = 1;
   // This many of the innermost axes are best left whole; max_pixels counts along the others.
   int whole_axes = 0;
   // If positive, the stage works through the pixels as a list of this many items, such as tiles,

@@ -114,6 +114,22 @@ inline constexpr Row kMultipliesToWiden = {0.6, 0.6, 0.6, 0.6};
 // Multiplies that take as long as adding up a vector's lanes.
 inline constexpr Row kMultipliesPerSumAcrossLanes = {8, 8, 8, 8};
 
+// ---- The sparse tile. These are timed on Zen 5, and estimated for Arm.
+
+// Steps that take as long as finding a block's zeros, and loading and storing its sums,
+inline constexpr Row kStepsPerSparseBlock = {10, 9, 12, 24};
+// and as storing a finished sum by way of memory.
+inline constexpr Row kStepsPerSparseSum = {20, 20, 22, 22};
+// Pixels that take as long as bringing a block of weights into L1.
+inline constexpr Row kPixelsToLoadBlock = {3, 3, 5, 3};
+// The vectors of sums that suit it best. This changes no result, and nor does the next.
+inline constexpr Row kSparseVectors = {12, 12, 8, 12};
+// The share of L1 that a block of weights may fill.
+inline constexpr Row kSparseShareOfL1 = {0.75, 0.75, 0.75, 0.75};
+// The share of zeros after a ReLU. It is a half with random weights, and up to 0.8 in the late
+// layers of trained networks, which are those where Winograd gains least.
+inline constexpr Row kZerosAfterRelu = {0.55, 0.55, 0.55, 0.55};
+
 // ---- The matrix tile. These are fitted to AVX-512 BF16 on Zen 4, and only estimated for AMX.
 
 // Cycles to stage a row of the kernel, beside one for each cache line.
@@ -147,6 +163,10 @@ inline constexpr Row kScreenCyclesPerPixel = {3, 3, 3, 3};
 inline constexpr Row kScreenCyclesPerTile = {25, 25, 25, 25};
 // The share of time that is added for each multiple of the plain weights that is packed.
 inline constexpr Row kSurchargeByGrowth = {0.03, 0.03, 0.03, 0.03};
+// Bytes of plain weights, from which on the transformed ones need not be kept,
+inline constexpr Row kLargeFilterBytes = {750000, 750000, 750000, 750000};
+// and the tiles up to which that holds for more axes than one.
+inline constexpr Row kFewTiles = {20, 20, 20, 20};
 // The share that is added where tiles that fail the screen would read further weights from memory.
 inline constexpr Row kRiskOfBothWeights = {0.12, 0.12, 0.12, 0.12};
 

@@ -1,6 +1,7 @@
 """The installed package's plugin, and python -m padless compare."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -92,6 +93,9 @@ def test_compare_reports_on_a_shape_or_on_given_inputs(model, tmp_path):
         assert "1 (1 Conv)" in report
         assert 'Sin "y": padless has no such operator' in report
         assert "with padless" in report
+        assert re.search(
+            r"loading: +\d+ ms.*\npeak memory: +[1-9]\d* MB with padless, [1-9]", report
+        )
         assert ("in outputs of up to 0\n" in report) == ("--inputs" in flags)
 
 

@@ -389,6 +389,13 @@ Array WholeNumbers(const Shape& shape, int64_t least, int64_t most, uint64_t see
   return array;
 }
 
+void Scatter(Array& array, double value, int64_t percent, uint64_t seed) {
+  Dice dice(seed);
+  for (double& element : array.values) {
+    if (dice.Between(1, 100) <= percent) element = value;
+  }
+}
+
 Array Gaussian(const Shape& shape, uint64_t seed) {
   std::mt19937 generator(seed);
   std::normal_distribution<float> distribution;

@@ -35,6 +35,8 @@ class Dice {
 Array WholeNumbers(const Shape& shape, int64_t least, int64_t most, uint64_t seed);
 // Rounded to float.
 Array Gaussian(const Shape& shape, uint64_t seed);
+// Sets about so many percent of the elements to `value`.
+void Scatter(Array& array, double value, int64_t percent, uint64_t seed);
 
 enum class Family {
   kDense,

@@ -23,7 +23,7 @@ class BuilderImpl : public NodeWriter {
   // returns a handle. An error is reported under the name of the outermost call, since some
   // functions are made of others.
   template <class Body>
-  static auto Record(GraphBuilder& builder, const char* name, const Body& body) {
+  [[gnu::cold]] static auto Record(GraphBuilder& builder, const char* name, const Body& body) {
     decltype(builder.impl_->HandleOf(*body(*builder.impl_))) handle;
     const bool succeeded = Call(builder, name, [&](BuilderImpl& impl, Status& error) {
       const auto result = body(impl);

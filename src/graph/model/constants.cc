@@ -1,11 +1,31 @@
 #include "src/graph/model/constants.h"
 
+#include <algorithm>
+
 #include "src/exec/driver.h"
 #include "src/graph/plan/placement.h"
 #include "src/ops/copy.h"
-#include "src/runtime/memory.h"
 
 namespace padless::internal {
+namespace {
+
+std::string_view BytesOf(const Tensor& tensor) {
+  const ConstTensorView view = tensor.view();
+  return {static_cast<const char*>(view.data()),
+          static_cast<size_t>(tensor.size() * ElementSize(view.type()))};
+}
+
+std::string_view BytesOf(const std::vector<float>& weights) {
+  return {reinterpret_cast<const char*>(weights.data()), weights.size() * sizeof(float)};
+}
+
+// Real weights differ within their first few, so the rest need not be hashed.
+size_t KeyOf(std::string_view bytes) {
+  constexpr size_t kHashedBytes = 256;
+  return Digest(bytes.data(), std::min(bytes.size(), kHashedBytes)) + bytes.size();
+}
+
+}  // namespace
 
 Result<ConstantNode> Constants::Copy(const Machine& machine, const ConstTensorView& source,
                                      const AxisOrder& order) {
@@ -27,16 +47,42 @@ Result<ConstantNode> Constants::Copy(const Machine& machine, const ConstTensorVi
 }
 
 ConstantNode Constants::Keep(Tensor tensor) {
+  const Shape shape = tensor.view().shape();
+  const size_t key = KeyOf(BytesOf(tensor));
+  for (auto [entry, end] = tensors_.equal_range(key); entry != end; ++entry) {
+    const auto earlier = entry->second.lock();
+    if (earlier != nullptr && BytesOf(*earlier) == BytesOf(tensor))
+      return {{earlier, earlier->view().data()}, shape};
+  }
   const auto owner = std::make_shared<const Tensor>(std::move(tensor));
-  const ConstTensorView view = owner->view();
-  const int64_t bytes = owner->size() * ElementSize(view.type());
-  return {tensors_.Intern({owner, view.data()}, view.data(), bytes), view.shape()};
+  tensors_.emplace(key, owner);
+  return {{owner, owner->view().data()}, shape};
 }
 
 ConvNode Constants::Keep(ConvProblem problem) {
-  const auto weights = std::make_shared<std::vector<float>>(std::move(problem.filter.weights));
-  return {std::make_shared<const ConvProblem>(std::move(problem)),
-          weights_.Intern(weights, weights->data(), std::ssize(*weights) * kFloatBytes)};
+  const size_t key = KeyOf(BytesOf(problem.filter.weights));
+  auto weights = std::make_shared<PlainWeights>(std::move(problem.filter.weights));
+  return Share(std::move(problem), key, std::move(weights));
+}
+
+ConvNode Constants::Keep(ConvProblem problem, const StoredTensor& stored,
+                         std::function<std::vector<float>()> read) {
+  problem.filter.weights = std::vector<float>();
+  const auto count = static_cast<size_t>(stored.size());
+  const size_t key = KeyOf(
+      {static_cast<const char*>(stored.view.data()), count * ElementSize(stored.view.type())});
+  return Share(std::move(problem), key, std::make_shared<PlainWeights>(count, std::move(read)));
+}
+
+ConvNode Constants::Share(ConvProblem problem, size_t key, std::shared_ptr<PlainWeights> weights) {
+  const auto shared = std::make_shared<const ConvProblem>(std::move(problem));
+  for (auto [entry, end] = weights_.equal_range(key); entry != end; ++entry) {
+    const std::shared_ptr<PlainWeights> earlier = entry->second.lock();
+    if (earlier != nullptr && BytesOf(earlier->Copy()) == BytesOf(weights->Copy()))
+      return {shared, earlier};
+  }
+  weights_.emplace(key, weights);
+  return {shared, std::move(weights)};
 }
 
 ConvNode WithSpatialRank(ConvNode pointwise, int axes) {

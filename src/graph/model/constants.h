@@ -2,7 +2,6 @@
 #ifndef PADLESS_SRC_GRAPH_MODEL_CONSTANTS_H_
 #define PADLESS_SRC_GRAPH_MODEL_CONSTANTS_H_
 
-#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <unordered_map>
@@ -16,29 +15,8 @@ inline size_t Digest(const void* data, size_t bytes) {
   return std::hash<std::string_view>()({static_cast<const char*>(data), bytes});
 }
 
-// Finds equal contents. Going by contents rather than by address also serves a caller who reuses
-// one buffer for different weights, or who converts the same weights anew for each use.
-template <class Owner>
-class Interner {
- public:
-  // The owner of an earlier block with these bytes, if that still lives; otherwise `owner`.
-  std::shared_ptr<Owner> Intern(std::shared_ptr<Owner> owner, const void* data, int64_t size) {
-    // Real weights differ within their first few, so the rest need not be hashed.
-    constexpr size_t kHashedBytes = 256;
-    const std::string_view bytes(static_cast<const char*>(data), size);
-    const size_t key = Digest(data, std::min(bytes.size(), kHashedBytes)) + bytes.size();
-    for (auto [entry, end] = entries_.equal_range(key); entry != end; ++entry) {
-      std::shared_ptr<Owner> earlier = entry->second.first.lock();
-      if (earlier != nullptr && entry->second.second == bytes) return earlier;
-    }
-    entries_.emplace(key, std::pair(std::weak_ptr(owner), bytes));
-    return owner;
-  }
-
- private:
-  std::unordered_multimap<size_t, std::pair<std::weak_ptr<Owner>, std::string_view>> entries_;
-};
-
+// Equal ones are found by their contents. That also serves a caller who reuses one buffer for
+// different weights, or who converts the same weights anew for each use.
 class Constants {
  public:
   // A dense copy of `source`, with its axes in `order`.
@@ -46,10 +24,16 @@ class Constants {
                             const AxisOrder& order = kSameOrder);
   ConstantNode Keep(Tensor tensor);
   ConvNode Keep(ConvProblem problem);
+  // Does not hold the weights, which `read` makes from `stored` whenever they are needed.
+  ConvNode Keep(ConvProblem problem, const StoredTensor& stored,
+                std::function<std::vector<float>()> read);
 
  private:
-  Interner<const void> tensors_;
-  Interner<std::vector<float>> weights_;
+  ConvNode Share(ConvProblem problem, size_t key, std::shared_ptr<PlainWeights> weights);
+
+  // By KeyOf. An entry does not keep its contents alive.
+  std::unordered_multimap<size_t, std::weak_ptr<const Tensor>> tensors_;
+  std::unordered_multimap<size_t, std::weak_ptr<PlainWeights>> weights_;
 };
 
 inline ConstTensorView ViewOfConstant(const Node& node) {

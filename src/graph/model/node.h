@@ -13,6 +13,7 @@
 
 #include "padless/graph.h"
 #include "src/base/one_of.h"
+#include "src/graph/model/plain_weights.h"
 #include "src/graph/model/stored_tensor.h"
 #include "src/ops/conv/spec.h"
 #include "src/ops/reduce/reduce.h"
@@ -63,7 +64,7 @@ struct StoredConv {
 struct ConvNode {
   // The filter's weights are kept apart, so that nodes with equal ones hold a single copy.
   std::shared_ptr<const ConvProblem> problem;
-  std::shared_ptr<std::vector<float>> weights;
+  std::shared_ptr<PlainWeights> weights;
   std::string folded = {};  // For Describe.
 };
 

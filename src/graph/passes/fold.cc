@@ -20,13 +20,13 @@ class ConvDraft {
 
   ConvProblem& problem() { return problem_; }
 
-  // Returns use(), which finds the weights in problem(). It may change them only if it returns
-  // true.
+  // Returns use(), which finds the weights in problem(). With `may_write`, it changes them if it
+  // returns true.
   template <class Use>
-  bool WithWeights(const Use& use) {
-    problem_.filter.weights.swap(*conv_.weights);
+  bool WithWeights(const Use& use, bool may_write = false) {
+    problem_.filter.weights = conv_.weights->Take();
     const bool result = use();
-    problem_.filter.weights.swap(*conv_.weights);
+    conv_.weights->GiveBack(std::exchange(problem_.filter.weights, {}), may_write && result);
     return result;
   }
 
@@ -38,8 +38,8 @@ class ConvDraft {
       return false;
     }
     const auto before = conv_.weights;
-    if (are_shared_) conv_.weights = std::make_shared<std::vector<float>>(*before);
-    if (!WithWeights(fold)) {
+    if (are_shared_) conv_.weights = std::make_shared<PlainWeights>(before->Copy());
+    if (!WithWeights(fold, /*may_write=*/true)) {
       conv_.weights = before;
       return false;
     }

@@ -58,7 +58,7 @@ Result<Operator> PackOnce(Rewriter& g, const ConvNode& conv) {
   if (problem.precision == Precision::kDefault) problem.precision = g.graph().precision;
   // The last user takes the plain weights with it, so that memory never holds both forms of all.
   const bool is_last = conv.weights.use_count() == 1;
-  problem.filter.weights = is_last ? std::move(*conv.weights) : std::vector(*conv.weights);
+  problem.filter.weights = is_last ? conv.weights->Take() : conv.weights->Copy();
   PADLESS_ASSIGN_OR_RETURN(auto packed, PackConv(std::move(problem)));
   Operator op = OperatorImpl::Publish(std::move(packed));
   for (const Operator& other : alike) {
@@ -69,7 +69,9 @@ Result<Operator> PackOnce(Rewriter& g, const ConvNode& conv) {
 }
 
 Result<Operator> RecallOrPack(Rewriter& g, const ConvNode& conv, PackingHistory& history) {
-  const size_t digest = Digest(conv.weights->data(), conv.weights->size() * sizeof(float));
+  std::vector<float> values = conv.weights->Take();
+  const size_t digest = Digest(values.data(), values.size() * sizeof(float));
+  conv.weights->GiveBack(std::move(values), /*are_changed=*/false);
   for (auto [entry, end] = history.earlier.equal_range(digest); entry != end; ++entry) {
     if (ComputeAlike(*entry->second.problem, *conv.problem))
       return history.used.insert(*entry)->second.op;
@@ -80,6 +82,21 @@ Result<Operator> RecallOrPack(Rewriter& g, const ConvNode& conv, PackingHistory&
 }
 
 }  // namespace
+
+// A convolution can skip the zeros that a ReLU makes, which may change the best algorithm.
+Status NoteRelus(Rewriter& g) {
+  return g.ForEachNode([&](NodeId id) -> Status {
+    const auto* const conv = g[id].As<ConvNode>();
+    if (conv == nullptr) return {};
+    const Node& input = g[g[id].inputs[0]];
+    if (!input.IsClamp() || input.As<ElementwiseNode>()->curve.min != 0) return {};
+    ConvProblem problem = *conv->problem;
+    problem.follows_relu = true;
+    g.ChangeForm(
+        id, ConvNode{std::make_shared<const ConvProblem>(problem), conv->weights, conv->folded});
+    return {};
+  });
+}
 
 // A bias is packed with the weights. So where convolutions share large weights but not their bias,
 // it becomes an addition, which the kernel applies as it would a residual.
@@ -110,18 +127,22 @@ Status PartBiasesFromSharedWeights(Rewriter& g) {
 
 // Each convolution becomes an operator, with its algorithm chosen and its weights packed for that.
 Status PackWeights(Rewriter& g) {
-  return g.ForEachNode([&](NodeId id) -> Status {
-    const auto* const conv = g[id].As<ConvNode>();
-    if (conv == nullptr) return {};
-    PackingHistory* const history = g.shared().history;
-    PADLESS_ASSIGN_OR_RETURN(const Operator op, history != nullptr
-                                                    ? RecallOrPack(g, *conv, *history)
-                                                    : PackOnce(g, *conv));
-    const Node& old = g[id];
-    g.Replace(
-        id, g.Add({OperatorNode{op, {}, conv->folded}, old.inputs, old.sizes, old.type, old.rank}));
+  // The largest go first, so that the room of their plain weights serves those that follow.
+  std::multimap<size_t, NodeId, std::greater<>> by_size;
+  PADLESS_RETURN_IF_ERROR(g.ForEachNode([&](NodeId id) -> Status {
+    if (const auto* const conv = g[id].As<ConvNode>()) by_size.emplace(conv->weights->size(), id);
     return {};
-  });
+  }));
+  PackingHistory* const history = g.shared().history;
+  for (const auto& [size, id] : by_size) {
+    const Node& old = g[id];
+    const ConvNode& conv = *old.As<ConvNode>();
+    const Result<Operator> op =
+        history != nullptr ? RecallOrPack(g, conv, *history) : PackOnce(g, conv);
+    if (!op.ok()) return AtNode(old.origin, old.call, op.status());
+    g.ChangeForm(id, OperatorNode{*op, {}, conv.folded});
+  }
+  return {};
 }
 
 }  // namespace padless::internal

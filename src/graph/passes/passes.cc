@@ -33,6 +33,7 @@ constexpr std::array kPasses = {
     Pass{"tabulate byte functions", TabulateByteFunctions},
     Pass{"nest concatenations", NestConcatenations},
     Pass{"contract products", ContractProducts},
+    Pass{"note relus", NoteRelus},
     Pass{"pack weights", PackWeights},
     Pass{"copy lent constants", CopyLentConstants},
 };

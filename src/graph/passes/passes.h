@@ -33,8 +33,9 @@ Status PartBiasesFromSharedWeights(Rewriter& g);  // pack.cc
 Status TabulateByteFunctions(Rewriter& g);        // tabulate.cc
 Status NestConcatenations(Rewriter& g);           // reshapes.cc
 Status ContractProducts(Rewriter& g);             // arithmetic.cc
-Status PackWeights(Rewriter& g);                  // pack.cc
-Status CopyLentConstants(Rewriter& g);            // constant_passes.cc
+Status NoteRelus(Rewriter& g);                    // pack.cc
+Status PackWeights(Rewriter& g);
+Status CopyLentConstants(Rewriter& g);  // constant_passes.cc
 
 }  // namespace padless::internal
 

@@ -31,7 +31,7 @@ struct PackingHistory {
 struct SharedParts {
   Constants constants;
   // These go by the plain weights, and do not keep them alive.
-  using Key = std::weak_ptr<std::vector<float>>;
+  using Key = std::weak_ptr<PlainWeights>;
   std::map<Key, std::shared_ptr<const ConvProblem>, std::owner_less<>> first_users;
   std::multimap<Key, PackedConv, std::owner_less<>> packed;
   PackingHistory* history = nullptr;
@@ -56,6 +56,9 @@ class Rewriter : public NodeWriter {
   // have one shape, and they have the same elements unless those are no longer read. The old node
   // is emptied at once, which frees its weights.
   void Replace(NodeId old, NodeId with);
+
+  // For another form of the same computation on the same operands, such as a packed one.
+  void ChangeForm(NodeId id, Node::Kind what) { graph_.nodes[id].what = std::move(what); }
 
   // Puts each new node where the node stood that it was added for, or an earlier one that it
   // replaced. The order decides how long tensors live. It also drops what is no longer needed, and

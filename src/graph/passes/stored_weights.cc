@@ -52,11 +52,21 @@ NodeId BehindWrapping(const Rewriter& g, NodeId x) {
 
 Status ReadStoredConv(Rewriter& g, NodeId id, const StoredConv& conv) {
   Node node = g[id];
-  const auto replace = [&](const ConstTensorView& weights, const ConstTensorView& bias,
-                           const ConvOptions& options) -> Status {
-    PADLESS_ASSIGN_OR_RETURN(ConvProblem problem, ReadConv(g.machine(), {weights, conv.layout},
-                                                           bias, options, conv.transposed));
-    node.what = g.shared().constants.Keep(std::move(problem));
+  const auto replace = [&](const auto& bias, const ConvOptions& options) -> Status {
+    const auto read = [machine = g.machine(), conv, bias, options](WeightUse use) {
+      const bool is_direct = conv.weights.is_float() || options.quantization;
+      const std::vector<float> floats = is_direct ? std::vector<float>() : conv.weights.Floats();
+      const ConstTensorView view = conv.weights.view;
+      return ReadConv(
+          machine, {is_direct ? view : ConstTensorView(floats.data(), view.shape()), conv.layout},
+          ViewOfBias(bias), options, conv.transposed, use);
+    };
+    const bool are_floats = conv.weights.view.type() == DataType::kFloat32;
+    PADLESS_ASSIGN_OR_RETURN(ConvProblem problem,
+                             read(are_floats ? WeightUse::kLeave : WeightUse::kCopy));
+    node.what = g.shared().constants.Keep(std::move(problem), conv.weights, [read] {
+      return std::move(read(WeightUse::kCopy)->filter.weights);
+    });
     g.Replace(id, g.Add(std::move(node)));
     return {};
   };
@@ -76,12 +86,10 @@ Status ReadStoredConv(Rewriter& g, NodeId id, const StoredConv& conv) {
                               weights.scales,
                               Rounding::kFp32,
                               {weights.zero_points.begin(), weights.zero_points.end()}};
-      return replace(weights.view, ViewOfBias(*bias), options);
+      return replace(*bias, options);
     }
   }
-  const std::vector<float> bias(conv.bias.begin(), conv.bias.end());
-  if (weights.is_float()) return replace(weights.view, ViewOfBias(bias), conv.options);
-  return replace({weights.Floats().data(), weights.view.shape()}, ViewOfBias(bias), conv.options);
+  return replace(std::vector<float>(conv.bias.begin(), conv.bias.end()), conv.options);
 }
 
 }  // namespace

@@ -103,11 +103,11 @@ Result<ConvProblem> CheckConv(const Machine& machine, const Weights& weights,
 
 Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
                              const ConstTensorView& bias, const ConvOptions& options,
-                             bool transposed) {
+                             bool transposed, WeightUse use) {
   PADLESS_ASSIGN_OR_RETURN(ConvProblem problem, CheckConv(machine, weights, options, transposed));
   ConvSpec& spec = problem.spec;
-  PADLESS_ASSIGN_OR_RETURN(
-      problem.filter, ReadFilter(machine.kernels->layout, spec.filter, weights, bias, spec.types));
+  PADLESS_ASSIGN_OR_RETURN(problem.filter, ReadFilter(machine.kernels->layout, spec.filter, weights,
+                                                      bias, spec.types, use));
   if (options.quantization) {
     PADLESS_RETURN_IF_ERROR(SubtractZeroPoints(options.quantization->weight_zero_points,
                                                weights.tensor.type(), problem.filter));

@@ -17,7 +17,7 @@ Result<ConvProblem> CheckConv(const Machine& machine, const Weights& weights,
 // Checks all the arguments, and copies the weights.
 Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
                              const ConstTensorView& bias, const ConvOptions& options,
-                             bool transposed);
+                             bool transposed, WeightUse use = WeightUse::kCopy);
 
 // Chooses the algorithm, and packs the weights.
 MadeOperator PackConv(ConvProblem&& problem);

@@ -216,7 +216,7 @@ Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups) {
 
 Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
                           const Weights& weights, const ConstTensorView& bias,
-                          const ElementTypes& types) {
+                          const ElementTypes& types, WeightUse use) {
   const DataType type = StoredType(weights.tensor.type(), types.weights);
   CheckedView source;
   PADLESS_RETURN_IF_ERROR(CheckView("weights", weights.tensor, type, Access::kGather, source));
@@ -231,7 +231,10 @@ Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterSha
   }
 
   Filter filter = {shape, {}, std::vector<double>(shape.outputs())};
-  if (shape.outputs() * shape.taps() * shape.group_inputs > 0) {
+  const auto count = static_cast<size_t>(shape.outputs() * shape.taps() * shape.group_inputs);
+  if (use == WeightUse::kLeave) {
+    filter.finite = AllFinite({static_cast<const float*>(weights.tensor.data()), count});
+  } else if (count > 0) {
     const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
     GatherWeights(kernels, source, type, roles, filter);
   }

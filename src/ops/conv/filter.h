@@ -73,10 +73,13 @@ WholeWeights SurveyWholeWeights(std::span<const float> weights);
 // Checks the weights' shape against their layout and the groups, without reading them.
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
 
+// kLeave is for dense float32 weights. It only finds out whether they are finite.
+enum class WeightUse { kCopy, kLeave };
+
 // Where `types` has int8, uint8 will do too, and for float32 a 16-bit float.
 Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterShape& shape,
                           const Weights& weights, const ConstTensorView& bias,
-                          const ElementTypes& types);
+                          const ElementTypes& types, WeightUse use = WeightUse::kCopy);
 
 // Checks the zero points of weights of this type, and takes them off.
 Status SubtractZeroPoints(const std::vector<int32_t>& zero_points, DataType type, Filter& filter);

@@ -1,6 +1,7 @@
 #include "src/ops/conv/filter_forms.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace padless::internal {
 
@@ -18,6 +19,7 @@ Filter MergeFilterTaps(const Filter& filter, int axis, const MergedTaps& merged)
           sum += filter.weights[line + tap * inner + i];
         }
         result.weights.push_back(static_cast<float>(sum));
+        result.finite &= std::isfinite(result.weights.back());
       }
     }
   }

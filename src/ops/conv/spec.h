@@ -55,6 +55,7 @@ struct ConvProblem {
   ConvAlgorithm allowed = ConvAlgorithm::kAuto;
   std::vector<int64_t> size_hint = {};
   int64_t batch_hint = 1;
+  bool follows_relu = false;  // A hint too: about half of the inputs will be zero.
   Precision precision = Precision::kDefault;
   std::optional<ConvQuantization> quantization = {};  // As it was given, for folding.
   // Winograd's survey of the float weights, which both its cost and its packing need.

@@ -1,8 +1,9 @@
-"""Runs an ONNX model with and without the padless plugin, and compares outputs and times."""
+"""Runs an ONNX model with and without the padless plugin, and compares what it gives and takes."""
 
 # It imports nothing of padless, so that the plugin's tests can use it without building a wheel.
 
 import argparse
+import multiprocessing
 import os
 import re
 import statistics
@@ -11,8 +12,9 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime as ort
@@ -98,6 +100,36 @@ def time_in_turns(sessions: list[ort.InferenceSession], feeds: Feeds, rounds: in
     return [statistics.median(times) for times in samples]
 
 
+class Footprint(NamedTuple):
+    loading_ms: float
+    peak_megabytes: float  # To load and to run three times, beyond what the interpreter held.
+
+
+def _megabytes(field: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
+
+
+def _footprint_here(
+    model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds
+) -> Footprint:
+    before = _megabytes("VmRSS")
+    if plugin is not None:
+        ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
+    start = time.perf_counter()
+    session = open_session(model, threads, plugin is not None, claim)
+    seconds = time.perf_counter() - start
+    for _ in range(3):
+        session.run(None, feeds)
+    return Footprint(1000 * seconds, _megabytes("VmHWM") - before)
+
+
+def footprint(model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds) -> Footprint:
+    """Takes a process of its own, since a peak cannot be undone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_footprint_here, model, threads, plugin, claim, feeds).result()
+
+
 def describe(nodes: Counter[str]) -> str:
     kinds = ", ".join(f"{count} {kind}" for kind, count in nodes.most_common())
     return f"{nodes.total()} ({kinds})" if nodes else "0"
@@ -148,7 +180,7 @@ def make_feeds(session: ort.InferenceSession, arguments: argparse.Namespace) -> 
     return random_feeds(session, arguments.size, shapes) | given
 
 
-def compare(arguments: argparse.Namespace) -> None:
+def compare(arguments: argparse.Namespace, plugin: Path) -> None:
     model = str(arguments.model)
     plain = open_session(model, arguments.threads, use_plugin=False)
     ours, reasons = open_and_explain(model, arguments.threads, arguments.claim)
@@ -161,6 +193,9 @@ def compare(arguments: argparse.Namespace) -> None:
     difference = np.max([np.abs(a - b).max(initial=0) for a, b in pairs], initial=0)
     largest = np.max([np.abs(a).max(initial=0) for a, _ in pairs], initial=0)
     plain_ms, our_ms = time_in_turns([plain, ours], feeds, arguments.rounds)
+    alone, both = (
+        footprint(model, arguments.threads, path, arguments.claim, feeds) for path in (None, plugin)
+    )
 
     print(f"nodes claimed:      {describe(count_nodes(ours, claimed=True))}")
     print(f"nodes left:         {describe(count_nodes(ours, claimed=False))}")
@@ -169,6 +204,12 @@ def compare(arguments: argparse.Namespace) -> None:
     print(f"largest difference: {difference:.3g}, in outputs of up to {largest:.3g}")
     print(f"CPU provider:       {plain_ms:.2f} ms")
     print(f"with padless:       {our_ms:.2f} ms ({plain_ms / our_ms:.2f}x)")
+    print(
+        f"loading:            {both.loading_ms:.0f} ms with padless, {alone.loading_ms:.0f} without"
+    )
+    print(
+        f"peak memory:        {both.peak_megabytes:.0f} MB with padless, {alone.peak_megabytes:.0f} without"
+    )
 
 
 def main(words: list[str], default_plugin: Callable[[], Path]) -> None:
@@ -176,6 +217,6 @@ def main(words: list[str], default_plugin: Callable[[], Path]) -> None:
     try:
         plugin = arguments.plugin or default_plugin()
         ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
-        compare(arguments)
+        compare(arguments, plugin)
     except Exception as error:  # ONNX Runtime's errors have no narrower base.
         sys.exit(f"{PROGRAM}: {error}")

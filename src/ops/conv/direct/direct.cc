@@ -7,6 +7,7 @@
 #include "src/ops/conv/algorithm.h"
 #include "src/ops/conv/direct/kernel_choice.h"
 #include "src/ops/conv/direct/tap_merging.h"
+#include "src/ops/conv/direct/zero_skipper.h"
 #include "src/ops/conv/filter_forms.h"
 
 namespace padless::internal {
@@ -20,11 +21,23 @@ class DirectStage final : public ConvStage {
         filter_(filter),
         algorithm_(algorithm),
         has_merged_taps_(has_merged_taps),
-        arrays_(filter.AddArrays(mutable_scratch_layout())) {}
+        arrays_(filter.AddArrays(mutable_scratch_layout())) {
+    if (filter.is_finite() && ZeroSkipper::Serves(filter.kernel(), filter.shape(), spec()))
+      skipper_.emplace(filter, caches(), mutable_scratch_layout());
+  }
 
   const char* algorithm() const override { return algorithm_; }
 
   Cost CostOf(const Box& outputs) const override {
+    Cost cost = DenseCostOf(outputs);
+    if (!skipper_) return cost;
+    cost.min_blocks = skipper_->PanelsAtOnce();
+    cost.max_blocks = RoundUp(cost.max_blocks, cost.min_blocks);
+    return cost;
+  }
+
+ private:
+  Cost DenseCostOf(const Box& outputs) const {
     const FilterShape& shape = spec().filter;
     const kernels::PanelLayout& layout = filter_.kernel().layout;
     // Per output pixel: the bytes of weights that it uses, since a phase or merged taps use only a
@@ -69,17 +82,29 @@ class DirectStage final : public ConvStage {
     return cost;
   }
 
- private:
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
-    filter_.Convolve(geometry().axes, region, {operands.input, operands.output, operands.residual},
-                     Epilogue(), arrays_, scratch);
+    const Addressing addressing(operands.input, operands.output, operands.residual);
+    const auto convolve = [&](const Region& part) {
+      filter_.Convolve(geometry().axes, part, addressing, Epilogue(), arrays_, scratch);
+    };
+    if (!skipper_) return convolve(region);
+    // The task may have more panels than suit the direct tile.
+    const int64_t most = DenseCostOf(region.pixels).max_blocks;
+    skipper_->Convolve(
+        geometry().axes, region, addressing, Epilogue(), scratch, [&](const Region& dense) {
+          const Interval panels = blocks().BlocksOf(dense.channels);
+          const int64_t parts = CeilDiv(Length(panels), most);
+          for (int64_t i = 0; i < parts; ++i)
+            convolve({dense.pixels, blocks().ChannelsOf(EvenPart(panels, parts, i))});
+        });
   }
 
   const DirectFilter& filter_;
   const char* algorithm_;
   bool has_merged_taps_;
   DirectFilter::Arrays arrays_;
+  std::optional<ZeroSkipper> skipper_;
 };
 
 DirectChoice PlainChoiceFor(const ConvProblem& problem) {
@@ -118,10 +143,16 @@ double DirectCost(const ConvProblem& problem, const Workload& workload) {
                               ? tuning::kMultipliesToWiden[problem.family()] *
                                     static_cast<double>(problem.filter.inputs())
                               : 0;
-  return CyclesToMultiplyByPanes(
-      problem.family(), workload.taps * (choice.cost * slowdown + widening),
-      choice.cost * workload.share_of_kernel *
-          static_cast<double>(problem.filter.taps() * layout.VectorBytes()) / layout.depth);
+  const double multiplies = workload.taps * (choice.cost * slowdown + widening);
+  const double weight_bytes = choice.cost * workload.share_of_kernel *
+                              static_cast<double>(problem.filter.taps() * layout.VectorBytes()) /
+                              layout.depth;
+  // The sparse tile takes pixels from all panes at once.
+  double pixels = workload.images;
+  for (const AxisGeometry& axis : workload.axes) pixels *= static_cast<double>(axis.output_size);
+  const double share = ZeroSkipper::LikelyShareOfTime(*choice.kernel, problem, pixels);
+  if (share < 1) return CyclesToMultiply(problem.family(), share * multiplies, weight_bytes);
+  return CyclesToMultiplyByPanes(problem.family(), multiplies, weight_bytes);
 }
 
 MadeOperator MakeDirect(ConvProblem&& problem) {

@@ -24,6 +24,7 @@ DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& 
       input_bytes_(ElementSize(spec.types.input)),
       output_bytes_(ElementSize(spec.types.output)),
       shape_(static_cast<const FilterShape&>(filter)),
+      is_finite_(filter.finite),
       strip_(strip),
       caches_(machine.caches),
       tap_bytes_(filter.group_inputs * input_bytes_),

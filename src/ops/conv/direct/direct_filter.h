@@ -43,6 +43,9 @@ class DirectFilter {
 
   const kernels::DirectKernel& kernel() const { return kernel_; }
   std::span<const kernels::Panel> panels() const { return panels_; }
+  const FilterShape& shape() const { return shape_; }
+  bool is_finite() const { return is_finite_; }
+  const void* interior_bias() const { return bias_.interior(); }
   Strip strip() const { return strip_; }
   int64_t bytes() const { return packed_.bytes; }
   // One for each panel, or with a strip, one in all.
@@ -70,6 +73,7 @@ class DirectFilter {
   int64_t input_bytes_;  // Of one element.
   int64_t output_bytes_;
   FilterShape shape_;  // As packed: taps or groups may have been merged.
+  bool is_finite_;
   Strip strip_;
   CacheSizes caches_;
   int64_t tap_bytes_;  // Of one group's inputs.

@@ -63,7 +63,7 @@ void TileLayout::AddArrays(int64_t max_tiles, int64_t slabs, ScratchLayout& layo
   arrays = {layout.Add<char>(held_slabs * points *
                              PlaneBytes(max_tiles * pieces, slab_channels * element_bytes)),
             layout.Add<char>(points * PlaneBytes(max_tiles, sum_bytes)),
-            layout.Add<const char*>(max_tiles * pieces)};
+            layout.Add<const char*>(max_tiles * pieces), layout.Add<char>(filter.ScratchBytes())};
 }
 
 TileBlock::TileBlock(const TileLayout& layout, const RoutedTiles& tiles,
@@ -96,7 +96,7 @@ void TileBlock::Multiply(int64_t block, int64_t phase, Interval inputs, Lookahea
     layout_.filter.Multiply(
         block, phase, first - inputs.begin,
         {rows, slab * layout_.points * inputs_.plane_bytes, inputs_.plane_bytes}, SumsOf(block),
-        lookahead);
+        lookahead, scratch_[layout_.arrays.weights].data());
   }
 }
 

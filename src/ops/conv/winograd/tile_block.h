@@ -28,6 +28,7 @@ struct TileLayout {
     ScratchArray<char> inputs;
     ScratchArray<char> sums;
     ScratchArray<const char*> rows;
+    ScratchArray<char> weights;
   };
 
   TileLayout(const Tiling& tiling, const WinogradFilter& transformed, const ConvSpec& spec,

@@ -80,7 +80,9 @@ struct Tiling {
   // A group's inputs are transformed and summed in slabs of so many channels, and then those sums
   // are added. Short sums round less.
   int64_t slab_channels = 0;
-  bool whole = false;        // For 8 bits.
+  bool whole = false;  // For 8 bits.
+  // Whether the transformed weights are packed. If not, each block of tiles makes them anew.
+  bool keeps_weights = true;
   float contrast_limit = 0;  // For floats; see tile_screen.h.
 };
 

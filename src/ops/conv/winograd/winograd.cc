@@ -277,7 +277,7 @@ class WinogradConv final : public ConvOperator {
         size_was_guessed_(problem.allowed == ConvAlgorithm::kAuto && problem.size_hint.empty()),
         images_(static_cast<double>(problem.batch_hint)) {}
 
-  int64_t PackedBytes() const override { return parts_.filter.bytes() + parts_.direct.bytes(); }
+  int64_t PackedBytes() const override { return parts_.filter.KeptBytes() + parts_.direct.bytes(); }
 
   std::string DescribeKernel() const override {
     std::string text;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/ops/conv/direct/kernel_choice.h"
+#include "src/ops/conv/direct/tap_merging.h"
 #include "src/ops/conv/winograd/winograd.h"
 #include "src/ops/conv/winograd/winograd_cost.h"
 #include "src/ops/conv/winograd/winograd_error.h"
@@ -218,12 +219,30 @@ double WinogradCost(const ConvProblem& problem, const Workload& workload) {
   return TilingSearch(problem, workload).cycles();
 }
 
+// Transformed weights take two to eight times the room of the plain ones. Large ones come from
+// memory for each block of tiles, which takes about as long as transforming them along one axis.
+// Along more axes that holds only where few tiles leave no time to fetch them in.
+bool ShouldTransformOnDemand(const ConvProblem& problem, const Tiling& tiling,
+                             const Workload& workload) {
+  const Filter& filter = problem.filter;
+  const CpuFamily family = problem.family();
+  const bool is_possible = !tiling.whole && tiling.phases() == 1 && filter.group_inputs % 4 == 0 &&
+                           tiling.axes.back().transform.taps <= kernels::kMostTapsOnDemand &&
+                           !TapMerging(problem).merges();
+  const bool has_few_tiles =
+      !problem.size_hint.empty() && CountTiles(tiling, workload) <= tuning::kFewTiles[family];
+  return is_possible && (tiling.axes.size() == 1 || has_few_tiles) &&
+         static_cast<double>(filter.weights.size() * sizeof(float)) >=
+             tuning::kLargeFilterBytes[family];
+}
+
 MadeOperator MakeWinograd(ConvProblem&& problem) {
   PADLESS_ASSIGN_OR_RETURN(const Workload workload, WorkloadOf(problem));
   Tiling tiling = TilingSearch(problem, workload).best();
   if (tiling.axes.empty()) {
     return Unsupported("algorithm is winograd; with these 8-bit weights its sums could overflow");
   }
+  tiling.keeps_weights = !ShouldTransformOnDemand(problem, tiling, workload);
   MergeNarrowGroups(problem);
   return MakeWinogradConv(problem, std::move(tiling));
 }

@@ -14,15 +14,6 @@ constexpr int64_t kSumBytes = WinogradFilter::kMaxBlockChannels * kernels::kLane
 
 double AsDouble(int64_t count) { return static_cast<double>(count); }
 
-double CountTiles(const Tiling& tiling, const Workload& workload) {
-  double tiles = workload.images;
-  for (size_t i = 0; i < tiling.axes.size(); ++i) {
-    const AxisGeometry& axis = workload.axes[i];
-    tiles *= AsDouble(Length(tiling.axes[i].Covering({0, axis.output_size}, axis.pads.lo)));
-  }
-  return tiles;
-}
-
 // The pieces of a tile that are not those of its neighbour, within a long run.
 int64_t DistinctPieces(const Tiling& tiling) {
   const AxisTiling& last = tiling.axes.back();
@@ -121,9 +112,21 @@ class WorkModel {
 
 }  // namespace
 
+double CountTiles(const Tiling& tiling, const Workload& workload) {
+  double tiles = workload.images;
+  for (size_t i = 0; i < tiling.axes.size(); ++i) {
+    const AxisGeometry& axis = workload.axes[i];
+    tiles *= AsDouble(Length(tiling.axes[i].Covering({0, axis.output_size}, axis.pads.lo)));
+  }
+  return tiles;
+}
+
 int64_t MostTilesInScratch(const Tiling& tiling, int64_t slabs) {
   constexpr int64_t kMaxScratchBytes = 1900000;  // Leaves a thread's workspace under 2 MB.
-  return (kMaxScratchBytes / tiling.points() - (slabs + 1) * 2 * kCacheLine) /
+  const int64_t weights = tiling.keeps_weights ? 0
+                                               : tiling.axes.back().transform.points() *
+                                                     tiling.slab_channels * kSumBytes;
+  return ((kMaxScratchBytes - weights) / tiling.points() - (slabs + 1) * 2 * kCacheLine) /
          (slabs * tiling.pieces() * tiling.SlabBytes() + kSumBytes);
 }
 

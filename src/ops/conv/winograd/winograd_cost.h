@@ -7,6 +7,8 @@
 
 namespace padless::internal {
 
+double CountTiles(const Tiling& tiling, const Workload& workload);
+
 // The most tiles that a thread's workspace holds, with so many slabs of their inputs; 0 if not even
 // one fits.
 int64_t MostTilesInScratch(const Tiling& tiling, int64_t slabs);

@@ -6,47 +6,6 @@
 namespace padless::internal {
 namespace {
 
-constexpr int64_t kNoTap = -1;
-
-// The filter's transform over all axes, as [point][tap of a piece].
-std::vector<std::vector<float>> FilterMatrix(const Tiling& tiling) {
-  std::vector<std::vector<float>> matrix;
-  for (int64_t point = 0; point < tiling.points(); ++point) {
-    std::vector<double> row = {1};
-    int64_t inner_points = tiling.points();
-    for (const AxisTiling& axis : tiling.axes) {
-      const Transform transform = axis.transform;
-      inner_points /= transform.points();
-      const kernels::Coefficients factors =
-          transform.FilterRow(static_cast<int>(point / inner_points % transform.points()));
-      for (const double outer : std::exchange(row, {})) {
-        for (int k = 0; k < transform.taps; ++k) row.push_back(outer * factors.of[k]);
-      }
-    }
-    matrix.emplace_back(row.begin(), row.end());
-  }
-  return matrix;
-}
-
-// The kernel's tap for each of a piece's, or kNoTap.
-std::vector<int64_t> TapsOfPiece(const Tiling& tiling, int64_t phase, int64_t piece) {
-  std::vector<int64_t> taps = {0};
-  int64_t inner_phases = tiling.phases();
-  int64_t inner_pieces = tiling.pieces();
-  for (const AxisTiling& axis : tiling.axes) {
-    inner_phases /= axis.phases;
-    inner_pieces /= axis.pieces;
-    for (const int64_t outer : std::exchange(taps, {})) {
-      for (int k = 0; k < axis.transform.taps; ++k) {
-        const std::optional<int64_t> tap = axis.KernelTap(phase / inner_phases % axis.phases,
-                                                          piece / inner_pieces % axis.pieces, k);
-        taps.push_back(tap && outer != kNoTap ? outer * axis.kernel + *tap : kNoTap);
-      }
-    }
-  }
-  return taps;
-}
-
 bool TakesNoTap(std::span<const float> row, std::span<const int64_t> taps) {
   for (size_t k = 0; k < taps.size(); ++k) {
     if (row[k] != 0 && taps[k] != kNoTap) return false;
@@ -79,13 +38,18 @@ WinogradFilter::WinogradFilter(const KernelSet& kernels, const Filter& filter, c
       vector_bytes_(direct.kernel().layout.VectorBytes()),
       outputs_(filter.outputs()),
       group_inputs_(filter.group_inputs),
+      taps_(filter.taps()),
       points_(tiling.points()),
       pieces_(tiling.pieces()),
       slab_channels_(tiling.slab_channels),
       is_zero_(tiling.phases() * points_ * pieces_) {
   ListBlocks(filter, direct.panels());
-  memory_ = AllocateAligned(bytes_);
-  const std::vector<std::vector<float>> matrix = FilterMatrix(tiling);
+  if (tiling.keeps_weights) {
+    memory_ = AllocateAligned(bytes_);
+  } else {
+    on_demand_.emplace(products_, tiling);
+  }
+  const std::vector<std::vector<float>> matrix = FilterMatrix(tiling.axes);
   std::vector<const char*> rows;
   rows.reserve(matrix.size());
   for (const std::vector<float>& row : matrix) {
@@ -94,7 +58,7 @@ WinogradFilter::WinogradFilter(const KernelSet& kernels, const Filter& filter, c
   for (int64_t phase = 0; phase < tiling.phases(); ++phase) {
     for (int64_t piece = 0; piece < pieces_; ++piece) {
       const std::vector<int64_t> taps = TapsOfPiece(tiling, phase, piece);
-      TransformPiece(filter, rows, taps, phase, piece);
+      if (tiling.keeps_weights) TransformPiece(filter, rows, taps, phase, piece);
       for (int64_t point = 0; point < points_; ++point) {
         is_zero_[(phase * points_ + point) * pieces_ + piece] = TakesNoTap(matrix[point], taps);
       }
@@ -184,36 +148,87 @@ void WinogradFilter::TransformPiece(const Filter& filter, std::span<const char* 
   }
 }
 
+int64_t WinogradFilter::ScratchBytes() const {
+  return on_demand_ ? on_demand_->last_points() *
+                          RoundUpToOddLines(slab_channels_ * kMaxBlockChannels * kFloatBytes)
+                    : 0;
+}
+
 void WinogradFilter::Multiply(int64_t block_index, int64_t phase, int64_t first,
-                              const TransformedSlab& slab, const Planes& sums,
-                              Lookahead& lookahead) const {
+                              const TransformedSlab& slab, const Planes& sums, Lookahead& lookahead,
+                              char* scratch) const {
+  if (on_demand_) return TransformAndMultiply(block_index, first, slab, sums, scratch);
   const Block& block = blocks_[block_index];
+  const char* weights = SlabWeights(block, phase, first);
+  for (int64_t point = 0; point < points_; ++point) {
+    for (int64_t piece = 0; piece < pieces_; ++piece) {
+      if (piece == 0 || !is_zero_[(phase * points_ + point) * pieces_ + piece])
+        MultiplyPanels(block, point, piece, first, weights, slab, sums, lookahead, bytes_);
+      weights += Steps(SlabInputs(first)) * block.sum_bytes;
+    }
+  }
+}
+
+void WinogradFilter::TransformAndMultiply(int64_t block_index, int64_t first,
+                                          const TransformedSlab& slab, const Planes& sums,
+                                          char* scratch) const {
+  const Block& block = blocks_[block_index];
+  const int64_t inputs = SlabInputs(first);
+  // The products fetch the plain weights of the next slab, or those of the next block's first.
+  Lookahead next;
+  const bool is_last = first + inputs == group_inputs_;
+  const int64_t next_first = is_last ? 0 : first + inputs;
+  for (const kernels::Panel& panel :
+       blocks_[(block_index + (is_last ? 1 : 0)) % blocks_.size()].panels) {
+    const int64_t row_bytes = panel.vectors * vector_bytes_;
+    for (int64_t tap = 0; tap < taps_; ++tap) {
+      next.AddInputs(reinterpret_cast<uintptr_t>(panel.weights +
+                                                 (tap * group_inputs_ + next_first) * row_bytes),
+                     SlabInputs(next_first) * row_bytes);
+    }
+  }
+  const int64_t last_points = on_demand_->last_points();
+  const int64_t point_bytes = ScratchBytes() / last_points;
+  for (int64_t point = 0; point < points_; point += last_points) {
+    for (int64_t piece = 0; piece < pieces_; ++piece) {
+      char* to = scratch;
+      for (const kernels::Panel& panel : block.panels) {
+        const int64_t row_bytes = panel.vectors * vector_bytes_;
+        on_demand_->Apply(point / last_points, piece, panel.weights + first * row_bytes,
+                          group_inputs_ * row_bytes, inputs * row_bytes, to, point_bytes);
+        to += inputs * row_bytes;
+      }
+      for (int64_t i = 0; i < last_points; ++i) {
+        if (piece > 0 && is_zero_[(point + i) * pieces_ + piece]) continue;
+        MultiplyPanels(block, point + i, piece, first, scratch + i * point_bytes, slab, sums, next,
+                       points_ * pieces_ * inputs * block.sum_bytes);
+      }
+    }
+  }
+}
+
+void WinogradFilter::MultiplyPanels(const Block& block, int64_t point, int64_t piece, int64_t first,
+                                    const char* weights, const TransformedSlab& slab,
+                                    const Planes& sums, Lookahead& lookahead,
+                                    int64_t all_bytes) const {
   const int64_t widening = products_.layout.depth;  // Bytes become pairs of bytes.
   kernels::WinogradProductArgs args = {};
   args.row_count = std::ssize(slab.rows) / pieces_;
+  args.rows = &slab.rows[piece * args.row_count];
   args.steps = Steps(SlabInputs(first));
-  args.weights = SlabWeights(block, phase, first);
+  args.weights = weights;
+  args.adds = piece > 0 || first > 0;
+  args.output = sums.data + point * sums.plane_bytes;
   args.output_bytes = sums.tile_bytes;
-  for (int64_t point = 0; point < points_; ++point) {
-    for (int64_t piece = 0; piece < pieces_; ++piece) {
-      if (piece > 0 && is_zero_[(phase * points_ + point) * pieces_ + piece]) {
-        args.weights += args.steps * block.sum_bytes;
-        continue;
-      }
-      args.rows = &slab.rows[piece * args.row_count];
-      args.adds = piece > 0 || first > 0;
-      args.output = sums.data + point * sums.plane_bytes;
-      for (const kernels::Panel& panel : block.panels) {
-        args.offset = slab.offset + point * slab.plane_bytes +
-                      (panel.input - block.panels[0].input) * widening;
-        args.vectors = panel.vectors;
-        const int64_t weight_bytes = args.steps * panel.vectors * vector_bytes_;
-        lookahead.Assign(weight_bytes, bytes_, args);
-        products_.multiply(args);
-        args.weights += weight_bytes;
-        args.output += panel.vectors * vector_bytes_;
-      }
-    }
+  for (const kernels::Panel& panel : block.panels) {
+    args.offset =
+        slab.offset + point * slab.plane_bytes + (panel.input - block.panels[0].input) * widening;
+    args.vectors = panel.vectors;
+    const int64_t weight_bytes = args.steps * panel.vectors * vector_bytes_;
+    lookahead.Assign(weight_bytes, all_bytes, args);
+    products_.multiply(args);
+    args.weights += weight_bytes;
+    args.output += panel.vectors * vector_bytes_;
   }
 }
 
