@@ -1,6 +1,6 @@
 // How a pass changes a graph. It adds new nodes aside, where nothing reads them, and then replaces
-// an old value by a new one. There is no other way, so a pass cannot leave a node half changed,
-// lose count of its readers or put it out of order.
+// an old value by a new one. No other way changes what is computed, so a pass cannot leave a node
+// half changed, lose count of its readers or put it out of order.
 #ifndef PADLESS_SRC_GRAPH_PASSES_REWRITER_H_
 #define PADLESS_SRC_GRAPH_PASSES_REWRITER_H_
 
