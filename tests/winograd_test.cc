@@ -208,8 +208,8 @@ TEST(Winograd, IsNotChosenForAFilterOfOneSignOrOfWholeNumbers) {
 TEST_P(WinogradTest, LargeWeightsAreTransformedOnDemand) {
   Dice dice(1);
   for (Problem problem :
-       {GaussianConv({1, 23, 132}, {200, 7, 132}, Same(ConvAlgorithm::kWinograd)),
-        GaussianConv({1, 5, 6, 144}, {136, 3, 3, 144}, Same(ConvAlgorithm::kWinograd))}) {
+       {GaussianConv({1, 23, 132}, {216, 7, 132}, Same(ConvAlgorithm::kWinograd)),
+        GaussianConv({1, 5, 6, 144}, {152, 3, 3, 144}, Same(ConvAlgorithm::kWinograd))}) {
     const Shape& shape = problem.input.shape;
     problem.conv.input_size_hint = {shape.begin() + 1, shape.end() - 1};
     EXPECT_EQ(ExpectCorrectInAnyStyle(problem, GetParam(), dice), "winograd");

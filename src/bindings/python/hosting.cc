@@ -104,7 +104,7 @@ std::pair<std::vector<std::vector<size_t>>, std::vector<std::string>> ChoosePart
 }
 
 void BindFrontEnd(nb::module_& m) {
-  nb::class_<FrontEnd, GraphBuilder>(m, "FrontEnd")
+  nb::class_<FrontEnd, GraphBuilder>(m, "FrontEnd", "As FrontEnd in src/graph/hosting/.")
       .def("__init__",
            [](FrontEnd* self, nb::handle precision) {
              new (self) FrontEnd({.precision = Parse<Precision>("precision", precision)});
@@ -141,8 +141,8 @@ void BindFrontEnd(nb::module_& m) {
 
 void BindHosting(nb::module_& m) {
   BindFrontEnd(m);
-  nb::class_<Hosted>(m, "HostedGraph").def("plan", PlanFor);
-  nb::class_<HostedPlan>(m, "HostedPlan")
+  nb::class_<Hosted>(m, "HostedGraph", "What FrontEnd.host builds.").def("plan", PlanFor);
+  nb::class_<HostedPlan>(m, "HostedPlan", "Such a graph, fitted to its sizes.")
       .def("run", RunHosted)
       .def("output_shapes",
            [](const HostedPlan& hosted) {
@@ -151,11 +151,15 @@ void BindHosting(nb::module_& m) {
              return shapes;
            })
       .def("describe", [](const HostedPlan& hosted) { return DescribePlan(*hosted.plan); });
-  m.def("choose_partitions", ChoosePartitions, "nodes"_a, "values"_a, "costs"_a.none());
-  m.def("digest", [](uintptr_t address, size_t bytes) {
-    const nb::gil_scoped_release released;
-    return internal::Digest(At(address), bytes);
-  });
+  m.def("choose_partitions", ChoosePartitions, "nodes"_a, "values"_a, "costs"_a.none(),
+        "As ChoosePartitions in src/graph/partition/.");
+  m.def(
+      "digest",
+      [](uintptr_t address, size_t bytes) {
+        const nb::gil_scoped_release released;
+        return internal::Digest(At(address), bytes);
+      },
+      "A hash of so many bytes from an address.");
 }
 
 }  // namespace padless::python

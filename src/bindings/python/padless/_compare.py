@@ -204,12 +204,8 @@ def compare(arguments: argparse.Namespace, plugin: Path) -> None:
     print(f"largest difference: {difference:.3g}, in outputs of up to {largest:.3g}")
     print(f"CPU provider:       {plain_ms:.2f} ms")
     print(f"with padless:       {our_ms:.2f} ms ({plain_ms / our_ms:.2f}x)")
-    print(
-        f"loading:            {both.loading_ms:.0f} ms with padless, {alone.loading_ms:.0f} without"
-    )
-    print(
-        f"peak memory:        {both.peak_megabytes:.0f} MB with padless, {alone.peak_megabytes:.0f} without"
-    )
+    for name, unit, i in (("loading:", "ms", 0), ("peak memory:", "MB", 1)):
+        print(f"{name:20}{both[i]:.0f} {unit} with padless, {alone[i]:.0f} without")
 
 
 def main(words: list[str], default_plugin: Callable[[], Path]) -> None:
