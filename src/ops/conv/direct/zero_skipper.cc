@@ -108,7 +108,7 @@ double ZeroSkipper::ShareOfZeros(int64_t pixels, Scratch scratch) const {
   constexpr int64_t kMaxChannels = 256;
   const std::span<const char*> inputs = scratch[inputs_].first(pixels * shape_.taps());
   const int64_t channels = std::min(shape_.group_inputs, kMaxChannels);
-  const int64_t samples = std::min(kSamples, std::ssize(inputs));
+  const int64_t samples = std::min<int64_t>(kSamples, std::ssize(inputs));
   int64_t zeros = 0;
   int64_t all = 0;
   for (int64_t i = 0; i < samples; ++i) {
