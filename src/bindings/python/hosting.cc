@@ -64,6 +64,8 @@ void RunHosted(const HostedPlan& hosted, const std::vector<uintptr_t>& addresses
   auto address = addresses.begin();
   std::vector<ConstTensorView> inputs;
   std::vector<TensorView> outputs;
+  inputs.reserve(plan.input_shapes.size());
+  outputs.reserve(plan.output_shapes.size());
   for (const Shape& shape : plan.input_shapes)
     inputs.emplace_back(At(*address++), DataType::kFloat32, shape);
   for (const Shape& shape : plan.output_shapes)
