@@ -501,15 +501,15 @@ def test_weights_that_change_in_every_call_go_to_pytorch():
 
 
 def test_one_trace_serves_several_models_and_frees_each():
-    gc.collect()
-    before, models, x = len(_kernel._builds), [network() for _ in range(3)], torch.randn(1, 3, 8, 8)
+    # Holding the builds of earlier tests keeps them from being freed during this one.
+    before, models, x = set(_kernel._builds), [network() for _ in range(3)], torch.randn(1, 3, 8, 8)
     fast = compiled(lambda model, x: model(x))
     for model in models * 2:
         assert_alike(fast(model, x), model(x))
-    assert len(_kernel._builds) == before + 3
+    assert len(_kernel._builds) == len(before) + 3
     del model, models[1:]
     gc.collect()
-    assert len(_kernel._builds) == before + 1
+    assert len(_kernel._builds) == len(before) + 1
 
 
 # ---- convert
