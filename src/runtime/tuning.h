@@ -114,7 +114,7 @@ inline constexpr Row kMultipliesToWiden = {0.6, 0.6, 0.6, 0.6};
 // Multiplies that take as long as adding up a vector's lanes.
 inline constexpr Row kMultipliesPerSumAcrossLanes = {8, 8, 8, 8};
 
-// ---- The sparse tile. These are timed on Zen 5, and estimated for Arm.
+// ---- The sparse tile. These are fitted on Zen 5, and estimated for Arm.
 
 // Steps that take as long as finding a block's zeros, and loading and storing its sums,
 inline constexpr Row kStepsPerSparseBlock = {10, 9, 12, 24};
@@ -126,8 +126,7 @@ inline constexpr Row kPixelsToLoadBlock = {3, 3, 5, 3};
 inline constexpr Row kSparseVectors = {12, 12, 8, 12};
 // The share of L1 that a block of weights may fill.
 inline constexpr Row kSparseShareOfL1 = {0.75, 0.75, 0.75, 0.75};
-// The share of zeros after a ReLU. It is a half with random weights, and up to 0.8 in the late
-// layers of trained networks, which are those where Winograd gains least.
+// The share of zeros after a ReLU: a half with random weights, and 0.6 in trained ResNets.
 inline constexpr Row kZerosAfterRelu = {0.55, 0.55, 0.55, 0.55};
 
 // ---- The matrix tile. These are fitted to AVX-512 BF16 on Zen 4, and only estimated for AMX.

@@ -8,24 +8,20 @@ import torch
 import torch.nn.functional as F
 import torchvision
 from torch import nn
-from torch_checks import assert_alike, left_to_pytorch
+from torch_checks import (
+    assert_alike,
+    inference,  # noqa: F401
+    left_to_pytorch,
+)
 
 import padless.torch
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.usefixtures("inference"), pytest.mark.filterwarnings("ignore")]
 slow = pytest.mark.skipif(os.environ.get("PADLESS_TEST_MODELS") != "all", reason="it is slow")
 
 
 def some_of(quick, others):
     return [*quick.split(), *(pytest.param(name, marks=slow) for name in others.split())]
-
-
-@pytest.fixture(autouse=True)
-def _inference():
-    torch.compiler.reset()
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
 
 
 def enliven(model, x):

@@ -1,10 +1,30 @@
 """What the tests of padless.torch share."""
 
+import pytest
 import torch
+from torch import nn
 from torch.utils._pytree import tree_leaves
 
 # Parts of the names of the operators that padless is there to replace.
 REPLACED = ("conv", "pool", "upsample", "addmm", "_norm")
+
+
+@pytest.fixture
+def inference():
+    torch.compiler.reset()
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield
+
+
+def compiled(model, **options):
+    return torch.compile(model, backend="padless", options=options)
+
+
+def network():
+    layers = [nn.Conv2d(3, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(True), nn.MaxPool2d(2)]
+    layers += [nn.Conv2d(32, 32, 3, 2, 1), nn.ReLU(), nn.Conv2d(32, 8, 1), nn.AdaptiveAvgPool2d(1)]
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(8, 4)).eval()
 
 
 def operators(function, *inputs):

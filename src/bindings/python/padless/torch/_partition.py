@@ -23,7 +23,7 @@ from padless.torch._kernel import Kernel, log
 from padless.torch._scope import DECLINED, Kind, Scope, is_setting, require, row_of
 
 # As in HostCosts: entering a partition, starting one of PyTorch's nodes, and an element that it
-# would write in a pass of its own. They come from chains of elementwise nodes, timed both ways.
+# would write in a pass of its own. They are estimates.
 _COSTS = (25000, 4000, 1.0)
 
 
