@@ -20,26 +20,23 @@ class ConvDraft {
 
   ConvProblem& problem() { return problem_; }
 
-  // Returns use(), which finds the weights in problem(). With `may_write`, it changes them if it
-  // returns true.
-  template <class Use>
-  bool WithWeights(const Use& use, bool may_write = false) {
-    problem_.filter.weights = conv_.weights->Take();
-    const bool result = use();
-    conv_.weights->GiveBack(std::exchange(problem_.filter.weights, {}), may_write && result);
-    return result;
+  bool HasFiniteWeights() const {
+    std::vector<float> weights = conv_.weights->Take();
+    const bool are_finite = AllFinite(weights);
+    conv_.weights->GiveBack(std::move(weights), /*are_changed=*/false);
+    return are_finite;
   }
 
-  // The same, for a fold into float weights.
+  // Returns fold(), which finds the weights in problem(), and returns whether it has changed them.
   template <class Fold>
   bool ChangeWeights(const Fold& fold) {
-    if (!may_change_ || problem_.spec.types.weights != DataType::kFloat32 ||
-        !problem_.filter.finite) {
-      return false;
-    }
+    if (!may_change_ || problem_.spec.types.weights != DataType::kFloat32) return false;
     const auto before = conv_.weights;
     if (are_shared_) conv_.weights = std::make_shared<PlainWeights>(before->Copy());
-    if (!WithWeights(fold, /*may_write=*/true)) {
+    problem_.filter.weights = conv_.weights->Take();
+    const bool folds = AllFinite(problem_.filter.weights) && fold();
+    conv_.weights->GiveBack(std::exchange(problem_.filter.weights, {}), folds);
+    if (!folds) {
       conv_.weights = before;
       return false;
     }
@@ -89,11 +86,11 @@ void FoldIntoProducer(Rewriter& g, NodeId id) {
 
 // Folds x into the window if it is a Pad or a Resize that fits.
 bool FoldIntoWindow(const Node& x, ConvDraft& draft) {
-  if (!draft.problem().filter.finite) return false;
   const auto* const pad = x.OptionsAs<PadOptions>();
   const auto* const resize = x.sizes.empty() ? x.OptionsAs<ResizeOptions>() : nullptr;
-  const bool folds = (pad != nullptr && FoldPad(*pad, draft.problem())) ||
-                     (resize != nullptr && FoldResize(*resize, draft.problem()));
+  if ((pad == nullptr && resize == nullptr) || !draft.HasFiniteWeights()) return false;
+  const bool folds =
+      pad != nullptr ? FoldPad(*pad, draft.problem()) : FoldResize(*resize, draft.problem());
   if (folds) draft.Note(pad != nullptr ? "pad" : "resize");
   return folds;
 }
@@ -180,13 +177,10 @@ Status FoldQuantizers(Rewriter& g) {
     ConvQuantization& quantization = problem.quantization.value();
     quantization.output = g[id].As<ElementwiseNode>()->result;
     quantization.rounding = Rounding::kFp32;
-    const bool fits = draft.WithWeights([&] {
-      Result<Requantizer> requantizer = Requantizer::Make(quantization, clamp, problem.filter);
-      if (!requantizer.ok()) return false;
-      problem.spec.requantizer = *std::move(requantizer);
-      return true;
-    });
-    if (!fits) return {};
+    Result<Requantizer> requantizer =
+        Requantizer::Make(quantization, clamp, problem.filter.outputs());
+    if (!requantizer.ok()) return {};
+    problem.spec.requantizer = *std::move(requantizer);
     problem.spec.types.output = quantization.output.type;
     problem.spec.curve = clamp;
     if (clamp.kind != kernels::CurveKind::kNone) draft.Note("clamp");

@@ -61,9 +61,7 @@ Status ReadStoredConv(Rewriter& g, NodeId id, const StoredConv& conv) {
           machine, {is_direct ? view : ConstTensorView(floats.data(), view.shape()), conv.layout},
           ViewOfBias(bias), options, conv.transposed, use);
     };
-    const bool are_floats = conv.weights.view.type() == DataType::kFloat32;
-    PADLESS_ASSIGN_OR_RETURN(ConvProblem problem,
-                             read(are_floats ? WeightUse::kLeave : WeightUse::kCopy));
+    PADLESS_ASSIGN_OR_RETURN(ConvProblem problem, read(WeightUse::kLeave));
     node.what = g.shared().constants.Keep(std::move(problem), conv.weights, [read] {
       return std::move(read(WeightUse::kCopy)->filter.weights);
     });

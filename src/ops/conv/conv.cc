@@ -58,7 +58,7 @@ ElementTypes TypesOf(const ConvOptions& options) {
           .output = options.quantization->output.type};
 }
 
-Status ReadValues(const ConvOptions& options, const Filter& filter, ConvSpec& spec) {
+Status ReadValues(const ConvOptions& options, ConvSpec& spec) {
   PADLESS_ASSIGN_OR_RETURN(spec.curve, CurveOf(options.activation));
   if (!std::isfinite(options.border_value)) {
     return Invalid("border_value is ", options.border_value, "; it must be finite");
@@ -70,8 +70,8 @@ Status ReadValues(const ConvOptions& options, const Filter& filter, ConvSpec& sp
   spec.border_value = options.border_value;
   if (!options.quantization) return {};
   const Quantization& input = options.quantization->input;
-  PADLESS_ASSIGN_OR_RETURN(spec.requantizer,
-                           Requantizer::Make(*options.quantization, spec.curve, filter));
+  PADLESS_ASSIGN_OR_RETURN(spec.requantizer, Requantizer::Make(*options.quantization, spec.curve,
+                                                               spec.filter.outputs()));
   PADLESS_ASSIGN_OR_RETURN(const int32_t steps, QuantizeBorderValue(input, options.border_value));
   spec.input_zero_point = input.zero_point;
   spec.border_value = static_cast<float>(steps);
@@ -112,7 +112,9 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
     PADLESS_RETURN_IF_ERROR(SubtractZeroPoints(options.quantization->weight_zero_points,
                                                weights.tensor.type(), problem.filter));
   }
-  PADLESS_RETURN_IF_ERROR(ReadValues(options, problem.filter, spec));
+  PADLESS_RETURN_IF_ERROR(ReadValues(options, spec));
+  if (options.quantization && use == WeightUse::kCopy)
+    PADLESS_RETURN_IF_ERROR(CheckSumsFit(options.quantization->input, problem.filter));
   problem.quantization = options.quantization;
   problem.allowed = options.algorithm;
   problem.precision = options.precision;
@@ -122,6 +124,7 @@ Result<ConvProblem> ReadConv(const Machine& machine, const Weights& weights,
 }
 
 MadeOperator PackConv(ConvProblem&& problem) {
+  problem.filter.finite = problem.quantization || AllFinite(problem.filter.weights);
   PADLESS_ASSIGN_OR_RETURN(const Algorithm* algorithm, ChooseAlgorithm(problem));
   problem.spec.algorithm = algorithm->name;
   return algorithm->make(std::move(problem));

@@ -71,6 +71,7 @@ class BlockReader {
               const LayoutRoles& roles, const FilterShape& shape)
       : kernels_(kernels),
         are_floats_(type == DataType::kFloat32),
+        element_bytes_(source.element_size),
         gather_line_(VisitType(type, []<class T>(T /*tag*/) { return &GatherLine<T>; })),
         tap_offsets_(TapOffsets(source, roles, shape.kernel)),
         taps_(shape.taps()),
@@ -79,37 +80,43 @@ class BlockReader {
         input_stride_(source.strides[roles.input]) {
     taps_adjoin_ = taps_ > 1;
     for (int64_t tap = 0; tap < taps_; ++tap)
-      taps_adjoin_ &= tap_offsets_[tap] == tap * kFloatBytes;
+      taps_adjoin_ &= tap_offsets_[tap] == tap * element_bytes_;
+    if (!are_floats_ && taps_adjoin_ && input_stride_ == taps_ * element_bytes_)
+      converted_.resize(taps_ * inputs_);
   }
 
-  void Read(const char* from, int64_t outputs, float* to) const {
+  void Read(const char* from, int64_t outputs, float* to) {
     const int64_t row_length = taps_ * inputs_;
     if (are_floats_ && output_stride_ == kFloatBytes && input_stride_ != kFloatBytes) {
       for (int64_t tap = 0; tap < taps_; ++tap) {
-        Transpose(from + tap_offsets_[tap], outputs, to + tap * inputs_, row_length);
+        Transpose(from + tap_offsets_[tap], input_stride_, outputs, to + tap * inputs_, row_length);
       }
       return;
     }
     for (int64_t i = 0; i < outputs; ++i, from += output_stride_, to += row_length) {
       if (are_floats_ && taps_adjoin_) {
-        Transpose(from, taps_, to, inputs_);
-        continue;
-      }
-      for (int64_t tap = 0; tap < taps_; ++tap) {
-        gather_line_(from + tap_offsets_[tap], input_stride_, inputs_, to + tap * inputs_);
+        Transpose(from, input_stride_, taps_, to, inputs_);
+      } else if (!converted_.empty()) {
+        gather_line_(from, element_bytes_, row_length, converted_.data());
+        Transpose(converted_.data(), taps_ * kFloatBytes, taps_, to, inputs_);
+      } else {
+        for (int64_t tap = 0; tap < taps_; ++tap)
+          gather_line_(from + tap_offsets_[tap], input_stride_, inputs_, to + tap * inputs_);
       }
     }
   }
 
  private:
   // For `lines` neighbouring floats of each input.
-  void Transpose(const char* from, int64_t lines, float* to, int64_t line_stride) const {
-    kernels_.transpose({from, input_stride_, reinterpret_cast<char*>(to), line_stride * kFloatBytes,
-                        inputs_, lines, kFloatBytes});
+  void Transpose(const void* from, int64_t input_stride, int64_t lines, float* to,
+                 int64_t line_stride) const {
+    kernels_.transpose({static_cast<const char*>(from), input_stride, reinterpret_cast<char*>(to),
+                        line_stride * kFloatBytes, inputs_, lines, kFloatBytes});
   }
 
   const kernels::LayoutKernels& kernels_;
   bool are_floats_;
+  int64_t element_bytes_;
   decltype(&GatherLine<float>) gather_line_;
   std::vector<int64_t> tap_offsets_;
   int64_t taps_;
@@ -117,13 +124,14 @@ class BlockReader {
   int64_t output_stride_;
   int64_t input_stride_;
   bool taps_adjoin_;
+  std::vector<float> converted_;  // Room for a dense row of another type, before it is transposed.
 };
 
-// Goes by blocks of outputs, each of which is cleared, filled and tested while it is in cache.
+// Goes by blocks of outputs, each of which is cleared and filled while it is in cache.
 void GatherWeights(const kernels::LayoutKernels& kernels, const CheckedView& source, DataType type,
                    const LayoutRoles& roles, Filter& filter) {
   constexpr int64_t kBlockOutputs = 16;
-  const BlockReader reader(kernels, source, type, roles, filter);
+  BlockReader reader(kernels, source, type, roles, filter);
   const int64_t row_length = filter.taps() * filter.group_inputs;
   const int64_t output_stride = source.strides[roles.output];
   const int64_t group_stride = roles.groups_in_input
@@ -136,7 +144,6 @@ void GatherWeights(const kernels::LayoutKernels& kernels, const CheckedView& sou
       filter.weights.resize(filter.weights.size() + count * row_length);
       const std::span<float> block = std::span(filter.weights).last(count * row_length);
       reader.Read(source.data + group * group_stride + first * output_stride, count, block.data());
-      filter.finite = filter.finite && AllFinite(block);
     }
   }
 }
@@ -165,12 +172,24 @@ bool AllWhole(std::span<const float> weights) {
   return std::ranges::all_of(weights, [](float weight) { return weight == std::trunc(weight); });
 }
 
+// In the narrowest types that will do, so that it vectorizes.
 WholeWeights SurveyWholeWeights(std::span<const float> weights) {
+  constexpr size_t kSummedIn16Bits = 128;
   WholeWeights all;
-  for (const float value : weights) {
-    const auto weight = static_cast<int32_t>(value);
-    all = {std::min(all.least, weight), std::max(all.most, weight),
-           all.negative_sum + std::min(weight, 0), all.positive_sum + std::max(weight, 0)};
+  int16_t least = 0;
+  int16_t most = 0;
+  for (size_t done = 0; done < weights.size(); done += kSummedIn16Bits) {
+    int16_t negative = 0;
+    int16_t positive = 0;
+    for (const float value :
+         weights.subspan(done, std::min(kSummedIn16Bits, weights.size() - done))) {
+      const auto weight = static_cast<int16_t>(value);
+      least = std::min(least, weight);
+      most = std::max(most, weight);
+      negative = static_cast<int16_t>(negative + std::min<int16_t>(weight, 0));
+      positive = static_cast<int16_t>(positive + std::max<int16_t>(weight, 0));
+    }
+    all = {least, most, all.negative_sum + negative, all.positive_sum + positive};
   }
   return all;
 }
@@ -231,10 +250,7 @@ Result<Filter> ReadFilter(const kernels::LayoutKernels& kernels, const FilterSha
   }
 
   Filter filter = {shape, {}, std::vector<double>(shape.outputs())};
-  const auto count = static_cast<size_t>(shape.outputs() * shape.taps() * shape.group_inputs);
-  if (use == WeightUse::kLeave) {
-    filter.finite = AllFinite({static_cast<const float*>(weights.tensor.data()), count});
-  } else if (count > 0) {
+  if (use == WeightUse::kCopy && shape.outputs() * shape.taps() * shape.group_inputs > 0) {
     const LayoutRoles roles = RolesOf(weights.layout, source.shape.size());
     GatherWeights(kernels, source, type, roles, filter);
   }
@@ -254,7 +270,7 @@ Status SubtractZeroPoints(const std::vector<int32_t>& zero_points, DataType type
     PADLESS_RETURN_IF_ERROR(CheckZeroPoint("an entry of weight_zero_points", zero_point, type));
   }
   const int64_t length = filter.taps() * filter.group_inputs;
-  for (int64_t output = 0; output < filter.outputs(); ++output) {
+  for (int64_t output = 0; output * length < std::ssize(filter.weights); ++output) {
     const auto zero_point = static_cast<float>(AxisEntry(zero_points, output, 0));
     if (zero_point == 0) continue;
     for (float& weight : std::span(filter.weights).subspan(output * length, length)) {

@@ -39,7 +39,7 @@ struct Filter : FilterShape {
   // [output][tap][group input]. 8-bit ones are less their zero point, which a float holds exactly.
   std::vector<float> weights;
   std::vector<double> bias;  // [output]. A double holds a float or an int32 exactly.
-  bool finite = true;        // Of the weights as they were given.
+  bool finite = true;        // Of the weights. PackConv finds that out.
 
   // The weights of one output channel.
   std::span<const float> Row(int64_t output) const {
@@ -73,7 +73,7 @@ WholeWeights SurveyWholeWeights(std::span<const float> weights);
 // Checks the weights' shape against their layout and the groups, without reading them.
 Result<FilterShape> MeasureFilter(const Weights& weights, int64_t groups);
 
-// kLeave is for dense float32 weights. It only finds out whether they are finite.
+// kLeave reads no weights, so it is for 8-bit ones only if their sums are known to fit.
 enum class WeightUse { kCopy, kLeave };
 
 // Where `types` has int8, uint8 will do too, and for float32 a 16-bit float.

@@ -29,6 +29,8 @@ Status CheckOutput(const Quantization& output, const kernels::Curve& curve, Roun
   return Unsupported("activation is set; an int32 output takes none");
 }
 
+}  // namespace
+
 Status CheckSumsFit(const Quantization& input, const Filter& filter) {
   const auto [least, most, zero_point] = ByteOutputOf(input);
   const double bound = 255.0 * 255 * static_cast<double>(filter.taps() * filter.group_inputs);
@@ -49,30 +51,26 @@ Status CheckSumsFit(const Quantization& input, const Filter& filter) {
   return {};
 }
 
-}  // namespace
-
 Result<Requantizer> Requantizer::Make(const ConvQuantization& quantization,
-                                      const kernels::Curve& curve, const Filter& filter) {
+                                      const kernels::Curve& curve, int64_t outputs) {
   const auto& [input, output, weight_scales, rounding, weight_zero_points] = quantization;
   PADLESS_RETURN_IF_ERROR(CheckQuantization("quantization.input", input));
   PADLESS_RETURN_IF_ERROR(CheckOutput(output, curve, rounding));
   if (!IsKnown(rounding, Rounding::kTfliteDouble)) {
     return Invalid("rounding is ", static_cast<int>(rounding), "; it must be a Rounding");
   }
-  if (weight_scales.size() != 1 && std::ssize(weight_scales) != filter.outputs()) {
+  if (weight_scales.size() != 1 && std::ssize(weight_scales) != outputs) {
     return Invalid("weight_scales has ", weight_scales.size(),
-                   " entries; it needs one, or one for ", "each of ", filter.outputs(),
-                   " output channels");
+                   " entries; it needs one, or one for each of ", outputs, " output channels");
   }
   for (const float scale : weight_scales) {
     PADLESS_RETURN_IF_ERROR(CheckScale("an entry of weight_scales", scale));
   }
-  PADLESS_RETURN_IF_ERROR(CheckSumsFit(input, filter));
 
   Requantizer requantizer;
   requantizer.args_.output = output.type;
   if (IsByteType(output.type)) requantizer.SetBounds(output, curve);
-  PADLESS_RETURN_IF_ERROR(requantizer.SetScales(quantization, filter.outputs()));
+  PADLESS_RETURN_IF_ERROR(requantizer.SetScales(quantization, outputs));
   return requantizer;
 }
 

@@ -15,9 +15,9 @@ namespace padless::internal {
 
 class Requantizer {
  public:
-  // Checks the quantization, including that no sum can overflow, and folds the curve into it.
+  // Checks the quantization, and folds the curve into it.
   static Result<Requantizer> Make(const ConvQuantization& quantization, const kernels::Curve& curve,
-                                  const Filter& filter);
+                                  int64_t outputs);
 
   // For a filter whose output channels are these, `count` times over.
   void RepeatChannels(int64_t count);
@@ -35,6 +35,9 @@ class Requantizer {
   std::vector<uint32_t> factors_;
   std::vector<int32_t> shifts_;
 };
+
+// Refuses weights whose sums could overflow.
+Status CheckSumsFit(const Quantization& input, const Filter& filter);
 
 // What a constant border of `value` holds, in steps from the zero point.
 Result<int32_t> QuantizeBorderValue(const Quantization& input, float value);

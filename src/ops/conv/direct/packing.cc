@@ -6,6 +6,7 @@
 namespace padless::internal {
 namespace {
 
+using kernels::kLaneBytes;
 using kernels::Panel;
 using kernels::PanelLayout;
 
@@ -45,9 +46,8 @@ std::vector<Strand> ListStrands(const PanelLayout& layout, const Filter& filter,
 
 // Places without a weight become 0.
 template <class T>
-void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& panel,
-                std::span<const int32_t> offsets, char* bytes) {
-  PADLESS_CHECK(sizeof(T) * layout.depth == kernels::kLaneBytes);
+void WriteStrands(const PanelLayout& layout, const Filter& filter, const Panel& panel,
+                  std::span<const int32_t> offsets, char* bytes) {
   // So many steps stay in L1 while every strand passes through them.
   constexpr int64_t kCachedSteps = 64;
   PADLESS_CHECK(kCachedSteps % layout.block_steps == 0);
@@ -73,14 +73,39 @@ void WritePanel(const PanelLayout& layout, const Filter& filter, const Panel& pa
   }
 }
 
-// Floats whose lanes are outputs only need transposing.
+// Where lanes are outputs, and the weights in each are neighbours, the rows need only transposing.
+template <class T>
 void TransposeIntoPanel(const kernels::LayoutKernels& kernels, const PanelLayout& layout,
-                        const Filter& filter, const Panel& panel, char* bytes) {
-  const int64_t steps = filter.taps() * filter.group_inputs;
+                        const Filter& filter, const Panel& panel, std::span<const int32_t> offsets,
+                        char* bytes) {
+  const int64_t steps = layout.StepsFor(filter.taps() * filter.group_inputs);
   const int64_t step_bytes = panel.vectors * layout.VectorBytes();
-  if (panel.width * kFloatBytes < step_bytes) std::fill_n(bytes, steps * step_bytes, 0);
-  kernels.transpose({reinterpret_cast<const char*>(filter.Row(panel.channel).data()),
-                     steps * kFloatBytes, bytes, step_bytes, panel.width, steps, kFloatBytes});
+  const void* rows = filter.Row(panel.channel).data();
+  std::vector<T> narrowed;
+  if constexpr (!std::is_same_v<T, float>) {
+    narrowed.resize(panel.width * steps * layout.depth);
+    for (int64_t i = 0; i < panel.width; ++i) {
+      const auto offset = static_cast<float>(offsets.empty() ? 0 : offsets[panel.channel + i]);
+      std::ranges::transform(filter.Row(panel.channel + i), &narrowed[i * steps * layout.depth],
+                             [offset](float weight) { return static_cast<T>(weight - offset); });
+    }
+    rows = narrowed.data();
+  }
+  if (panel.width * kLaneBytes < step_bytes) std::fill_n(bytes, steps * step_bytes, 0);
+  kernels.transpose({static_cast<const char*>(rows), steps * kLaneBytes, bytes, step_bytes,
+                     panel.width, steps, kLaneBytes});
+}
+
+template <class T>
+void WritePanel(const kernels::LayoutKernels& kernels, const PanelLayout& layout,
+                const Filter& filter, const Panel& panel, std::span<const int32_t> offsets,
+                char* bytes) {
+  PADLESS_CHECK(sizeof(T) * layout.depth == kLaneBytes);
+  if (layout.use == kernels::LaneUse::kOutputs && !layout.planar) {
+    TransposeIntoPanel<T>(kernels, layout, filter, panel, offsets, bytes);
+  } else {
+    WriteStrands<T>(layout, filter, panel, offsets, bytes);
+  }
 }
 
 auto WriterFor(const kernels::DirectKernel& kernel) {
@@ -114,19 +139,14 @@ PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
                           const kernels::DirectKernel& kernel, const Filter& filter,
                           std::span<Panel> panels) {
   const int64_t column_bytes = ColumnBytes(kernel.layout, filter);
-  const bool transposes =
-      kernel.types.weights == DataType::kFloat32 && kernel.layout.use == kernels::LaneUse::kOutputs;
   PackedWeights packed;
   if (kernel.Packed() == kernels::PackedType::kInt8) packed.offsets = OffsetsIntoInt8(filter);
   for (const Panel& panel : panels) packed.bytes += panel.vectors * column_bytes;
   packed.memory = AllocateAligned(packed.bytes);
   char* to = packed.memory.get();
   for (Panel& panel : panels) {
-    if (column_bytes > 0 && transposes) {
-      TransposeIntoPanel(kernels, kernel.layout, filter, panel, to);
-    } else if (column_bytes > 0) {
-      WriterFor(kernel)(kernel.layout, filter, panel, packed.offsets, to);
-    }
+    if (column_bytes > 0)
+      WriterFor(kernel)(kernels, kernel.layout, filter, panel, packed.offsets, to);
     panel.weights = to;
     to += panel.vectors * column_bytes;
   }

@@ -13,7 +13,7 @@ namespace {
 // The sum of term(weight), in several lanes so that it vectorizes.
 template <class Term>
 double SumOver(std::span<const float> weights, const Term& term) {
-  constexpr size_t kLanes = 8;
+  constexpr size_t kLanes = 16;
   std::array<float, kLanes> sums = {};
   size_t done = 0;
   for (; done + kLanes <= weights.size(); done += kLanes) {
