@@ -68,8 +68,9 @@ endif()
 # What front ends share. No public header reaches it, so it is no part of the installed library.
 add_library(padless_hosting STATIC EXCLUDE_FROM_ALL
   src/graph/hosting/dynamic_quantization.cc src/graph/hosting/front_end.cc
-  src/graph/hosting/front_end_shapes.cc src/graph/hosting/host_threads.cc
-  src/graph/hosting/hosted_graph.cc src/graph/partition/partition.cc src/graph/partition/payoff.cc)
+  src/graph/hosting/front_end_shapes.cc src/graph/hosting/host_options.cc
+  src/graph/hosting/host_threads.cc src/graph/hosting/hosted_graph.cc
+  src/graph/hosting/profile_log.cc src/graph/partition/partition.cc src/graph/partition/payoff.cc)
 padless_configure_library_target(padless_hosting)
 set_target_properties(padless_hosting PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(padless_hosting PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -22,7 +22,7 @@ sys.path.append(str(Path(__file__).parents[1] / "src/bindings/python"))
 import numpy as np
 import onnxruntime as ort
 
-from padless._compare import PROVIDER, footprint
+from padless._sessions import PROVIDER, footprint
 
 
 def open_session(model: Path, args: argparse.Namespace, padless: bool) -> ort.InferenceSession:

@@ -29,6 +29,7 @@
 #include "padless/operator.h"
 #include "padless/pad.h"
 #include "padless/pool.h"
+#include "padless/profiler.h"
 #include "padless/resize.h"
 #include "padless/status.h"
 #include "padless/tensor.h"
@@ -110,6 +111,7 @@ struct GraphRunOptions {
   void* workspace = nullptr;
   size_t workspace_bytes = 0;
   Executor executor = {};
+  Profiler profiler = {};
 };
 
 // A graph fitted to one set of input shapes.

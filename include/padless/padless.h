@@ -11,6 +11,7 @@
 #include "padless/pad.h"
 #include "padless/planner.h"
 #include "padless/pool.h"
+#include "padless/profiler.h"
 #include "padless/resize.h"
 #include "padless/status.h"
 #include "padless/tensor.h"

@@ -1,6 +1,7 @@
 #include "src/exec/driver.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "src/runtime/parallel.h"
 #include "src/runtime/tuning.h"
@@ -70,14 +71,22 @@ class Tasks {
 
 }  // namespace
 
-void RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team) {
+int64_t Nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+int RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team) {
   const Cost cost = stage.CostOf(pixels);
   const auto slots = static_cast<int>(
       std::clamp<double>(cost.cycles / tuning::kMinCyclesPerThread[HostFamily()], 1, team.slots));
   const Tasks tasks(pixels, stage.blocks(), cost, slots);
   RunTasks(team.executor, slots, tasks.size(), [&](int slot, int64_t task) {
+    const auto on_task = team.profiler.on_task;
+    const int64_t begin = on_task != nullptr ? Nanoseconds() : 0;
     stage.Compute(tasks[task], operands, team.scratch + slot * stage.scratch_layout().bytes());
+    if (on_task != nullptr) on_task(team.profiler.context, {task, slot, begin, Nanoseconds()});
   });
+  return static_cast<int>(std::min<int64_t>(slots, tasks.size()));
 }
 
 }  // namespace padless::internal

@@ -3,6 +3,7 @@
 #define PADLESS_SRC_EXEC_DRIVER_H_
 
 #include "padless/executor.h"
+#include "padless/profiler.h"
 #include "src/exec/stage.h"
 
 namespace padless::internal {
@@ -12,10 +13,14 @@ struct Team {
   Executor executor = {};
   int slots = 1;
   char* scratch = nullptr;  // The stage's, once for each slot, from the start of a cache line.
+  Profiler profiler = {};
 };
 
-// Computes all channels of `pixels`, of which there must be some.
-void RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team);
+// The clock of a profile.
+int64_t Nanoseconds();
+
+// Computes all channels of `pixels`, of which there must be some. Returns the threads it used.
+int RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team);
 
 }  // namespace padless::internal
 

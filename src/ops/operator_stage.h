@@ -68,6 +68,9 @@ class OperatorStage : public Stage {
   // For Plan::algorithm.
   virtual const char* algorithm() const = 0;
 
+  // For StepProfile::multiplies.
+  virtual double Multiplies() const { return 0; }
+
   // Whether each output pixel reads the input pixel in its own place, and no other.
   virtual bool IsPointwise() const { return false; }
 

@@ -3,9 +3,9 @@
 import runpy
 from pathlib import Path
 
-_compare = runpy.run_path(Path(__file__).parents[2] / "src/bindings/python/padless/_compare.py")
-PROVIDER = _compare["PROVIDER"]
-Feeds = _compare["Feeds"]
-count_nodes = _compare["count_nodes"]
-open_session = _compare["open_session"]
-random_feeds = _compare["random_feeds"]
+_sessions = runpy.run_path(Path(__file__).parents[2] / "src/bindings/python/padless/_sessions.py")
+PROVIDER = _sessions["PROVIDER"]
+Feeds = _sessions["Feeds"]
+count_nodes = _sessions["count_nodes"]
+open_session = _sessions["open_session"]
+random_feeds = _sessions["random_feeds"]

@@ -3,12 +3,13 @@
 #include <cstring>
 
 #include "src/bindings/onnxruntime/translate.h"
+#include "src/graph/hosting/profile_log.h"
 
 namespace padless::onnx {
 
 Kernel::Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, Scope& scope,
-               internal::HostThreads& threads)
-    : threads_(threads) {
+               internal::HostThreads& threads, bool profiles)
+    : threads_(threads), profiles_(profiles) {
   for (const Node& node : SortedNodes(partition)) {
     if (!DequantizesWeights(node)) Translate(scope, node);
   }
@@ -82,8 +83,11 @@ void Kernel::Run(const Ort::KernelContext& context) {
   const auto allocate = [&](size_t bytes) {
     return workspace.emplace(allocator.GetAllocation(bytes)).get();
   };
+  internal::ProfileLog log;
   Check(internal::HostedGraph::Run(*plan, std::move(inputs), MakeOutputs(context, *plan),
-                                   team.executor(), allocate));
+                                   team.executor(), allocate,
+                                   profiles_ ? log.profiler() : Profiler()));
+  if (profiles_) Log(context.GetLogger(), "profile\n" + log.Text(*plan->graph->machine.kernels));
   if (threads_.known() == threads_before) return;
   Log(context.GetLogger(), "found " + std::to_string(threads_.known()) + " threads");
 }

@@ -15,7 +15,7 @@ class Kernel {
  public:
   // Records the partition in the scope. `fused_node` is the node that stands for it.
   Kernel(const Ort::ConstGraph& partition, Ort::ConstNode fused_node, Scope& scope,
-         internal::HostThreads& threads);
+         internal::HostThreads& threads, bool profiles);
 
   // Takes what was built from that recording.
   void Start(std::shared_ptr<const internal::GraphImpl> built) { graph_.emplace(std::move(built)); }
@@ -31,6 +31,7 @@ class Kernel {
   std::vector<Port> outputs_;
   std::optional<internal::HostedGraph> graph_;
   internal::HostThreads& threads_;
+  bool profiles_;
   Ort::MemoryInfo arena_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   std::atomic<uint64_t> runs_ = 0;
 };

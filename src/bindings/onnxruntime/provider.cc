@@ -1,9 +1,9 @@
 // The plugin's entry points: the C structs through which ONNX Runtime calls an execution provider.
-#include <charconv>
 #include <memory>
 
 #include "src/bindings/onnxruntime/kernel.h"
 #include "src/bindings/onnxruntime/translate.h"
+#include "src/graph/hosting/host_options.h"
 
 namespace padless::onnx {
 namespace {
@@ -22,28 +22,12 @@ OrtStatus* Guard(const Body& body) noexcept {
   }
 }
 
-struct Settings {
-  explicit Settings(const Ort::ConstSessionOptions& options) {
-    const auto entry = [&](const std::string& name, const char* fallback) {
-      return options.GetConfigEntryOrDefault(("ep.padlessexecutionprovider." + name).c_str(),
-                                             fallback);
-    };
-    const auto require = [](bool holds, const std::string& name, const std::string& text,
-                            const std::string& wanted) {
-      if (!holds)
-        throw std::invalid_argument("padless: " + name + " is \"" + text + "\"; it must be " +
-                                    wanted);
-    };
-    const std::string count = entry("threads", "0");
-    const auto [end, error] = std::from_chars(count.data(), count.data() + count.size(), threads);
-    require(threads >= 0 && end == count.data() + count.size(), "threads", count,
-            "a whole number, or 0");
-    const std::string claim = entry("claim", "auto");
-    require(claim == "auto" || claim == "all", "claim", claim, "auto or all");
-    claims_all = claim == "all";
-    const std::string format = entry("precision", "f32");
-    require(format == "f32" || format == "bf16", "precision", format, "f32 or bf16");
-    if (format == "bf16") precision = Precision::kBfloat16;
+struct Settings : internal::HostOptions {
+  explicit Settings(const Ort::ConstSessionOptions& options)
+      : HostOptions(Checked(Read([&](const std::string& name, const char* fallback) {
+          return options.GetConfigEntryOrDefault(("ep.padlessexecutionprovider." + name).c_str(),
+                                                 fallback);
+        }))) {
     // With the first, ONNX Runtime would want our nodes saved. With the second, it would refuse
     // them.
     for (const char* option : {"ep.context_enable", "session.disable_model_compile"}) {
@@ -51,17 +35,14 @@ struct Settings {
     }
   }
 
-  int threads = -1;
-  bool claims_all = false;
-  Precision precision = Precision::kFloat32;
   std::string excluded_by;
 };
 
 struct ComputeInfo : OrtNodeComputeInfo {
   ComputeInfo(const OrtGraph* partition, const OrtNode* fused_node, Scope& scope,
-              internal::HostThreads& threads)
+              internal::HostThreads& threads, bool profiles)
       : OrtNodeComputeInfo{},
-        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), scope, threads) {
+        kernel(Ort::ConstGraph(partition), Ort::ConstNode(fused_node), scope, threads, profiles) {
     ort_version_supported = kApiVersion;
     CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
       *state = &static_cast<ComputeInfo*>(self)->kernel;
@@ -126,7 +107,8 @@ class Provider : public OrtEp {
     std::vector<std::unique_ptr<ComputeInfo>> compiled(count);
     for (size_t i = 0; i < count; ++i) {
       recordings[i] = &scopes.emplace_back(forms_, settings_.precision);
-      compiled[i] = std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], scopes[i], threads_);
+      compiled[i] = std::make_unique<ComputeInfo>(graphs[i], fused_nodes[i], scopes[i], threads_,
+                                                  settings_.profiles);
     }
     const auto built = Checked(internal::HostedGraph::BuildTogether(recordings));
     for (size_t i = 0; i < count; ++i) {

@@ -66,7 +66,7 @@ Result<HostedGraph::Plan> HostedGraph::PlanFor(
 
 Status HostedGraph::Run(const GraphPlanImpl& plan, std::vector<ConstTensorView> inputs,
                         const std::vector<TensorView>& outputs, const Executor& executor,
-                        const std::function<void*(size_t)>& allocate) {
+                        const std::function<void*(size_t)>& allocate, const Profiler& profiler) {
   // The copies lie behind the workspace. This gives each its offset there, by edge.
   std::vector<std::pair<size_t, int64_t>> copies;
   const int64_t workspace_bytes = plan.WorkspaceBytes(executor.concurrency);
@@ -81,7 +81,8 @@ Status HostedGraph::Run(const GraphPlanImpl& plan, std::vector<ConstTensorView> 
     bytes = copies.back().second + Length(MemoryOf(tensor));
   }
   auto* const memory = static_cast<char*>(allocate(bytes));
-  const GraphRunOptions options = {memory, static_cast<size_t>(workspace_bytes), executor};
+  const GraphRunOptions options = {memory, static_cast<size_t>(workspace_bytes), executor,
+                                   profiler};
   if (copies.empty()) return RunPlan(plan, inputs, outputs, options);
 
   std::vector<TensorView> written = outputs;

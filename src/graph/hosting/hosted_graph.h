@@ -36,7 +36,7 @@ class HostedGraph {
   // the return.
   static Status Run(const GraphPlanImpl& plan, std::vector<ConstTensorView> inputs,
                     const std::vector<TensorView>& outputs, const Executor& executor,
-                    const std::function<void*(size_t)>& allocate);
+                    const std::function<void*(size_t)>& allocate, const Profiler& profiler = {});
 
  private:
   struct Entry {

@@ -168,7 +168,8 @@ class Lowerer {
     Step step = {.stage = {},
                  .pixels = stage->geometry().OutputPixels(),
                  .output = WithChannelStride(result, homes_.Choose(result, channels)),
-                 .text = stage->algorithm()};
+                 .text = stage->algorithm(),
+                 .multiplies = stage->Multiplies()};
     if (step.pixels.rank == channels) step.elements = Box::Whole(ShapeOf(id), node.rank);
     if (const std::string& folded = node.As<OperatorNode>()->folded; !folded.empty()) {
       step.text.append("; folded: ").append(folded);

@@ -39,6 +39,7 @@ struct Step {
   NodeId node = kNoNode;  // What it computes, or copies.
   Shape shape = {};       // That node's.
   std::string text = {};  // For Describe.
+  double multiplies = 0;  // As in StepProfile.
 
   // For chaining: the output as the stage counts it, with the channels last. Its rank is 0 if the
   // input and the output do not have their axes in common.

@@ -91,6 +91,17 @@ class Edges {
   ListView<TensorView> outputs_;
 };
 
+void Report(const Step& step, int threads, int64_t begin, const Profiler& profiler) {
+  StepProfile profile = {nullptr, 0, threads, begin, Nanoseconds()};
+  std::string description;
+  for (const Step& part : step.links.empty() ? std::span(&step, 1) : std::span(step.links)) {
+    description += Concat(description.empty() ? "" : " + ", part.shape, " ", part.text);
+    profile.multiplies += part.multiplies;
+  }
+  profile.description = description.c_str();
+  profiler.on_step(profiler.context, profile);
+}
+
 void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edges& edges,
               char* arena, const Team& team) {
   const auto locate = [&](const Placement& placement) -> Operand {
@@ -111,15 +122,18 @@ void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edge
       RunSteps(plan, step.links, edges, arena, team);
       continue;
     }
+    const bool is_profiled = team.profiler.on_step != nullptr;
+    const int64_t begin = is_profiled ? Nanoseconds() : 0;
     std::ranges::transform(step.arguments, arguments.begin(), locate);
     const ScopedFloatMode mode(ModeFor(plan.graph->nodes[step.node].type));
-    RunStage(*step.stage, step.pixels,
-             {.input = locate(step.input),
-              .output = locate(step.output),
-              .residual = locate(step.residual),
-              .forward_input = locate(step.forward_input),
-              .arguments = std::span(arguments).first(step.arguments.size())},
-             team);
+    const int threads = RunStage(*step.stage, step.pixels,
+                                 {.input = locate(step.input),
+                                  .output = locate(step.output),
+                                  .residual = locate(step.residual),
+                                  .forward_input = locate(step.forward_input),
+                                  .arguments = std::span(arguments).first(step.arguments.size())},
+                                 team);
+    if (is_profiled) Report(step, threads, begin, team.profiler);
   }
 }
 
@@ -135,7 +149,8 @@ Status RunPlan(const GraphPlanImpl& plan, ListView<ConstTensorView> inputs,
   PADLESS_RETURN_IF_ERROR(workspace.CheckSize(options.workspace_bytes, slots));
   PADLESS_RETURN_IF_ERROR(edges.CheckOverlaps(options.workspace, workspace.callers_bytes()));
   char* const arena = workspace.Aligned();
-  RunSteps(plan, plan.steps, edges, arena, {options.executor, slots, arena + plan.arena_bytes});
+  RunSteps(plan, plan.steps, edges, arena,
+           {options.executor, slots, arena + plan.arena_bytes, options.profiler});
   return {};
 }
 

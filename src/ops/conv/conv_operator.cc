@@ -56,6 +56,12 @@ ConvStage::ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks b
       op_(op),
       curve_(op.spec().curve) {}
 
+double ConvStage::Multiplies() const {
+  auto multiplies = static_cast<double>(spec().filter.group_inputs * spec().filter.outputs());
+  for (const AxisPlan& axis : geometry().axes) multiplies *= TotalTaps(axis);
+  return multiplies;
+}
+
 bool ConvStage::IsPointwise() const {
   for (size_t i = 0; i < spec().axes.size(); ++i) {
     const AxisSpec& axis = spec().axes[i];

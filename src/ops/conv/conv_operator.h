@@ -35,6 +35,7 @@ class ConvStage : public OperatorStage {
   ConvStage(const ConvOperator& op, Geometry&& planned, ChannelBlocks blocks);
 
   const char* algorithm() const override { return spec().algorithm; }
+  double Multiplies() const final;
   bool IsPointwise() const final;
   kernels::Curve* FreeCurve() final;
 

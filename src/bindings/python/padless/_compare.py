@@ -1,92 +1,29 @@
 """Runs an ONNX model with and without the padless plugin, and compares what it gives and takes."""
 
-# It imports nothing of padless, so that the plugin's tests can use it without building a wheel.
-
 import argparse
-import multiprocessing
-import os
 import re
 import statistics
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime as ort
-from numpy.typing import NDArray
+
+from padless import _trace
+from padless._sessions import (
+    PROVIDER,
+    Feeds,
+    count_nodes,
+    footprint,
+    log_of,
+    open_session,
+    random_feeds,
+)
 
 PROGRAM = "python -m padless compare"
-PROVIDER = "PadlessExecutionProvider"
-Feeds = dict[str, NDArray[Any]]
-
-
-def open_session(
-    model: str | bytes, threads: int, use_plugin: bool, claim: str = "auto", log_level: int = 3
-) -> ort.InferenceSession:
-    """The plugin must have been registered. Passing `providers=` would silently leave it out."""
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = (
-        log_level  # At 2 it warns of each node that stays with the CPU provider.
-    )
-    # Two sessions take turns here, and an idle one must not spin on the other's cores.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    if use_plugin:
-        devices = [device for device in ort.get_ep_devices() if device.ep_name == PROVIDER]
-        options.add_provider_for_devices(devices, {"claim": claim})
-    return ort.InferenceSession(model, options, enable_fallback=False)
-
-
-def count_nodes(session: ort.InferenceSession, claimed: bool) -> Counter[str]:
-    """The operator types that the plugin runs, or else those that it leaves."""
-    return Counter(
-        node.op_type
-        for part in session.get_provider_graph_assignment_info()
-        if (part.ep_name == PROVIDER) == claimed
-        for node in part.get_nodes()
-    )
-
-
-def open_and_explain(
-    model: str, threads: int, claim: str
-) -> tuple[ort.InferenceSession, list[str]]:
-    """Also returns a line for each node that the plugin leaves. It gives those only to the log."""
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
-        standard_error = os.dup(2)
-        os.dup2(log.fileno(), 2)
-        try:
-            open_session(model, threads, True, claim, log_level=1)
-        finally:
-            os.dup2(standard_error, 2)
-            os.close(standard_error)
-        log.seek(0)
-        lines = re.findall(r"padless: leaves (\w.*)", log.read())
-    return open_session(model, threads, True, claim), lines
-
-
-def random_feeds(
-    session: ort.InferenceSession, free_size: int, shapes: dict[str, list[int]] | None = None
-) -> Feeds:
-    """Without a shape, a free dimension is 1 if it comes first, and `free_size` elsewhere."""
-    generator = np.random.default_rng(0)
-    feeds: Feeds = {}
-    for value in session.get_inputs():
-        shape = [
-            size if isinstance(size, int) else (free_size if axis > 0 else 1)
-            for axis, size in enumerate(value.shape)
-        ]
-        shape = (shapes or {}).get(value.name, shape)
-        name = value.type.removeprefix("tensor(").removesuffix(")")
-        dtype = np.dtype({"float": "float32"}.get(name, name))
-        data = generator.standard_normal(shape) if dtype.kind == "f" else np.ones(shape)
-        feeds[value.name] = np.asarray(data, dtype)
-    return feeds
 
 
 def time_in_turns(sessions: list[ort.InferenceSession], feeds: Feeds, rounds: int) -> list[float]:
@@ -98,36 +35,6 @@ def time_in_turns(sessions: list[ort.InferenceSession], feeds: Feeds, rounds: in
             session.run(None, feeds)
             times.append((time.perf_counter() - start) * 1000)
     return [statistics.median(times) for times in samples]
-
-
-class Footprint(NamedTuple):
-    loading_ms: float
-    peak_megabytes: float  # To load and to run three times, beyond what the interpreter held.
-
-
-def _megabytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
-
-
-def _footprint_here(
-    model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds
-) -> Footprint:
-    before = _megabytes("VmRSS")
-    if plugin is not None:
-        ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
-    start = time.perf_counter()
-    session = open_session(model, threads, plugin is not None, claim)
-    seconds = time.perf_counter() - start
-    for _ in range(3):
-        session.run(None, feeds)
-    return Footprint(1000 * seconds, _megabytes("VmHWM") - before)
-
-
-def footprint(model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds) -> Footprint:
-    """Takes a process of its own, since a peak cannot be undone."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_footprint_here, model, threads, plugin, claim, feeds).result()
 
 
 def describe(nodes: Counter[str]) -> str:
@@ -158,6 +65,12 @@ def parse(words: list[str]) -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--claim", choices=["auto", "all"], default="auto")
     parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument(
+        "--trace",
+        type=Path,
+        metavar="FILE",
+        help="write the time of each step and task here, in Chrome's trace format, and list the slowest",
+    )
     parser.add_argument("--plugin", type=Path, help="another libpadless_onnxruntime.so")
     arguments = parser.parse_args(words)
     for path in (arguments.model, arguments.plugin, arguments.inputs):
@@ -165,6 +78,14 @@ def parse(words: list[str]) -> argparse.Namespace:
             parser.error(f"there is no file {path}")
     if min(arguments.threads, arguments.rounds, arguments.size) < 1:
         parser.error("--threads, --rounds and --size must be at least 1")
+    if arguments.trace is not None:
+        if arguments.trace.is_dir() or not arguments.trace.parent.is_dir():
+            parser.error(f"--trace is {arguments.trace}; it must be a file in a folder that exists")
+        given = (arguments.model, arguments.plugin, arguments.inputs)
+        if arguments.trace.exists() and any(
+            path and path.samefile(arguments.trace) for path in given
+        ):
+            parser.error(f"--trace would overwrite {arguments.trace}, which is an input")
     return arguments
 
 
@@ -183,7 +104,9 @@ def make_feeds(session: ort.InferenceSession, arguments: argparse.Namespace) -> 
 def compare(arguments: argparse.Namespace, plugin: Path) -> None:
     model = str(arguments.model)
     plain = open_session(model, arguments.threads, use_plugin=False)
-    ours, reasons = open_and_explain(model, arguments.threads, arguments.claim)
+    log = log_of(lambda: open_session(model, arguments.threads, True, arguments.claim, log_level=1))
+    reasons = re.findall(r"padless: leaves (\w.*)", log)
+    ours = open_session(model, arguments.threads, True, arguments.claim)
     feeds = make_feeds(plain, arguments)
     pairs = [
         (expected.astype(np.float64), actual.astype(np.float64))
@@ -206,6 +129,13 @@ def compare(arguments: argparse.Namespace, plugin: Path) -> None:
     print(f"with padless:       {our_ms:.2f} ms ({plain_ms / our_ms:.2f}x)")
     for name, unit, i in (("loading:", "ms", 0), ("peak memory:", "MB", 1)):
         print(f"{name:20}{both[i]:.0f} {unit} with padless, {alone[i]:.0f} without")
+    if arguments.trace is not None:
+        runs = _trace.Recorder(model, feeds, arguments.threads, claim=arguments.claim).record(
+            arguments.rounds
+        )
+        run = sorted(runs, key=lambda run: run.nanoseconds)[len(runs) // 2]
+        arguments.trace.write_text(_trace.in_chrome_format(run))
+        print(_trace.slowest_steps(run))
 
 
 def main(words: list[str], default_plugin: Callable[[], Path]) -> None:

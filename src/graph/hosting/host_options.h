@@ -1,0 +1,26 @@
+// The options that a user gives a front end, which hosts pass on as text.
+#ifndef PADLESS_SRC_GRAPH_HOSTING_HOST_OPTIONS_H_
+#define PADLESS_SRC_GRAPH_HOSTING_HOST_OPTIONS_H_
+
+#include <functional>
+#include <string>
+
+#include "padless/conv.h"
+#include "padless/status.h"
+
+namespace padless::internal {
+
+struct HostOptions {
+  // value_of(name, fallback) returns an option's text, or the fallback if it was not given.
+  static Result<HostOptions> Read(
+      const std::function<std::string(const std::string&, const char*)>& value_of);
+
+  int threads = -1;  // 0 for as many as the host has.
+  bool claims_all = false;
+  Precision precision = Precision::kFloat32;
+  bool profiles = false;
+};
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_GRAPH_HOSTING_HOST_OPTIONS_H_
