@@ -31,6 +31,8 @@ function(padless_add_kernels name isa header)
     -fwrapv
     # These two passes move loads far from their uses, and so spill a full register tile.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>
+    # Loops stay aligned. Padding before other labels only adds size.
+    $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>
     ${arg_OPTIONS})
   # For ./run sanitize, since a kernel compiles three times as fast without checks.
   if(isa IN_LIST PADLESS_UNSANITIZED_SETS)

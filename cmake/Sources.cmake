@@ -68,7 +68,9 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/pane_bias.cc
   src/ops/conv/direct/panels.cc
   src/ops/conv/direct/phases.cc
+  src/ops/conv/direct/row_ends.cc
   src/ops/conv/direct/stager.cc
+  src/ops/conv/direct/tap_by_tap.cc
   src/ops/conv/direct/tap_merging.cc
   src/ops/conv/direct/zero_skipper.cc
   src/ops/conv/filter.cc
@@ -99,6 +101,7 @@ target_sources(padless PRIVATE
   src/ops/pool/pool_gradient.cc
   src/ops/pool/pool_options.cc
   src/ops/pool/pooler.cc
+  src/ops/pool/running_axis.cc
   src/ops/quantization.cc
   src/ops/reduce/reduce.cc
   src/ops/resize/resize.cc

@@ -32,6 +32,7 @@ class PixelCursor {
   }
 
   [[gnu::noinline]] void NextAcrossLines(Offsets* pixels, int count) {
+    Pin(count);  // Or GCC makes an unrolled copy for each count.
     if (list_ != nullptr) {
       for (int m = 0; m < count; ++m) pixels[m] = *list_++;
     } else {

@@ -96,7 +96,7 @@ TEST_P(ConvTest, TheAlgorithmFollowsTheWeightsAndTheHint) {
   EXPECT_TRUE(algorithm_for(problem).starts_with("winograd"));
   problem.weights.values[0] = INFINITY;
   EXPECT_EQ(algorithm_for(problem), "direct");
-  EXPECT_EQ(algorithm_for(GaussianConv({1, 9, 9, 8}, {8, 5, 5, 1})), "depthwise_sliding");
+  EXPECT_EQ(algorithm_for(GaussianConv({1, 9, 9, 32}, {32, 5, 5, 1})), "depthwise_sliding");
   // Without a hint, an input that is too small to gain runs directly.
   EXPECT_EQ(algorithm_for(GaussianConv({1, 1, 1, 64}, {64, 3, 3, 64}, Same())), "direct");
   EXPECT_EQ(algorithm_for(GaussianConv({1, 2, 64}, {64, 7, 64}, Same())), "direct");

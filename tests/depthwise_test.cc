@@ -31,8 +31,8 @@ Problem AnyDepthwise(Dice& dice) {
 
 void ExpectSlidesCorrectly(const Problem& problem, Isa isa, Dice& dice) {
   const std::string algorithm = ExpectCorrectInAnyStyle(problem, isa, dice);
-  // Strips take floats of very few channels.
-  const bool may_take_strips = !problem.conv.quantization && problem.input.shape.back() < 8;
+  // Strips take floats that do not fill a vector.
+  const bool may_take_strips = !problem.conv.quantization && problem.input.shape.back() < 16;
   EXPECT_TRUE(may_take_strips || algorithm == "depthwise_sliding") << algorithm;
 }
 
@@ -101,10 +101,11 @@ TEST_P(DepthwiseTest, ChannelsThatCrowdTheCacheAreReadThroughScratch) {
     Dice dice(seed);
     // Either side in turn is longer than a block.
     const Shape shape = seed % 2 == 0 ? Shape{1, 31, 4, 1024} : Shape{2, 3, 30, 1024};
-    Problem problem = SquareDepthwise(dice, shape);
-    problem.conv.window.padding = Padding::Same();
-    problem.conv.window.borders = {seed % 3 == 0 ? Border::kReflect : Border::kConstant};
-    if (seed > 3) problem.conv.window.strides = {problem.weights.shape[1] > 3 ? seed - 2 : 2};
+    const int64_t side = seed > 2 ? 7 : 5;
+    const Window window = {.strides = {seed > 4 ? 2 : 1},
+                           .padding = Padding::Same(),
+                           .borders = {seed % 3 == 0 ? Border::kReflect : Border::kConstant}};
+    const Problem problem = GaussianConv(shape, {1024, side, side, 1}, {.window = window});
     ExpectSlidesCorrectly(problem, GetParam(), dice);
     const Plan plan = *MakeOperator(problem, GetParam())->Prepare(shape);
     EXPECT_GT(plan.WorkspaceBytes(1), 20000) << *plan.Describe();
@@ -143,19 +144,21 @@ TEST(Depthwise, RowsThatAStrideStepsOverAreNotCopiedToScratch) {
     return MakeOperator(problem, Isa::kAuto)->Prepare(shape)->WorkspaceBytes(1);
   };
   EXPECT_LT(workspace(1), 20000);
-  EXPECT_GT(workspace(2), 20000);
+  EXPECT_GT(workspace(7), 20000);
 }
 
-TEST_P(DepthwiseTest, FloatsSlideAtStridesUpToFour) {
+// Its tile spans several vectors of one pixel, with every remainder.
+TEST_P(DepthwiseTest, TheDirectAlgorithmTakesLongStrides) {
   ForEachSeed([](Dice& dice) {
-    const auto channels = dice.Pick<int64_t>({3, 13, 16, 37});
-    const int64_t side = dice.Between(5, 9);
+    const int64_t channels = dice.Between(3, 140);
+    const int64_t side = dice.Between(1, 5);
     const Window window = {.strides = {dice.Between(3, 4)},
                            .padding = Padding::Same(),
                            .borders = {static_cast<Border>(dice.Between(0, 4))}};
-    const Problem problem = GaussianConv({1, dice.Between(1, 7), dice.Between(1, 70), channels},
-                                         {channels, side, side, 1}, {.window = window});
-    ExpectSlidesCorrectly(problem, GetParam(), dice);
+    Problem problem = GaussianConv({1, dice.Between(1, 7), dice.Between(1, 40), channels},
+                                   {channels, side, side, 1}, {.window = window});
+    if (dice.OneIn(2)) problem.residual = Gaussian(Reference(problem).output.shape, 4);
+    EXPECT_NE(ExpectCorrectInAnyStyle(problem, GetParam(), dice), "depthwise_sliding");
   });
 }
 

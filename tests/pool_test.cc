@@ -18,6 +18,62 @@ TEST_P(PoolTest, LargeWindowsAreSeparable) {
   }
 }
 
+// A long window on any one axis, with every way to end a line.
+Problem LongPool(Dice& dice) {
+  const int rank = static_cast<int>(dice.Between(1, 3));
+  const int64_t long_axis = dice.Between(0, rank - 1);
+  Shape shape = {dice.Between(1, 2)};
+  Problem problem = {.op = Op::kPool, .pool = {dice.Pick({PoolKind::kMax, PoolKind::kAverage})}};
+  Window& window = problem.pool.window;
+  window.padding = Padding::Explicit({});
+  for (int axis = 0; axis < rank; ++axis) {
+    const bool is_long = axis == long_axis;
+    const int64_t kernel = is_long ? dice.Between(20, 70) : 1;
+    shape.push_back(is_long ? dice.Between(kernel, 150) : dice.Between(1, 3));
+    problem.pool.kernel.push_back(kernel);
+    window.strides.push_back(is_long ? dice.Pick<int64_t>({1, 1, 2, 3}) : 1);
+    window.padding.pads.push_back({dice.Between(0, kernel - 1), dice.Between(0, kernel - 1)});
+  }
+  window.borders = {dice.OneIn(2) ? Border::kConstant : static_cast<Border>(dice.Between(1, 4))};
+  problem.pool.count_padding = problem.pool.kind == PoolKind::kAverage && dice.OneIn(2);
+  problem.pool.ceil_mode = window.borders[0] == Border::kConstant && dice.OneIn(3);
+  shape.push_back(dice.Pick<int64_t>({1, 2, 3, 7, 20, 70}));
+  problem.input = Gaussian(shape, 1);
+  return problem;
+}
+
+// A value that has left the window leaves no trace, as it would in a sum that subtracts.
+TEST_P(PoolTest, LongWindowsReuseTheirPartialResults) {
+  int running = 0;
+  ForEachSeed([&](Dice& dice) {
+    Problem problem = LongPool(dice);
+    for (int64_t i = dice.Between(0, 3); i > 0; --i) {
+      problem.input.values[dice.Between(0, std::ssize(problem.input.values) - 1)] =
+          dice.Pick({NAN, INFINITY, -INFINITY, 1e20F});
+    }
+    running += ExpectCorrectInAnyStyle(problem, GetParam(), dice) == "pool_running" ? 1 : 0;
+  });
+  EXPECT_GT(running, 0);
+}
+
+TEST_P(PoolTest, TheSignOfALongMaximumOfZerosDoesNotDependOnTheTasks) {
+  ForEachSeed([](Dice& dice) {
+    Problem problem = LongPool(dice);
+    for (double& value : problem.input.values) value *= 0;
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+  });
+}
+
+TEST_P(PoolTest, AWindowMayBeLongerThanABlockOfOutputs) {
+  for (const PoolKind kind : {PoolKind::kMax, PoolKind::kAverage}) {
+    const Problem problem = {.op = Op::kPool,
+                             .pool = {kind, {1501}, {.padding = Padding::Same()}},
+                             .input = Gaussian({1, 2500, 2}, 1)};
+    const std::string algorithm = ExpectCorrect(problem, GetParam());
+    EXPECT_TRUE(kind == PoolKind::kAverage || algorithm == "pool_running") << algorithm;
+  }
+}
+
 // The fast maximum watches the sum of its inputs, and starts again if that is NaN.
 TEST_P(PoolTest, SmallMaximaKeepNanAndSurviveInfinitiesOfBothSigns) {
   for (const int64_t side : {2, 3}) {

@@ -90,6 +90,46 @@ TEST_P(ShapesTest, FewChannelsRunAlongTheRow) {
   EXPECT_NE(plan.Describe()->find("on strips of"), std::string::npos) << *plan.Describe();
 }
 
+TEST_P(ShapesTest, TheEndsOfShortRowsAreGathered) {
+  int gathered = 0;
+  ForEachSeed([&](Dice& dice) {
+    const int64_t groups = dice.Between(1, 3);
+    const int64_t inputs = dice.Between(1, 3);
+    Shape input = {dice.Between(1, 2)};
+    Shape weights = {groups * dice.Between(1, 3)};
+    Window window = {.padding = Padding::Same()};
+    for (int64_t outer = dice.Between(0, 2); outer >= 0; --outer) {
+      input.push_back(outer > 0 ? dice.Between(1, 12 / outer / outer) : dice.Between(4, 60));
+      weights.push_back(outer > 0 ? dice.Between(1, 3) : dice.Between(5, 13));
+      window.strides.push_back(dice.Pick<int64_t>({1, 1, 2, 4}));
+      window.dilations.push_back(dice.Pick<int64_t>({1, 1, 1, 2}));
+      window.borders.push_back(AnyBorder(dice));
+    }
+    input.push_back(groups * inputs);
+    weights.push_back(inputs);
+    Problem problem =
+        GaussianConv(input, weights, {.window = window, .border_value = dice.Pick({0.0F, 7.0F})});
+    Vary(dice, problem, dice.OneIn(3));
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    gathered += KernelOf(problem, GetParam()).ends_with("gathering the rows' ends") ? 1 : 0;
+  });
+  EXPECT_GT(gathered, 0);
+}
+
+TEST_P(ShapesTest, LargeWeightsOnASmallMapGoTapByTap) {
+  for (int seed = 1; seed <= 4; ++seed) {
+    Dice dice(seed);
+    const Window window = {.strides = {seed == 2 ? 2 : 1}, .padding = Padding::Same()};
+    Problem problem = GaussianConv(
+        {seed == 3 ? 2 : 1, 3, 4, 101}, {163, 5, 5, 101},
+        {.window = window, .activation = Activation::Relu(), .algorithm = ConvAlgorithm::kDirect});
+    if (seed == 4) problem.op = Op::kConvTranspose;
+    Vary(dice, problem, false);
+    ExpectCorrectInAnyStyle(problem, GetParam(), dice);
+    EXPECT_TRUE(KernelOf(problem, GetParam()).ends_with("tap by tap")) << seed;
+  }
+}
+
 TEST_P(ShapesTest, DepthwiseKernelsOfAnyWidthSlideOnEitherAxis) {
   ForEachSeed([](Dice& dice) {
     const auto channels = dice.Pick<int64_t>({16, 19, 37});
@@ -107,7 +147,10 @@ TEST_P(ShapesTest, DepthwiseKernelsOfAnyWidthSlideOnEitherAxis) {
     Problem problem = GaussianConv(input, weights, {.window = window});
     Vary(dice, problem, bytes);
     const std::string algorithm = ExpectCorrectInAnyStyle(problem, GetParam(), dice);
-    EXPECT_TRUE(bytes || algorithm == "depthwise_sliding") << algorithm;
+    // The direct tile takes those whose outputs share few inputs.
+    const bool shares_many =
+        window.strides[0] == 1 && window.dilations[0] == 1 && weights[1] * weights[2] > 4;
+    EXPECT_TRUE(bytes || !shares_many || algorithm == "depthwise_sliding") << algorithm;
   });
 }
 

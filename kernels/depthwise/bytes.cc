@@ -165,9 +165,12 @@ void SlideBytes(const SlidingArgs& args) {
   PADLESS_CHECK(args.epilogue.requantization.shrinks);
   PADLESS_CHECK(args.channel % kBlockChannels == 0 && args.channels >= kBlockChannels);
   PADLESS_CHECK(args.overlap_tail || args.channels % kBlockChannels == 0);
-  constexpr Tile kRegular = RegularTile(kWidth, kStride);
   constexpr Tile kIrregular = {kWidth, kStride, 1, 4, kBlockVectors, false};
   Part part = RegularPart(args, 0, args.rows, kBlockChannels);
+#if defined(PADLESS_FEW_TILES)
+  part.output_end = part.output;
+#else
+  constexpr Tile kRegular = RegularTile(kWidth, kStride);
   const int64_t outputs = part.output_end - part.output;
   int64_t rest = outputs % kRegular.outputs;
   if (outputs > kRegular.outputs) {
@@ -176,6 +179,7 @@ void SlideBytes(const SlidingArgs& args) {
   }
   part.output_end -= rest;
   RunUnlessEmpty(RegularByteKernel<kRegular, Byte>(args), args, part);
+#endif
   SlideAround(part, SlideByteTile<kIrregular, Byte>, args);
 }
 

@@ -118,6 +118,14 @@ PADLESS_INLINE void StartWithBias(const Epilogue& epilogue, int64_t channel,
   StartSums(sums, {BiasAt(epilogue, channel)}, [](const char* bias) { return Load(bias); });
 }
 
+// Asks for one line of each of `count` pixels. The hardware does not follow a walk that goes across
+// a tile's pixels first.
+template <int kCount>
+PADLESS_INLINE void PrefetchPixels(const char* buffer, int64_t offset, int64_t step) {
+  PADLESS_UNROLL
+  for (int i = 0; i < kCount; ++i, Pin(offset += step)) Prefetch<2>(buffer, offset);
+}
+
 // Takes a tile down some rows before the next channels, to find most of its inputs and all its
 // weights in L1. An irregular tile may be given only the channels after the whole blocks, and with
 // kPartial it then loads no others.
@@ -135,6 +143,17 @@ PADLESS_INLINE void SlideDown(const SlidingArgs& args, const Part& part, const B
     Buffers buffers = top;
     buffers.input += channel * kFloatBytes;
     for (int64_t row = 0; row < rows; ++row) {
+      if (args.prefetch && channel * kFloatBytes % kLineBytes < kVectorBytes) {
+        const Offsets& step = args.column_step;
+        const int64_t ahead =
+            columns[(kTile.outputs - 1) * kTile.stride] + args.kernel_width * step.input;
+        for (const KernelRow* fresh = rows_end;
+             fresh != first_row && rows_end - fresh < kTile.stride;)
+          PrefetchPixels<kTile.outputs * kTile.stride>(buffers.input, (--fresh)->input + ahead,
+                                                       step.input);
+        PrefetchPixels<kTile.outputs>(
+            buffers.output, channel * kFloatBytes + kTile.outputs * step.output, step.output);
+      }
       FloatSums<kTile> sums;
       StartWithBias<kTile>(args.epilogue, channel, sums);
       for (const KernelRow* kernel_row = first_row; kernel_row != rows_end; ++kernel_row) {
@@ -348,12 +367,12 @@ constexpr SlidingKernel kKernel = {.types = {},
                                    .run = SlideFloats<kWidth, kStride>};
 
 // The first that fits is chosen.
-constexpr SlidingKernel kRows[] = {
-    kKernel<3, 1>,         kKernel<3, 2>,
+constexpr SlidingKernel kRows[] = {kKernel<3, 1>,         kKernel<3, 2>,
 #if !defined(PADLESS_FEW_TILES)
-    kKernel<5, 1>,         kKernel<5, 2>,         kKernel<7, 1>,         kKernel<7, 2>,
+                                   kKernel<5, 1>,         kKernel<5, 2>,
+                                   kKernel<7, 1>,         kKernel<7, 2>,
 #endif
-    kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>, kKernel<kAnyWidth, 3>, kKernel<kAnyWidth, 4>};
+                                   kKernel<kAnyWidth, 1>, kKernel<kAnyWidth, 2>};
 
 }  // namespace
 

@@ -18,10 +18,10 @@ struct TapRange {
   const char* const* addresses;
 };
 
-// Steps that lie back to back in both what the tile reads and the packed weights.
+// Steps that lie back to back in the packed weights, and unless they are listed, in the input too.
 struct Segment {
-  int64_t input;        // Bytes from the pixel.
-  int64_t input_bytes;  // Not used if the lanes span groups: a segment is then one step.
+  int64_t input;   // Bytes from the pixel.
+  int64_t length;  // In bytes, or with DirectArgs::step_offsets in steps.
   int64_t first_step;
   const char* const* addresses;  // As in TapRange.
 };
@@ -65,6 +65,12 @@ struct DirectArgs {
   // the time that `task_pixels` take.
   const char** next_weights;
   uint32_t task_pixels;
+  // Whether each pixel's `position` leads from the bias to sums of its own, which it starts from.
+  // It is only for float lanes that are outputs.
+  bool resumes;
+  // If not null, the bytes from a segment's input to that of each of its steps. Lanes that span
+  // groups need this list, and float lanes that are outputs allow it.
+  const int64_t* step_offsets;
   int32_t flip;           // XORed with an 8-bit input, this gives the kernel's input type.
   const int32_t* spread;  // LaneUse::kSpread: for each output channel, its input lane.
   Staging staging;

@@ -60,7 +60,7 @@ class ByteFeeder {
         const Segment& segment = args.segments[i];
         if (segment.addresses != nullptr) pixel = segment.addresses[pixels[m].position];
         const char* from = pixel + (input + segment.input);
-        int64_t left = segment.input_bytes;
+        int64_t left = segment.length;
         for (; left >= kVectorBytes; left -= kVectorBytes, from += kVectorBytes) add(Load(from));
         if (left > 0) add(LoadFirstWords(from, static_cast<int>(left / kLaneBytes)));
       }

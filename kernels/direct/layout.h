@@ -12,8 +12,9 @@ namespace padless::kernels {
 
 // What the lanes of an accumulator stand for.
 enum class LaneUse {
-  kOutputs,  // Output channels of one group. A step's inputs go to all lanes.
-  kInputs,   // Input channels. An accumulator is one output channel, summed across its lanes.
+  kOutputs,   // Output channels of one group. A step's inputs go to all lanes.
+  kInputs,    // Input channels. An accumulator is one output channel, summed across its lanes.
+  kChannels,  // Those of a depthwise layer. Each vector of a panel reads its own inputs.
   // Channels of neighbouring groups, each with `group` inputs and as many outputs. Accumulator j
   // holds what input lane i gives to the lane j places before it, cyclically within the group.
   kGroups,
@@ -38,7 +39,7 @@ struct PanelLayout {
   };
 
   PADLESS_INLINE constexpr Weight WeightAt(int vector, int lane) const {
-    if (use == LaneUse::kOutputs) return {vector * lanes + lane, 0};
+    if (use == LaneUse::kOutputs || use == LaneUse::kChannels) return {vector * lanes + lane, 0};
     if (use == LaneUse::kInputs) return {vector, lane};
     const int input = lane % group;
     return {lane - input + (input + group - vector) % group, input};
@@ -61,9 +62,9 @@ struct PanelLayout {
     return (inputs + BlockInputs() - 1) / BlockInputs() * block_steps;
   }
 
-  // Whether the lanes hold several groups. A segment is then a single step.
+  // Whether the lanes hold several groups.
   PADLESS_INLINE constexpr bool SpansGroups() const {
-    return use == LaneUse::kGroups || use == LaneUse::kSpread;
+    return use != LaneUse::kOutputs && use != LaneUse::kInputs;
   }
 
   // Whether a step runs on from one tap into the next. If not, each tap starts a new step.

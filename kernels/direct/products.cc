@@ -18,7 +18,7 @@ struct Dot : FloatProduct {
   static constexpr const char* kName = "dot";
   static constexpr PanelLayout kLayout = {LaneUse::kInputs, kLanes};
   static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile, TallestTile(2, 6),
-                                                       TallestTile(3, 6), TallestTile(4, 6)};
+                                                       TallestTile(3, 4), TallestTile(4, 4)};
 
   using FloatProduct::FloatProduct;
 
@@ -31,10 +31,17 @@ struct Dot : FloatProduct {
   }
 };
 
+// It loads an input for each multiply. Several vectors read each pixel in order, and spread over
+// L1's sets whatever the pixels' stride.
 struct Depthwise : FloatProduct {
   static constexpr const char* kName = "depthwise";
-  static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes};
+  static constexpr PanelLayout kLayout = {LaneUse::kChannels, kLanes};
+#if defined(PADLESS_FEW_TILES)
   static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile};
+#else
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestTile, 6, kRegisters > 16 ? 6 : 4,
+                                                       kRegisters > 16 ? 6 : 3};
+#endif
 
   using FloatProduct::FloatProduct;
 };
@@ -75,7 +82,7 @@ struct ByteDepthwise {
   using Weights = Ints;
   static constexpr const char* kName = "byte depthwise";
   static constexpr ElementTypes kTypes = ByteTypes(DataType::kUint8);
-  static constexpr PanelLayout kLayout = {LaneUse::kGroups, kLanes};
+  static constexpr PanelLayout kLayout = {LaneUse::kChannels, kLanes};
   static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile};
   static constexpr int64_t kStepBytes = kLanes;
 
@@ -103,6 +110,7 @@ template <class Base>
 struct Spread : Base {
   static constexpr const char* kName = "spread";
   static constexpr PanelLayout kLayout = {LaneUse::kSpread, kLanes};
+  static constexpr int kTilePixels[kMaxVectors + 1] = {0, kTallestNarrowTile};
 
   Spread(const DirectArgs& args, const Panel& panel)
       : Base(args, panel), lanes(Load<Ints>(args.spread + panel.channel)) {}

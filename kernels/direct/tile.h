@@ -51,7 +51,18 @@ PADLESS_INLINE void Step(const P& product, typename P::Sum (&sums)[kPixels][kVec
   const auto keep = []([[maybe_unused]] auto operand) __attribute__((always_inline)) {
     if constexpr (kKeeps) Settle(operand);
   };
-  if constexpr (kPixels >= kVectors) {
+  if constexpr (P::kLayout.use == LaneUse::kChannels) {
+    PADLESS_UNROLL
+    for (int v = 0; v < kVectors; ++v, at += P::kStepBytes, bytes -= P::kStepBytes) {
+      const typename P::Weights w = weight(v);
+      PADLESS_UNROLL
+      for (int m = 0; m < kPixels; ++m) {
+        const auto x =
+            v + 1 < kVectors ? product.template LoadInput<false>(inputs[m] + at, 0) : input(m);
+        Settle(sums[m][v] = P::MultiplyAdd(x, w, sums[m][v]));
+      }
+    }
+  } else if constexpr (kPixels >= kVectors) {
     typename P::Weights held[kVectors];
     PADLESS_UNROLL
     for (int v = 0; v < kVectors; ++v) held[v] = weight(v);
@@ -89,6 +100,25 @@ struct Fetcher {
 template <int kVectors>
 inline constexpr int kFetches = (kVectors * kVectorBytes + kLineBytes - 1) / kLineBytes;
 
+// Whether the lanes are float outputs. Only such sums can be resumed.
+template <class P>
+inline constexpr bool kBroadcastsFloats =
+    P::kTypes.sum == DataType::kFloat32&& P::kLayout.use == LaneUse::kOutputs;
+
+// For a segment whose steps are listed.
+template <bool kPartial, class P, int kPixels, int kVectors>
+PADLESS_INLINE void StepThroughList(const P& product, typename P::Sum (&sums)[kPixels][kVectors],
+                                    const char* const (&inputs)[kPixels], int64_t start, int bytes,
+                                    const int64_t* offset, int64_t steps, const char* weights) {
+  const int64_t* const end = offset + steps;
+  do {
+    int64_t at = start + *offset;
+    Pin(at);
+    Step<kPartial>(product, sums, inputs, at, bytes, weights);
+    Pin(weights += kVectors * kVectorBytes);
+  } while (++offset != end);
+}
+
 template <class P, int kPixels, int kVectors>
 PADLESS_INLINE void Accumulate(const DirectArgs& args, const Panel& panel,
                                typename P::Sum (&sums)[kPixels][kVectors], const Offsets* pixels,
@@ -106,13 +136,19 @@ PADLESS_INLINE void Accumulate(const DirectArgs& args, const Panel& panel,
     const char* weights = panel.weights + segment->first_step * kStepWeights;
     int64_t at = panel.input + segment->input;
     if constexpr (P::kLayout.SpansGroups()) {
-      if (panel.tap_bytes == P::kStepBytes) {
-        Step<false>(product, sums, inputs, at, 0, weights);
+      const auto bytes = static_cast<int>(panel.tap_bytes);
+      if (bytes == P::kStepBytes * (P::kLayout.use == LaneUse::kChannels ? kVectors : 1)) {
+        StepThroughList<false>(product, sums, inputs, at, 0, args.step_offsets, segment->length,
+                               weights);
       } else {
-        Step<true>(product, sums, inputs, at, static_cast<int>(panel.tap_bytes), weights);
+        StepThroughList<true>(product, sums, inputs, at, bytes, args.step_offsets, segment->length,
+                              weights);
       }
+    } else if (kBroadcastsFloats<P> && __builtin_expect(args.step_offsets != nullptr, 0)) {
+      StepThroughList<false>(product, sums, inputs, at, 0, args.step_offsets, segment->length,
+                             weights);
     } else {
-      const int64_t stop = at + segment->input_bytes;
+      const int64_t stop = at + segment->length;
       const auto step = [&]() __attribute__((always_inline)) {
         Step<false>(product, sums, inputs, at, 0, weights);
         at += P::kStepBytes;
@@ -166,7 +202,14 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
   }
   Sum sums[kPixels][kVectors];
   if constexpr (!requires { P::Gather(sums[0]); }) {
-    StartSums(sums, starts, [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
+    if (kBroadcastsFloats<P> && __builtin_expect(args.resumes, 0)) {
+      ForEachSum(sums, [&](Sum& sum, int m, int64_t v) {
+        Settle(
+            sum = Recast<Sum>(Load<Output>(starts.values + pixels[m].position + v * kVectorBytes)));
+      });
+    } else {
+      StartSums(sums, starts, [](const char* bias) { return Recast<Sum>(Load<Output>(bias)); });
+    }
     Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);
     Output outputs[kPixels][kVectors];
     ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = Recast<Output>(sum); });

@@ -117,7 +117,7 @@ void SumStagedInputs(const DirectArgs& args, int count, int32_t* totals) {
     int32_t total = 0;
     for (int64_t i = 0; i < args.segment_count; ++i) {
       const Segment segment = args.segments[i];
-      for (int64_t k = 0; k < segment.input_bytes; ++k) total += row[segment.input + k];
+      for (int64_t k = 0; k < segment.length; ++k) total += row[segment.input + k];
     }
     totals[m] = total;
   }

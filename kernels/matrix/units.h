@@ -77,7 +77,7 @@ class AmxUnit {
     const InputRows upper = inputs.halves[0];
     const InputRows lower = inputs.halves[kHalves - 1];
     for (int64_t i = 0; i < args.segment_count; ++i) {
-      const int64_t bytes = args.segments[i].input_bytes;
+      const int64_t bytes = args.segments[i].length;
       const char* weights = panel.weights + args.segments[i].first_step * kStepBytes;
       const char* const upper_inputs = upper.OfSegment(args, i);
       const char* const lower_inputs = lower.OfSegment(args, i);
@@ -159,7 +159,7 @@ class BfloatDotUnit {
       const char* pair = args.staging.rows + first * row_bytes + segment.input;
       // With a second pointer, the rows' offsets fit the registers.
       const char* lower_pair = pair + kPixels / 2 * row_bytes;
-      for (const char* const end = pair + segment.input_bytes; pair != end;
+      for (const char* const end = pair + segment.length; pair != end;
            pair += kLaneBytes, lower_pair += kLaneBytes, weights += kStepBytes) {
         Pin(pair);
         Pin(lower_pair);

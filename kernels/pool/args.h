@@ -3,6 +3,7 @@
 #define PADLESS_KERNELS_POOL_ARGS_H_
 
 #include "kernels/common.h"
+#include "padless/window.h"
 
 namespace padless::kernels {
 
@@ -39,12 +40,42 @@ inline constexpr int64_t kMaxFewChannels = 8;
 // The sum of so many bytes fits in 32 bits. Only `run` takes more, and only when it rescales.
 inline constexpr int64_t kMaxByteAverageTaps = int64_t{1} << 23;
 
+// Windows that slide along lines, without a dilation. A coordinate counts from the first input.
+struct RunningWindow {
+  int64_t kernel;
+  int64_t stride;
+  int64_t first;  // The coordinate of output 0's first tap.
+  int64_t size;   // Of the input.
+  // The inputs at the coordinates before the input, and then at those after it; negative for none.
+  const int64_t* outside;
+  Interval counted;       // The coordinates that an average divides by.
+  int64_t block_outputs;  // So many neighbours share a tap.
+};
+
+inline constexpr int kRunningVectors = 4;
+// At a stride of 1, so few channels go one by one.
+inline constexpr int kMostSingleChannels = 3;
+// For an average, so that no value passes through more additions than in any other.
+inline constexpr int64_t kMaxRunningTaps = 960;
+
+struct RunningArgs {
+  Buffers buffers;
+  PixelBox lines;  // Index 0 of each.
+  Offsets step;    // Along a line.
+  Interval outputs;
+  int64_t channels;
+  RunningWindow window;
+  char* scratch;  // kRunningVectors for each output of a block.
+};
+
 struct PoolKernel {
   Reduction reduction;
   DataType input;
   void (*run)(const PoolArgs& args);
   // For large windows over at most kMaxFewChannels; it sums in another order. May be null.
   void (*run_along_rows)(const PoolArgs& args);
+  // For long windows on one axis; it too sums in another order. May be null.
+  void (*run_running)(const RunningArgs& args) = nullptr;
 };
 
 // sums[i] += scale * values[i]

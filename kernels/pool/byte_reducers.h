@@ -97,7 +97,7 @@ struct ByteAverage : Reducer<1> {
   };
   static constexpr int kChannels = kWidth;
   static constexpr int kMaxVectors = kWidth == 2 * kLanes ? 4 : 1;
-  static constexpr int kRowTaps = 128;
+  static constexpr int kGroupTaps = 128;
 
   explicit ByteAverage(const PoolArgs& args)
       : Reducer(args), divide(args), sum_bias(args.sum_bias) {}
@@ -111,7 +111,7 @@ struct ByteAverage : Reducer<1> {
                           int64_t /*position*/) const {
     state.row += __builtin_bit_cast(Row, WidenPiece<kWidth>(from, Byte{}));
   }
-  PADLESS_INLINE static void EndRow(State& state) {
+  PADLESS_INLINE static void EndGroup(State& state) {
     const auto row = __builtin_bit_cast(Shorts, state.row);
     const Shorts zero = Splat(int16_t{0});
     const Shorts one = Splat(int16_t{1});
@@ -122,7 +122,7 @@ struct ByteAverage : Reducer<1> {
   PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel,
                              int /*count*/) const {
     constexpr uint8_t kFlip = std::is_signed_v<Byte> ? 0x80 : 0;
-    EndRow(state);
+    EndGroup(state);
     const Shorts averages = SaturateToShorts(divide(__builtin_bit_cast(Ints, state.totals[0])),
                                              divide(__builtin_bit_cast(Ints, state.totals[1]))) +
                             Splat(int16_t{kFlip});
@@ -162,7 +162,7 @@ struct HugeByteAverage : ByteSteps {
     int64_t totals[kLanes];
   };
   static constexpr int kMaxVectors = 1;
-  static constexpr int kRowTaps = 1 << 16;
+  static constexpr int kGroupTaps = 1 << 16;
 
   explicit HugeByteAverage(const PoolArgs& args) : ByteSteps(args), divide(args) {}
 
@@ -171,14 +171,14 @@ struct HugeByteAverage : ByteSteps {
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
     state.row += LoadSteps<kPartial>(from, count);
   }
-  PADLESS_INLINE static void EndRow(State& state) {
+  PADLESS_INLINE static void EndGroup(State& state) {
     int32_t row[kLanes];
     Store(row, state.row);
     for (int i = 0; i < kLanes; ++i) state.totals[i] += row[i];
     state.row = Splat(0);
   }
   PADLESS_INLINE void Finish(State state, const Offsets& pixel, int64_t channel, int count) const {
-    EndRow(state);
+    EndGroup(state);
     float totals[kLanes];
     for (int i = 0; i < kLanes; ++i) totals[i] = static_cast<float>(state.totals[i]);
     StoreNearest(ToFloats(divide.Rescale(Load(totals))), pixel, channel, count);

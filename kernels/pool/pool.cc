@@ -3,6 +3,7 @@
 #include "kernels/pool/byte_reducers.h"
 #include "kernels/pool/long_rows.h"
 #include "kernels/pool/reducers.h"
+#include "kernels/pool/running.h"
 #include "kernels/pool/sums.h"
 #include "kernels/pool/windows.h"
 #include "kernels/simd.h"
@@ -24,12 +25,12 @@ PADLESS_INLINE void AddWindow(const Window& window, const R& reducer,
       reducer.template Add<kPartial>(states[v], from + v * step.input, count, position);
     }
   };
-  const auto end_row = [&]() __attribute__((always_inline)) {
+  const auto end_group = [&]() __attribute__((always_inline)) {
     PADLESS_UNROLL
-    for (auto& state : states) reducer.EndRow(state);
+    for (auto& state : states) reducer.EndGroup(state);
   };
-  window.template Walk<kVectors * kStep, R::kRowTaps>(pixel, channel * R::kElementBytes, add,
-                                                      end_row);
+  window.template Walk<kVectors * kStep, R::kGroupTaps>(pixel, channel * R::kElementBytes, add,
+                                                        end_group);
 }
 
 template <int kVectors, bool kPartial, class Window, class R>
@@ -129,7 +130,9 @@ constexpr int FewerVectors(int vectors) {
 }
 
 // ReduceStretch for `vectors` whole vectors, at most kVectors at a time.
-template <class R, class Window, int kVectors = R::kMaxVectors>
+template <class R, class Window,
+          int kVectors = (R::kMaxVectors < Window::kMaxVectors ? R::kMaxVectors
+                                                               : Window::kMaxVectors)>
 PADLESS_INLINE bool ReduceWholeVectors(const PoolArgs& args, const Stretch& stretch,
                                        int64_t channel, int64_t vectors) {
   if (vectors == 1) return ReduceOneVector<R, Window, false>(args, stretch, channel);
@@ -183,10 +186,18 @@ void ReduceBytes(const PoolArgs& args) {
   });
 }
 
+// Returns reduce<Window>() for the fastest walk that fits.
+template <class Reduce>
+PADLESS_INLINE auto WithWindow([[maybe_unused]] const PoolArgs& args, const Reduce& reduce) {
+#if !defined(PADLESS_FEW_TILES)
+  if (SquareWindow<2>::Fits(args)) return reduce.template operator()<SquareWindow<2>>();
+  if (SquareWindow<3>::Fits(args)) return reduce.template operator()<SquareWindow<3>>();
+#endif
+  return reduce.template operator()<AnyWindow>();
+}
+
 void ReduceToByteMaxima(const PoolArgs& args) {
-  if (SquareWindow<2>::Fits(args)) return ReduceBytes<ByteMaximum<>, SquareWindow<2>>(args);
-  if (SquareWindow<3>::Fits(args)) return ReduceBytes<ByteMaximum<>, SquareWindow<3>>(args);
-  ReduceBytes<ByteMaximum<>, AnyWindow>(args);
+  WithWindow(args, [&]<class Window>() { ReduceBytes<ByteMaximum<>, Window>(args); });
 }
 
 template <class Byte>
@@ -196,35 +207,29 @@ void ReduceToByteAverages(const PoolArgs& args) {
 }
 
 void ReduceToMaxima(const PoolArgs& args) {
-  using Wide = WatchedMaximum<2>;
-  using Narrow = WatchedMaximum<1>;
-  auto* fast = TryToReduce<Wide, Narrow, AnyWindow>;
-  if (SquareWindow<2>::Fits(args)) fast = TryToReduce<Wide, Narrow, SquareWindow<2>>;
-  if (SquareWindow<3>::Fits(args)) fast = TryToReduce<Wide, Narrow, SquareWindow<3>>;
-  if (!fast(args)) Reduce<Maximum>(args);
+  const auto watched = [&]<class Window>() {
+    return TryToReduce<WatchedMaximum<2>, WatchedMaximum<1>, Window>(args);
+  };
+  if (!WithWindow(args, watched)) Reduce<Maximum>(args);
 }
 
-// Whether a value passes through more additions than ShortTotal allows.
-bool IsLong(const PoolArgs& args) {
-  int64_t rows = 0;
-  int64_t columns = 0;
-  for (const Patch* patch = args.patches; patch != args.patches + args.patch_count; ++patch) {
-    rows += patch->rows;
-    if (patch->columns > columns) columns = patch->columns;
-  }
-  return rows + columns > kMaxAdditions;
-}
-
-template <class Norm, class Total>
+template <class Norm, class Total, class Window = AnyWindow>
 void SumWithinRange(const PoolArgs& args) {
   using Fast = Sum<Norm, Total>;
-  if (!TryToReduce<Fast, Fast, AnyWindow>(args)) Reduce<RescaledSum<Norm, Total>>(args);
+  if (!TryToReduce<Fast, Fast, Window>(args)) Reduce<RescaledSum<Norm, Total>>(args);
 }
 
 template <class Norm>
 void ReduceToSums(const PoolArgs& args) {
-  if (IsLong(args)) return SumWithinRange<Norm, LongTotal>(args);
-  SumWithinRange<Norm, ShortTotal>(args);
+  int64_t taps = 0;
+  for (const Patch* patch = args.patches; patch != args.patches + args.patch_count; ++patch)
+    taps += patch->rows * patch->columns;
+  if (taps > kMaxAdditions) return SumWithinRange<Norm, LongTotal>(args);
+  if constexpr (__is_same(Norm, Mean)) {
+    WithWindow(args, [&]<class Window>() { SumWithinRange<Norm, ShortTotal, Window>(args); });
+  } else {
+    SumWithinRange<Norm, ShortTotal>(args);
+  }
 }
 
 void AddToFloats(char* sums, const float* values, float scale, int64_t count) {
@@ -245,12 +250,13 @@ void AddToDoubles(char* sums, const float* values, float scale, int64_t count) {
 }
 
 constexpr PoolKernel kRows[] = {
-    {Reduction::kMax, DataType::kFloat32, ReduceToMaxima, ReduceAlongRows<RowMaximum<float>>},
+    {Reduction::kMax, DataType::kFloat32, ReduceToMaxima, ReduceAlongRows<RowMaximum<float>>,
+     PoolRunning<RunningMaximum>},
     {Reduction::kMax, DataType::kInt8, ReduceToByteMaxima, ReduceAlongRows<RowMaximum<int8_t>>},
     {Reduction::kMax, DataType::kUint8, ReduceToByteMaxima, ReduceAlongRows<RowMaximum<uint8_t>>},
     {Reduction::kArgMax, DataType::kFloat32, Reduce<ArgMaximum>, nullptr},
     {Reduction::kAverage, DataType::kFloat32, ReduceToSums<Mean>,
-     ReduceAlongRows<RowAverage<float>>},
+     ReduceAlongRows<RowAverage<float>>, PoolRunning<RunningMean>},
     {Reduction::kAverage, DataType::kInt8, ReduceToByteAverages<int8_t>,
      ReduceAlongRows<RowAverage<int8_t>>},
     {Reduction::kAverage, DataType::kUint8, ReduceToByteAverages<uint8_t>,

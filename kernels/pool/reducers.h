@@ -8,7 +8,7 @@
 //   survey                    optional: a reducer that walks the window first. Start then takes
 //                             its state in place of a position
 //   Add<kPartial>(state, from, count, position)
-//   EndRow(state)             after each row of the window, or each kRowTaps taps if that is not 0
+//   EndGroup(state)           after each kGroupTaps taps, unless that is 0
 //   Finish(state, pixel, channel, count)
 //   Failed()                  whether anything that it has finished may be wrong
 #ifndef PADLESS_KERNELS_POOL_REDUCERS_H_
@@ -22,13 +22,13 @@ template <int kBytes>
 struct Reducer {
   static constexpr int kChannels = kLanes;
   static constexpr int64_t kElementBytes = kBytes;
-  static constexpr int kRowTaps = 0;
+  static constexpr int kGroupTaps = 0;
   static constexpr bool kTakesPixelsAtOnce = false;
 
   explicit Reducer(const PoolArgs& args) : output(args.buffers.output) {}
 
   template <class State>
-  PADLESS_INLINE void EndRow(State& /*state*/) const {}
+  PADLESS_INLINE void EndGroup(State& /*state*/) const {}
   static bool Failed() { return false; }
   PADLESS_INLINE char* OutputAt(const Offsets& pixel, int64_t channel) const {
     return output + pixel.output + channel * kBytes;

@@ -7,54 +7,36 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
-// Taps are summed row by row, and the rows into a total. No value passes through more additions in
-// float than this, each of which errs by 2^-24 at most.
+// No value passes through more additions in float than this, each of which errs by 2^-24 at most.
 inline constexpr int kMaxAdditions = 64;
 
-// For a window whose rows and columns are few enough.
-class ShortTotal {
- public:
-  static constexpr int kRowTaps = 0;
+// For a window of at most so many taps.
+struct ShortTotal {
+  static constexpr int kGroupTaps = 0;
 
-  PADLESS_INLINE void Add(Floats row) { total_ += row; }
-  PADLESS_INLINE Floats Rounded() const { return total_; }
+  PADLESS_INLINE void EndGroup() {}
+  PADLESS_INLINE Floats Finish() const { return recent; }
 
- private:
-  Floats total_ = Splat(0.0F);
+  Floats recent = Splat(0.0F);
 };
 
-// For any window.
-class LongTotal {
- public:
-  static constexpr int kRowTaps = kMaxAdditions;
-
-  PADLESS_INLINE void Add(Floats row) {
-    total_ += __builtin_convertvector(__builtin_bit_cast(Narrow, row), Wide);
-  }
-  PADLESS_INLINE Floats Rounded() const {
-    return __builtin_bit_cast(Floats, __builtin_convertvector(total_, Narrow));
-  }
-
- private:
+// For any window. Groups of taps are summed in float, and those sums in double.
+struct LongTotal {
+  static constexpr int kGroupTaps = kMaxAdditions;
   using Narrow = Lanes<float, kLanes>;
   using Wide = Lanes<double, kLanes>;
 
-  Wide total_ = {};
-};
-
-template <class Total>
-struct RowSums {
-  PADLESS_INLINE void EndRow() {
-    total.Add(row);
-    row = Splat(0.0F);
+  PADLESS_INLINE void EndGroup() {
+    earlier += __builtin_convertvector(__builtin_bit_cast(Narrow, recent), Wide);
+    recent = Splat(0.0F);
   }
   PADLESS_INLINE Floats Finish() {
-    if constexpr (Total::kRowTaps > 0) EndRow();  // The window may have ended within one.
-    return total.Rounded();
+    EndGroup();
+    return __builtin_bit_cast(Floats, __builtin_convertvector(earlier, Narrow));
   }
 
-  Floats row = Splat(0.0F);  // Only this needs a register.
-  Total total;
+  Floats recent = Splat(0.0F);  // Only this needs a register.
+  Wide earlier = {};
 };
 
 // A norm says what a tap adds to a sum, what becomes of the sum, and below which sum the terms may
@@ -88,11 +70,11 @@ struct L2Norm {
 template <class Norm, class Total>
 struct Sum : Reducer<4> {
   struct State {
-    RowSums<Total> sums;
+    Total sums;
     Ints bits = Splat(0);  // All inputs ORed, which tells zeros from an underflow.
   };
-  static constexpr int kMaxVectors = Norm::kMaxVectors;
-  static constexpr int kRowTaps = Total::kRowTaps;
+  static constexpr int kMaxVectors = Total::kGroupTaps > 0 ? 4 : Norm::kMaxVectors;
+  static constexpr int kGroupTaps = Total::kGroupTaps;
   static constexpr bool kTakesPixelsAtOnce = __is_same(Norm, Mean);
   static constexpr bool kMayUnderflow = Norm::kLeastSafeSum > 0;
 
@@ -103,10 +85,10 @@ struct Sum : Reducer<4> {
   template <bool kPartial>
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
     const Floats x = LoadLanes<kPartial>(from, count);
-    state.sums.row = Norm::Add(state.sums.row, x);
+    state.sums.recent = Norm::Add(state.sums.recent, x);
     if constexpr (kMayUnderflow) state.bits |= AsInts(x);
   }
-  PADLESS_INLINE static void EndRow(State& state) { state.sums.EndRow(); }
+  PADLESS_INLINE static void EndGroup(State& state) { state.sums.EndGroup(); }
   PADLESS_INLINE void Finish(State& state, const Offsets& pixel, int64_t channel, int count) {
     const Floats sum = state.sums.Finish();
     StoreLanes(OutputAt(pixel, channel), Norm::Finish(sum, divisor), count);
@@ -128,11 +110,11 @@ struct Sum : Reducer<4> {
 template <class Norm, class Total>
 struct RescaledSum : Reducer<4> {
   struct State {
-    RowSums<Total> sums;
+    Total sums;
     Floats scale;
   };
   static constexpr int kMaxVectors = 1;
-  static constexpr int kRowTaps = Total::kRowTaps;
+  static constexpr int kGroupTaps = Total::kGroupTaps;
 
   explicit RescaledSum(const PoolArgs& args) : Reducer(args), survey(args) {}
 
@@ -146,10 +128,10 @@ struct RescaledSum : Reducer<4> {
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
     const Floats x = LoadLanes<kPartial>(from, count);
     // Even a product with 1 would flush a denormal in some modes.
-    state.sums.row =
-        Norm::Add(state.sums.row, Select(state.scale == Splat(1.0F), x, x * state.scale));
+    state.sums.recent =
+        Norm::Add(state.sums.recent, Select(state.scale == Splat(1.0F), x, x * state.scale));
   }
-  PADLESS_INLINE static void EndRow(State& state) { state.sums.EndRow(); }
+  PADLESS_INLINE static void EndGroup(State& state) { state.sums.EndGroup(); }
   PADLESS_INLINE void Finish(State& state, const Offsets& pixel, int64_t channel, int count) const {
     const Floats scaled = Norm::Finish(state.sums.Finish(), survey.divisor);
     StoreLanes(OutputAt(pixel, channel), Divide(scaled, state.scale), count);
@@ -174,12 +156,12 @@ struct LargestMagnitude : Reducer<4> {
 // magnitude, so that no power exceeds 1.
 struct PowerSum : Reducer<4> {
   struct State {
-    RowSums<LongTotal> sums;
+    LongTotal sums;
     Floats unit;
     Floats log_unit;
   };
   static constexpr int kMaxVectors = 1;
-  static constexpr int kRowTaps = LongTotal::kRowTaps;
+  static constexpr int kGroupTaps = LongTotal::kGroupTaps;
 
   explicit PowerSum(const PoolArgs& args) : Reducer(args), survey(args), p(Splat(args.p)) {}
 
@@ -190,9 +172,9 @@ struct PowerSum : Reducer<4> {
   }
   template <bool kPartial>
   PADLESS_INLINE void Add(State& state, const char* from, int count, int64_t /*position*/) const {
-    state.sums.row += Exp(p * (Log(Abs(LoadLanes<kPartial>(from, count))) - state.log_unit));
+    state.sums.recent += Exp(p * (Log(Abs(LoadLanes<kPartial>(from, count))) - state.log_unit));
   }
-  PADLESS_INLINE static void EndRow(State& state) { state.sums.EndRow(); }
+  PADLESS_INLINE static void EndGroup(State& state) { state.sums.EndGroup(); }
   PADLESS_INLINE void Finish(State& state, const Offsets& pixel, int64_t channel, int count) const {
     // In two factors: for a small p the root alone may overflow where its product does not.
     const Floats half = Exp(Divide(Splat(0.5F) * Log(state.sums.Finish()), p));

@@ -9,17 +9,19 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 // A window of any patches. Like the next, it copies the arguments so that stores cannot alias them.
 class AnyWindow {
  public:
+  static constexpr int kMaxVectors = kRegisters;
+
   explicit AnyWindow(const PoolArgs& args)
       : input_(args.buffers.input), begin_(args.patches), end_(begin_ + args.patch_count) {}
 
   bool empty() const { return begin_ == end_; }
 
-  // Calls add(address, position) for kBytes of each tap of a pixel, and end_row() as reducers.h
+  // Calls add(address, position) for kBytes of each tap of a pixel, and end_group() as reducers.h
   // says.
-  template <int64_t kBytes, int kRowTaps, class Add, class EndRow>
+  template <int64_t kBytes, int kGroupTaps, class Add, class EndGroup>
   PADLESS_INLINE void Walk(const Offsets& pixel, int64_t offset, const Add& add,
-                           const EndRow& end_row) const {
-    int room = kRowTaps;
+                           const EndGroup& end_group) const {
+    int room = kGroupTaps;
     for (const Patch* patch = begin_; patch != end_; ++patch) {
       Offsets row = patch->first;
       Advance(row, pixel);
@@ -31,12 +33,11 @@ class AnyWindow {
         do {
           add(input_ + tap.input, tap.position);
           Advance(tap, patch->column_step);
-          if (kRowTaps > 0 && __builtin_expect(--room == 0, 0)) {
-            end_row();
-            room = kRowTaps;
+          if (kGroupTaps > 0 && __builtin_expect(--room == 0, 0)) {
+            end_group();
+            room = kGroupTaps;
           }
         } while (--taps != 0);
-        if (kRowTaps == 0) end_row();
         Advance(row, patch->row_step);
       } while (--rows != 0);
     }
@@ -53,6 +54,8 @@ class AnyWindow {
 template <int kSide>
 class SquareWindow {
  public:
+  static constexpr int kMaxVectors = 4;  // Without loops, more would gain nothing.
+
   static bool Fits(const PoolArgs& args) {
     return args.patch_count == 1 && args.patches->rows == kSide && args.patches->columns == kSide;
   }
@@ -66,10 +69,10 @@ class SquareWindow {
 
   static bool empty() { return false; }
 
-  template <int64_t kBytes, int kRowTaps, class Add, class EndRow>
+  template <int64_t kBytes, int kGroupTaps, class Add, class EndGroup>
   PADLESS_INLINE void Walk(const Offsets& pixel, int64_t offset, const Add& add,
-                           const EndRow& end_row) const {
-    static_assert(kRowTaps == 0 || kRowTaps >= kSide * kSide);
+                           const EndGroup& /*end_group*/) const {
+    static_assert(kGroupTaps == 0 || kGroupTaps >= kSide * kSide);
     const char* tap = input_ + (first_ + pixel.input + offset);
     PADLESS_UNROLL
     for (int row = 0; row < kSide; ++row) {
@@ -85,7 +88,6 @@ class SquareWindow {
         }
         add(tap, 0);
       }
-      if (kRowTaps == 0) end_row();
     }
   }
 

@@ -106,6 +106,10 @@ double TrafficSaved(std::span<const Link> links, const Totals& totals, int64_t b
 
 }  // namespace
 
+bool MayLeaveCache(int64_t bytes, const CacheSizes& caches) {
+  return Evicted(Real(bytes), caches) > 0;
+}
+
 ChainChoice ChooseBands(std::span<const Link> links, const CacheSizes& caches) {
   const Totals totals(links);
   const Link& last = links.back();

@@ -18,6 +18,9 @@ struct ChainChoice {
 
 ChainChoice ChooseBands(std::span<const Link> links, const CacheSizes& caches);
 
+// If not, a chain gains nothing by enclosing a tensor of this size.
+bool MayLeaveCache(int64_t bytes, const CacheSizes& caches);
+
 }  // namespace padless::internal
 
 #endif  // PADLESS_SRC_EXEC_CHAIN_CHOICE_H_

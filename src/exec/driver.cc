@@ -16,6 +16,7 @@ class Tasks {
       : pixels_(pixels),
         blocks_(blocks),
         cost_(cost),
+        channels_first_(cost.weights_over_inputs > 1),
         grid_(AxesToCut(), cost.max_pixels),
         channel_parts_(CeilDiv(blocks.size(), cost.max_blocks)) {
     if (slots > 1) CutForThreads(slots);
@@ -26,8 +27,8 @@ class Tasks {
 
   // Threads take contiguous shares, so whatever they should not share varies slowest.
   Region operator[](int64_t index) const {
-    const Box part = grid_[cost_.split_channels ? index % pixel_parts_ : index / channel_parts_];
-    const int64_t channels = cost_.split_channels ? index / pixel_parts_ : index % channel_parts_;
+    const Box part = grid_[channels_first_ ? index % pixel_parts_ : index / channel_parts_];
+    const int64_t channels = channels_first_ ? index / pixel_parts_ : index % channel_parts_;
     Region region = {pixels_,
                      blocks_.ChannelsOf(EvenPart({0, blocks_.size()}, channel_parts_, channels))};
     if (cost_.list_length > 0) {
@@ -44,30 +45,65 @@ class Tasks {
     return {pixels_.rank - cost_.whole_axes, pixels_.ranges};
   }
 
+  // Rows, or pieces of long ones.
+  int64_t MostPixelShares() const {
+    constexpr int64_t kLeastPiece = 32;
+    const Box axes = AxesToCut();
+    return std::max(Box{std::min(axes.rank, 2), axes.ranges}.Volume(), axes.Volume() / kLeastPiece);
+  }
+
+  // The threads form a table, of so many shares of the channels times some of the pixels. This is
+  // the number that leaves the busiest thread the least to compute and to read.
+  int64_t ChannelShares(int slots) const {
+    const int64_t rows = MostPixelShares();
+    const int64_t groups = CeilDiv(blocks_.size(), cost_.min_blocks);
+    const double ratio = cost_.weights_over_inputs;
+    const auto time = [&](int64_t shares) {
+      const int64_t pixel_shares = std::min(slots / shares, rows);
+      const double reads =
+          (ratio * static_cast<double>(pixel_shares) + static_cast<double>(shares)) / (ratio + 1);
+      return static_cast<double>(CeilDiv(groups, shares) * CeilDiv(rows, pixel_shares)) *
+             (1 + tuning::kShareOfReading[HostFamily()] * reads);
+    };
+    int64_t best = 1;
+    for (int64_t shares = 2; shares <= std::min<int64_t>(slots, groups); ++shares) {
+      if (time(shares) < time(best)) best = shares;
+    }
+    return best;
+  }
+
   void CutForThreads(int slots) {
-    const double tasks_per_thread =
+    const auto tasks_per_thread = static_cast<int64_t>(
         cost_.few_tasks ? 1
                         : std::clamp(cost_.cycles / slots / tuning::kCyclesPerTask[HostFamily()],
-                                     1.0, tuning::kMaxTasksPerThread[HostFamily()]);
-    const int64_t tasks = slots * static_cast<int64_t>(tasks_per_thread);
-    int64_t most_parts = std::max(channel_parts_, blocks_.size() / cost_.min_blocks);
-    if (2 * most_parts < slots) most_parts = blocks_.size();
-    if (cost_.split_channels) {
-      channel_parts_ = std::min(most_parts, RoundUp(std::max(channel_parts_, tasks), slots));
-      if (channel_parts_ % slots != 0) grid_.Refine(CeilDiv(slots, channel_parts_), 1);
-    } else {
-      grid_.Refine(tasks, slots);
-      channel_parts_ = std::clamp(CeilDiv(slots, grid_.size()), channel_parts_, blocks_.size());
+                                     1.0, tuning::kMaxTasksPerThread[HostFamily()]));
+    const int64_t channel_shares = ChannelShares(slots);
+    const int64_t pixel_shares = std::min(slots / channel_shares, MostPixelShares());
+    if (channels_first_) {
+      channel_parts_ = std::max(channel_parts_, std::min(blocks_.size() / cost_.min_blocks,
+                                                         channel_shares * tasks_per_thread));
     }
+    channel_parts_ = std::min(blocks_.size(), RoundUp(channel_parts_, channel_shares));
+    const int64_t cuts =
+        channels_first_ ? 1 : std::min(tasks_per_thread, MostPixelShares() / pixel_shares);
+    grid_.Refine(pixel_shares * cuts, pixel_shares);
   }
 
   const Box& pixels_;
   const ChannelBlocks& blocks_;
   const Cost& cost_;
+  bool channels_first_;
   Grid grid_;
   int64_t channel_parts_;
   int64_t pixel_parts_;
 };
+
+// The second thread must repay a barrier. Further ones add little to that.
+int SlotsFor(const Cost& cost, int most) {
+  if (most == 1 || cost.cycles < tuning::kLeastSharedCycles[HostFamily()]) return 1;
+  return static_cast<int>(
+      std::min<double>(cost.cycles / tuning::kLeastCyclesPerThread[HostFamily()], most));
+}
 
 }  // namespace
 
@@ -77,8 +113,7 @@ int64_t Nanoseconds() {
 
 int RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team) {
   const Cost cost = stage.CostOf(pixels);
-  const auto slots = static_cast<int>(
-      std::clamp<double>(cost.cycles / tuning::kMinCyclesPerThread[HostFamily()], 1, team.slots));
+  const int slots = SlotsFor(cost, team.slots);
   const Tasks tasks(pixels, stage.blocks(), cost, slots);
   RunTasks(team.executor, slots, tasks.size(), [&](int slot, int64_t task) {
     const auto on_task = team.profiler.on_task;

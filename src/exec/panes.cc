@@ -25,6 +25,17 @@ void Loops::AddOuter(int64_t count, const Offsets& step) {
   steps[levels++] = step;
 }
 
+kernels::PixelBox Loops::AsBox(int level) const {
+  PADLESS_CHECK(levels - level <= kernels::kBoxLevels);
+  kernels::PixelBox box;
+  box.first = first;
+  for (int i = 0; i < kernels::kBoxLevels; ++i, ++level) {
+    box.counts[i] = level < levels ? counts[level] : 1;
+    box.steps[i] = level < levels ? steps[level] : Offsets{};
+  }
+  return box;
+}
+
 Loops PaneLoops(const Pane& pane, const Addressing& addressing) {
   const bool has_taps = pane.HasTaps();
   Loops loops;
@@ -51,18 +62,6 @@ Loops BoxLoops(const Box& box, const Addressing& addressing) {
     loops.AddOuter(Length(box.ranges[axis]), addressing.strides[axis]);
   }
   return loops;
-}
-
-kernels::PixelBox PanePixels(const Pane& pane, const Addressing& addressing) {
-  PADLESS_CHECK(pane.rank <= kernels::kBoxLevels);
-  const Loops loops = PaneLoops(pane, addressing);
-  kernels::PixelBox box;
-  box.first = loops.first;
-  for (int level = 0; level < kernels::kBoxLevels; ++level) {
-    box.counts[level] = level < loops.levels ? loops.counts[level] : 1;
-    box.steps[level] = level < loops.levels ? loops.steps[level] : Offsets{};
-  }
-  return box;
 }
 
 }  // namespace padless::internal

@@ -103,6 +103,8 @@ struct Loops {
 
   // Wraps another loop around, or lengthens the outermost if the new one just continues it.
   void AddOuter(int64_t count, const Offsets& step);
+  // The loops from `level` outward, of which there must be at most kBoxLevels.
+  kernels::PixelBox AsBox(int level = 0) const;
 };
 
 // The pane's pixels. Each input offset is that of the pixel's first tap, or 0 without taps.
@@ -110,9 +112,6 @@ Loops PaneLoops(const Pane& pane, const Addressing& addressing);
 
 // The elements of `box`, in the input and the output alike.
 Loops BoxLoops(const Box& box, const Addressing& addressing);
-
-// PaneLoops for a pane of at most kBoxLevels axes.
-kernels::PixelBox PanePixels(const Pane& pane, const Addressing& addressing);
 
 // Calls visit(offsets) for each iteration of the loops from `level` outward.
 template <class Visit>

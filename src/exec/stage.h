@@ -38,8 +38,9 @@ struct Cost {
   // If positive, the stage works through the pixels as a list of this many items, such as tiles,
   // which shares out more evenly than boxes would. max_pixels then counts items.
   int64_t list_length = 0;
-  // Give threads different channels rather than different pixels: right when weights dominate.
-  bool split_channels = false;
+  // Threads with different pixels all read the weights, and those with different channels all read
+  // the inputs. This is what the first costs over the second.
+  double weights_over_inputs = 0;
   // Make no more tasks than the limits and the threads need: right when each rereads the weights.
   bool few_tasks = false;
 

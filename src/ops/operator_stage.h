@@ -35,6 +35,8 @@ Result<Geometry> PlanSpatialAxes(const Shape& input_shape, int64_t output_channe
   Geometry geometry;
   geometry.input_shape = input_shape;
   geometry.output_shape = {input_shape[0]};
+  geometry.axes.reserve(input_shape.size() - 1);
+  geometry.pads.reserve(input_shape.size() - 2);
   geometry.axes.push_back(PlanIdentityAxis(input_shape[0]));
   for (int axis = 0; axis + 2 < input_shape.size(); ++axis) {
     Result<AxisPlan> planned = plan_axis(axis);
@@ -67,6 +69,8 @@ class OperatorStage : public Stage {
   const Signature& signature() const { return signature_; }
   // For Plan::algorithm.
   virtual const char* algorithm() const = 0;
+  // For Plan::Describe, if this shape is walked in a special way.
+  virtual const char* walk() const { return ""; }
 
   // For StepProfile::multiplies.
   virtual double Multiplies() const { return 0; }

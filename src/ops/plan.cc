@@ -69,8 +69,8 @@ Result<std::string> Plan::Describe() const {
     std::string text =
         Concat(stage.signature().input, " ", geometry.input_shape, " -> ", geometry.output_shape,
                "\nkernel: ", stage.algorithm(), " on ", IsaName(impl_->op->machine().kernels->isa),
-               kernel.empty() ? "" : ", ", kernel, "\nworkspace: ", stage.scratch_layout().bytes(),
-               " bytes a thread\n");
+               kernel.empty() ? "" : ", ", kernel, *stage.walk() == 0 ? "" : ", ", stage.walk(),
+               "\nworkspace: ", stage.scratch_layout().bytes(), " bytes a thread\n");
     for (size_t axis = 0; axis < geometry.pads.size(); ++axis) {
       const std::vector<AxisRun>& runs =
           geometry.axes[geometry.axes.size() - geometry.pads.size() + axis].runs;

@@ -24,6 +24,8 @@ Status TooIrregular() {
 template <class RunAt>
 Result<AxisPlan> CollectRuns(const AxisGeometry& geometry, int64_t phases, const RunAt& run_at) {
   AxisPlan plan = {geometry};
+  const auto runs_at = [](int64_t pad) { return std::clamp<int64_t>(pad, 0, 8); };
+  plan.runs.reserve(runs_at(geometry.pads.lo) + 1 + runs_at(geometry.pads.hi));
   int64_t budget = kMaxAxisPieces;
   for (int64_t phase = 0; phase < std::min(phases, geometry.output_size); ++phase) {
     const int64_t outputs = CeilDiv(geometry.output_size - phase, phases);
@@ -176,7 +178,9 @@ int64_t MostReaders(const AxisPlan& axis) {
 }
 
 AxisPlan PlanIdentityAxis(int64_t size) {
-  return {{size}, {{.count = size, .input_step = 1, .taps = {{.count = 1}}, .padded_taps = 1}}};
+  AxisPlan plan = {{size}};
+  plan.runs.push_back({.count = size, .input_step = 1, .taps = {{.count = 1}}, .padded_taps = 1});
+  return plan;
 }
 
 }  // namespace padless::internal

@@ -32,6 +32,12 @@ inline CpuFamily FamilyOf([[maybe_unused]] const kernels::DirectKernel& kernel) 
 }
 inline CpuFamily FamilyOf(const KernelSet& set) { return FamilyOf(*set.direct[0]->begin()); }
 
+// The floats in a vector.
+inline int LanesOf(CpuFamily family) {
+  if (family == CpuFamily::kAvx512) return 16;
+  return family == CpuFamily::kAvx2 ? 8 : 4;
+}
+
 // That of the best kernels that this CPU runs. It is for the constants that change no result.
 CpuFamily HostFamily();
 
@@ -47,9 +53,13 @@ struct Row {
 
 // ---- Threads. These change no result.
 
-// Cycles of work that repay one more thread. Timed: starting and joining one that spins takes up to
+// Cycles of work that repay a second thread. Timed: starting and joining one that spins takes up to
 // 10,000.
-inline constexpr Row kMinCyclesPerThread = {16000, 16000, 16000, 16000};
+inline constexpr Row kLeastSharedCycles = {32000, 32000, 32000, 32000};
+// Cycles that each thread then gets at least. Estimated.
+inline constexpr Row kLeastCyclesPerThread = {6000, 6000, 6000, 6000};
+// The time to read a stage's weights and inputs once, over that to compute it. Estimated.
+inline constexpr Row kShareOfReading = {0.15, 0.15, 0.15, 0.15};
 // Cycles in a task, where work is cut finer so that a fast thread can help a slow one. Estimated.
 inline constexpr Row kCyclesPerTask = {400000, 400000, 400000, 400000};
 // Tasks. Estimated.
@@ -59,6 +69,8 @@ inline constexpr Row kMaxTasksPerThread = {4, 4, 4, 4};
 
 // Bytes of activations that the direct tile moves in a cycle. Estimated.
 inline constexpr Row kCachedBytesPerCycle = {32, 32, 32, 32};
+// Bytes of weights that come from L3 in a cycle. Estimated.
+inline constexpr Row kSharedBytesPerCycle = {16, 16, 16, 16};
 // Bytes of weights in a task whose inputs all stay in L2. Fitted.
 inline constexpr Row kSmallTaskBytes = {65536, 65536, 65536, 65536};
 // The share of L2 that a task's weights may fill, and so may its inputs. Fitted.
@@ -86,6 +98,17 @@ inline constexpr Row kTapsPerStore = {2, 2, 2, 2};
 // The two passes must take less than this share of the plain pool's taps. Estimated.
 inline constexpr Row kMostSeparableShare = {0.8, 0.8, 0.8, 0.8};
 
+// ---- Running a pool along one axis. These are in taps of a plain pool, and fitted on Zen 5.
+
+// For each input that a window moves by,
+inline constexpr Row kTapsPerRunningInput = {1.5, 1.5, 1.5, 1.5};
+// and for each output.
+inline constexpr Row kTapsPerRunningOutput = {5, 5, 5, 5};
+// The loops around those, as so many more vectors of channels.
+inline constexpr Row kVectorsPerRunningLoop = {1.5, 1.5, 1, 1.5};
+// What a plain pool takes to start a pane.
+inline constexpr Row kTapsPerPane = {100, 100, 100, 100};
+
 // ---- Every convolution
 
 // Vector multiplies in a cycle: a core's two FMA units.
@@ -99,6 +122,8 @@ inline constexpr Row kRereadsByPanes = {0.8, 0.8, 0.8, 0.8};
 
 // Of the tiles that load an input for each multiply, and loop for each tap.
 inline constexpr Row kSlowdownByLoads = {2.5, 2.5, 2.5, 2.5};
+// Of the sliding tile, where the channels do not fill a vector.
+inline constexpr Row kSlowdownByPartialBlock = {1.7, 1.7, 1.7, 1.7};
 // Of the tile that spreads narrow groups over its lanes.
 inline constexpr Row kSlowdownByPermutes = {1.5, 1.5, 1.5, 1.5};
 // Of a pixel that is a strip by itself, and pays for a loop around each step.
@@ -108,11 +133,16 @@ inline constexpr Row kSlowdownByPhases = {1.2, 1.2, 1.2, 1.2};
 // Of computing a transposed layer's phases as channels, which are then copied.
 inline constexpr Row kSlowdownByCopying = {1.25, 1.25, 1.25, 1.25};
 // What strips of pixels must promise, or they are not used.
-inline constexpr Row kLeastGainByStrips = {1.4, 1.4, 1.4, 1.4};
+inline constexpr Row kLeastGainByStrips = {1.3, 1.3, 1.3, 1.3};
 // Multiplies that take as long as widening an 8-bit input.
 inline constexpr Row kMultipliesToWiden = {0.6, 0.6, 0.6, 0.6};
 // Multiplies that take as long as adding up a vector's lanes.
 inline constexpr Row kMultipliesPerSumAcrossLanes = {8, 8, 8, 8};
+
+// Bytes of weights from which on a small map goes tap by tap,
+inline constexpr Row kLeastBytesByTap = {1.5e6, 1.5e6, 1.5e6, 1.5e6};
+// if each tap has so many multiplies for a pixel of a panel.
+inline constexpr Row kLeastMultipliesByTap = {64, 64, 64, 64};
 
 // ---- The sparse tile. These are fitted on Zen 5, and estimated for Arm.
 
@@ -160,6 +190,8 @@ inline constexpr Row kCyclesPerStore = {4, 4, 4, 4};
 inline constexpr Row kScreenCyclesPerPixel = {3, 3, 3, 3};
 // and for each tile.
 inline constexpr Row kScreenCyclesPerTile = {25, 25, 25, 25};
+// What reading a transformed weight costs, over making a transformed input.
+inline constexpr Row kWeightOverTransform = {0.35, 0.35, 0.35, 0.35};
 // The share of time that is added for each multiple of the plain weights that is packed.
 inline constexpr Row kSurchargeByGrowth = {0.03, 0.03, 0.03, 0.03};
 // Bytes of plain weights, from which on the transformed ones need not be kept,

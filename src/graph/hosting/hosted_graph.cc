@@ -52,15 +52,24 @@ Result<HostedGraph::Plan> HostedGraph::PlanFor(
            std::ranges::equal(entry.plan->input_shapes, inputs, {}, {}, &ConstTensorView::shape);
   });
   if (found != plans_.end()) {
+    found->was_reused = true;
     plans_.splice(plans_.begin(), plans_, found);
     return found->plan;
   }
   std::vector<Shape> shapes(inputs.size());
   std::ranges::transform(inputs, shapes.begin(), &ConstTensorView::shape);
-  PADLESS_ASSIGN_OR_RETURN(const Plan plan, PreparePlan(graph_, shapes, sizes));
+  PADLESS_ASSIGN_OR_RETURN(
+      const Plan plan,
+      PreparePlan(graph_, shapes, sizes, plans_.empty() ? nullptr : plans_.front().plan.get()));
   on_new(*plan);
+  if (plans_.size() == kMaxPlans) {
+    // Where each call has new shapes, dropping the latest plan hands the next one memory that is in
+    // cache. Now and then the oldest goes, so that other shapes can settle in.
+    constexpr int kDropsInARow = 8;
+    const bool drops_latest = !plans_.front().was_reused && ++drops_ % kDropsInARow != 0;
+    plans_.erase(drops_latest ? plans_.begin() : std::prev(plans_.end()));
+  }
   plans_.push_front({sizes, plan});
-  if (plans_.size() > kMaxPlans) plans_.pop_back();
   return plan;
 }
 

@@ -25,7 +25,7 @@ class HostedGraph {
 
   explicit HostedGraph(std::shared_ptr<const GraphImpl> graph) : graph_(std::move(graph)) {}
 
-  // The plan for these inputs, and for these values of the size inputs. The latest few plans are
+  // The plan for these inputs, and for these values of the size inputs. A few plans are
   // kept; `on_new` is called for one that had to be made.
   Result<Plan> PlanFor(const std::vector<ConstTensorView>& inputs,
                        const std::vector<int64_t>& sizes,
@@ -42,11 +42,13 @@ class HostedGraph {
   struct Entry {
     std::vector<int64_t> sizes;
     Plan plan;
+    bool was_reused = false;
   };
 
   std::shared_ptr<const GraphImpl> graph_;
   std::mutex mutex_;
   std::list<Entry> plans_;  // The latest used comes first.
+  uint64_t drops_ = 0;
 };
 
 }  // namespace padless::internal

@@ -31,22 +31,19 @@ bool Covers(const Box& whole, const Placement& view, const Region& read) {
 
 class Chainer {
  public:
-  explicit Chainer(GraphPlanImpl& plan)
-      : plan_(plan), steps_(plan.steps), lives_(plan.buffers.size()), links_(steps_.size()) {
-    for (int64_t index = 0; index < std::ssize(steps_); ++index) {
-      steps_[index].ForEachOperand([&](const Placement& operand) {
-        lives_[operand.buffer] = Hull(lives_[operand.buffer], {index, index + 1});
-      });
-      links_[index] = AsLink(steps_[index]);
-    }
-  }
+  explicit Chainer(GraphPlanImpl& plan) : plan_(plan), steps_(plan.steps) {}
 
   // The largest tensors are enclosed first, so that a chain which cannot grow ends at a small one.
   void ChooseChains() {
     std::vector<int64_t> joints;  // Each lies after the step of its number.
     for (int64_t index = 0; index + 1 < std::ssize(steps_); ++index) {
-      if (links_[index] && links_[index + 1]) joints.push_back(index);
+      if (MayLeaveCache(plan_.buffers[steps_[index].output.buffer].bytes,
+                        plan_.graph->machine.caches))
+        joints.push_back(index);
     }
+    if (joints.empty()) return;
+    SurveySteps();
+    std::erase_if(joints, [&](int64_t index) { return !links_[index] || !links_[index + 1]; });
     std::ranges::sort(joints, {}, [&](int64_t index) {
       return std::pair(-plan_.buffers[steps_[index].output.buffer].bytes, index);
     });
@@ -54,6 +51,7 @@ class Chainer {
   }
 
   void ReplaceSteps() {
+    if (chains_.empty()) return;
     std::vector<Step> steps;
     steps.reserve(steps_.size());
     for (int64_t index = 0; index < std::ssize(steps_);) {
@@ -74,6 +72,17 @@ class Chainer {
 
   static Interval StepsOf(const Chains::value_type& chain) {
     return {chain.first, chain.first + std::ssize(chain.second.links)};
+  }
+
+  void SurveySteps() {
+    lives_.resize(plan_.buffers.size());
+    links_.reserve(steps_.size());
+    for (int64_t index = 0; index < std::ssize(steps_); ++index) {
+      steps_[index].ForEachOperand([&](const Placement& operand) {
+        lives_[operand.buffer] = Hull(lives_[operand.buffer], {index, index + 1});
+      });
+      links_.push_back(AsLink(steps_[index]));
+    }
   }
 
   // Without its sources. Empty if the step does not go by images and rows.

@@ -14,7 +14,8 @@ namespace internal {
 
 Result<std::shared_ptr<const GraphPlanImpl>> PreparePlan(std::shared_ptr<const GraphImpl> graph,
                                                          const std::vector<Shape>& input_shapes,
-                                                         const std::vector<int64_t>& input_sizes) {
+                                                         const std::vector<int64_t>& input_sizes,
+                                                         const GraphPlanImpl* earlier) {
   const ScopedFloatMode mode(FloatMode::Default());
   PADLESS_ASSIGN_OR_RETURN(auto measured, MeasureNodes(*graph, input_shapes, input_sizes));
   auto plan = std::make_shared<GraphPlanImpl>();
@@ -24,7 +25,13 @@ Result<std::shared_ptr<const GraphPlanImpl>> PreparePlan(std::shared_ptr<const G
     plan->output_types.push_back(graph->nodes[output].type);
   }
   for (const NodeId size : graph->size_outputs) plan->output_sizes.push_back(measured[size].number);
-  plan->graph = Settle(std::move(graph), measured);
+  plan->same_as = FindSameNodes(*graph, measured);
+  const bool is_settled = earlier != nullptr && earlier->same_as == plan->same_as;
+  plan->graph = is_settled ? earlier->graph : Settle(std::move(graph), plan->same_as);
+  if (earlier != nullptr) {
+    plan->steps.reserve(earlier->steps.capacity());
+    plan->buffers.reserve(earlier->buffers.size());
+  }
   LowerToSteps(measured, FuseNodes(*plan->graph, measured), *plan);
   ChainSteps(*plan);
   PADLESS_RETURN_IF_ERROR(LayOutWorkspace(*plan));

@@ -10,6 +10,9 @@
 namespace padless::internal {
 namespace {
 
+// With fewer, a kernel would spend a costly curve on empty lanes.
+constexpr int64_t kLeastChannelsForCurve = 8;
+
 class Lowerer {
  public:
   Lowerer(std::vector<Measured>& measured, const std::vector<Fusion>& fusions, GraphPlanImpl& plan)
@@ -153,7 +156,8 @@ class Lowerer {
       }
     }
     if (const auto activation = only_reader(last, kernels::Function::kCurve);
-        activation != group.end()) {
+        activation != group.end() &&
+        (NodeOf(*activation).IsClamp() || ShapeOf(id).back() >= kLeastChannelsForCurve)) {
       *curve = NodeOf(*activation).As<ElementwiseNode>()->curve;
       take(activation);
     }

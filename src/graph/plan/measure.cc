@@ -241,22 +241,25 @@ Result<std::vector<Measured>> MeasureNodes(const GraphImpl& graph,
   return measured;
 }
 
-std::shared_ptr<const GraphImpl> Settle(std::shared_ptr<const GraphImpl> graph,
-                                        const std::vector<Measured>& measured) {
-  std::vector<NodeId> same_as(graph->nodes.size());
-  bool changes = false;
+std::vector<NodeId> FindSameNodes(const GraphImpl& graph, const std::vector<Measured>& measured) {
+  std::vector<NodeId> same_as(graph.nodes.size());
   for (NodeId id = 0; id < std::ssize(same_as); ++id) {
-    const Node& node = graph->nodes[id];
+    const Node& node = graph.nodes[id];
     same_as[id] = id;
-    if (graph->uses.readers[id] == 0) continue;
+    if (graph.uses.readers[id] == 0) continue;
     if (node.As<EitherNode>()) same_as[id] = same_as[measured[id].number];
     if ((node.As<ReshapeNode>() || node.As<BroadcastNode>()) &&
         measured[id].shape == measured[node.inputs[0]].shape) {
       same_as[id] = same_as[node.inputs[0]];
     }
-    changes |= same_as[id] != id;
   }
-  if (!changes) return graph;
+  return same_as;
+}
+
+std::shared_ptr<const GraphImpl> Settle(std::shared_ptr<const GraphImpl> graph,
+                                        const std::vector<NodeId>& same_as) {
+  // The list rises only if each node stands for itself.
+  if (std::ranges::adjacent_find(same_as, std::greater_equal()) == same_as.end()) return graph;
   auto settled = std::make_shared<GraphImpl>(*graph);
   const auto rename = [&](NodeId id) { return same_as[id]; };
   for (Node& node : settled->nodes) node.RenameOperands(rename);

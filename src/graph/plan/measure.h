@@ -20,10 +20,14 @@ Result<std::vector<Measured>> MeasureNodes(const GraphImpl& graph,
                                            const std::vector<Shape>& input_shapes,
                                            const std::vector<int64_t>& input_sizes);
 
-// The graph for these shapes, in which no node reads an EitherNode, or a reshape or a broadcast
-// that changes nothing. Those would keep their neighbours from fusing. Nodes keep their numbers.
+// By node: itself, or the earlier node that it is for these shapes. That holds for an EitherNode,
+// and for a reshape or a broadcast that changes nothing. Those would keep their neighbours from
+// fusing.
+std::vector<NodeId> FindSameNodes(const GraphImpl& graph, const std::vector<Measured>& measured);
+
+// The graph in which nodes read those earlier ones. Nodes keep their numbers.
 std::shared_ptr<const GraphImpl> Settle(std::shared_ptr<const GraphImpl> graph,
-                                        const std::vector<Measured>& measured);
+                                        const std::vector<NodeId>& same_as);
 
 }  // namespace padless::internal
 

@@ -67,6 +67,7 @@ struct Step {
 
 struct GraphPlanImpl {
   std::shared_ptr<const GraphImpl> graph;
+  std::vector<NodeId> same_as;  // What that graph was settled with.
   std::vector<Shape> input_shapes;
   std::vector<Shape> output_shapes;
   std::vector<DataType> output_types;
@@ -83,10 +84,11 @@ struct GraphPlanImpl {
 };
 
 // Graph::Prepare, GraphPlan::Describe and GraphPlan::Run, which front ends reach directly. These
-// may throw std::bad_alloc.
+// may throw std::bad_alloc. An earlier plan of the same graph makes the first faster.
 Result<std::shared_ptr<const GraphPlanImpl>> PreparePlan(std::shared_ptr<const GraphImpl> graph,
                                                          const std::vector<Shape>& input_shapes,
-                                                         const std::vector<int64_t>& input_sizes);
+                                                         const std::vector<int64_t>& input_sizes,
+                                                         const GraphPlanImpl* earlier = nullptr);
 std::string DescribePlan(const GraphPlanImpl& plan);
 Status RunPlan(const GraphPlanImpl& plan, ListView<ConstTensorView> inputs,
                ListView<TensorView> outputs, const GraphRunOptions& options);

@@ -5,6 +5,7 @@
 
 #include "src/ops/element_types.h"
 #include "src/ops/pool/pooler.h"
+#include "src/ops/pool/running_axis.h"
 #include "src/ops/pool/stretches.h"
 #include "src/runtime/memory.h"
 
@@ -16,6 +17,18 @@ using kernels::kMaxByteAverageTaps;
 
 bool IsByteAverage(const PoolOptions& options) {
   return options.kind == PoolKind::kAverage && IsByteType(options.type);
+}
+
+// The one axis on which an output reads anything but its own place; 0 if there are more, or none.
+int OnlyPooledAxis(const Pooler& pooler, const Geometry& geometry) {
+  int found = 0;
+  for (int i = 0; i < std::ssize(pooler.axes()); ++i) {
+    const AxisSpec& axis = pooler.axes()[i];
+    if (axis.kernel == 1 && axis.stride == 1 && geometry.pads[i] == Pads{}) continue;
+    if (found > 0) return 0;
+    found = i + 1;
+  }
+  return found;
 }
 
 // In one pass over each window.
@@ -39,8 +52,12 @@ class PoolStage : public OperatorStage {
 
   Cost CostOfTaps(const Box& pixels, int64_t taps) const {
     const auto outputs = static_cast<double>(pixels.Volume() * geometry().output_shape.back());
-    return {.cycles = outputs * static_cast<double>(taps + 2) * ElementSize(signature().input) / 40,
-            .split_channels = pixels.Volume() < 8};
+    const double inputs =
+        outputs * static_cast<double>(Box::Whole(geometry().input_shape, pixels.rank).Volume()) /
+        static_cast<double>(geometry().OutputPixels().Volume());
+    return {.cycles = (outputs * static_cast<double>(taps + 2) / 40 +
+                       inputs / tuning::kSharedBytesPerCycle[HostFamily()]) *
+                      ElementSize(signature().input)};
   }
 
   virtual void Reduce(const Region& region, const Operands& operands, Scratch scratch) const {
@@ -78,6 +95,23 @@ class RowPoolStage final : public PoolStage {
   }
 };
 
+class RunningPoolStage final : public PoolStage {
+ public:
+  RunningPoolStage(const Pooler& pooler, Geometry&& planned, int axis)
+      : PoolStage(pooler, std::move(planned)),
+        axis_(pooler, geometry(), axis, mutable_scratch_layout()) {}
+
+  const char* algorithm() const override { return "pool_running"; }
+  Cost CostOf(const Box& pixels) const override { return CostOfTaps(pixels, axis_.Taps()); }
+
+ private:
+  void Reduce(const Region& region, const Operands& operands, Scratch scratch) const override {
+    axis_.Reduce(region, operands.input, operands.output, scratch);
+  }
+
+  RunningAxis axis_;
+};
+
 // Pools the outer axes first, for every input column, which costs the window's height per column.
 // The last axis then costs only its width.
 class SeparablePoolStage final : public PoolStage {
@@ -93,7 +127,8 @@ class SeparablePoolStage final : public PoolStage {
            tuning::kMostSeparableShare[family] * height * width_taps;
   }
 
-  SeparablePoolStage(const Pooler& pooler, Geometry&& planned, const CacheSizes& caches)
+  SeparablePoolStage(const Pooler& pooler, Geometry&& planned, const CacheSizes& caches,
+                     CpuFamily family)
       : PoolStage(pooler, std::move(planned)), down_(geometry().axes), across_(geometry().axes) {
     const int last = geometry().input_shape.size() - 2;
     down_[last] = PlanIdentityAxis(geometry().input_shape[last]);
@@ -109,6 +144,8 @@ class SeparablePoolStage final : public PoolStage {
     lines_ = mutable_scratch_layout().Add<char>(max_lines_ * line_bytes);
     pass_patches_ = mutable_scratch_layout().Add<kernels::Patch>(
         std::max(MostPatches(down_), MostPatches(across_)));
+    if (RunningAxis::Pays(pooler, geometry(), last, family))
+      running_.emplace(pooler, geometry(), last, mutable_scratch_layout());
   }
 
   const char* algorithm() const override { return "pool_separable"; }
@@ -121,11 +158,11 @@ class SeparablePoolStage final : public PoolStage {
   }
 
  private:
-  // Few channels lie back to back, so that both passes can run along the row.
+  // Whole pixels lie back to back, so that the passes can run along the row.
   int64_t HalfwayPixelBytes(int64_t block_count) const {
     const int64_t all =
         std::max<int64_t>(geometry().input_shape.back(), 1) * ElementSize(signature().input);
-    return all < kCacheLine ? all : block_count * kCacheLine;
+    return block_count == blocks().size() ? all : block_count * kCacheLine;
   }
 
   void Reduce(const Region& region, const Operands& operands, Scratch scratch) const override {
@@ -157,8 +194,12 @@ class SeparablePoolStage final : public PoolStage {
                              ElementSize(signature().input), HalfwayPixelBytes(Length(some)));
         pooler().Reduce(down_, {lines.With(inputs), channels}, operands.input, halfway,
                         scratch[pass_patches_]);
-        pooler().Reduce(across_, {lines.With(outputs), channels}, halfway, operands.output,
-                        scratch[pass_patches_]);
+        const Region result = {lines.With(outputs), channels};
+        if (running_) {
+          running_->Reduce(result, halfway, operands.output, scratch);
+        } else {
+          pooler().Reduce(across_, result, halfway, operands.output, scratch[pass_patches_]);
+        }
       }
     }
   }
@@ -166,6 +207,7 @@ class SeparablePoolStage final : public PoolStage {
   // The axes of the two passes.
   std::vector<AxisPlan> down_;
   std::vector<AxisPlan> across_;
+  std::optional<RunningAxis> running_;  // It takes the second pass, if there is one.
   // What the scratch between them holds.
   int64_t max_blocks_;
   int64_t max_lines_;
@@ -192,9 +234,12 @@ class ForwardPool final : public OperatorImpl {
                            "above ", kMaxByteAverageTaps);
       }
     }
-    if (SeparablePoolStage::Pays(options, geometry, FamilyOf(*machine().kernels))) {
-      return Staged<SeparablePoolStage>(pooler_, std::move(geometry), machine().caches);
-    }
+    const CpuFamily family = FamilyOf(*machine().kernels);
+    const int axis = OnlyPooledAxis(pooler_, geometry);
+    if (axis > 0 && RunningAxis::Pays(pooler_, geometry, axis, family))
+      return Staged<RunningPoolStage>(pooler_, std::move(geometry), axis);
+    if (SeparablePoolStage::Pays(options, geometry, family))
+      return Staged<SeparablePoolStage>(pooler_, std::move(geometry), machine().caches, family);
     if (pooler_.PrefersRows(geometry)) return Staged<RowPoolStage>(pooler_, std::move(geometry));
     return Staged<PoolStage>(pooler_, std::move(geometry));
   }

@@ -175,7 +175,7 @@ void Pooler::RunPanes(std::span<const AxisPlan> axes, const Region& region, Addr
     // A rescaled sum counts from the zero point, and any other from 0.
     const int64_t zero_points = (options_.quantization ? 0 : args.divisor) - data_taps;
     args.sum_bias = static_cast<int32_t>(zero_points * options_.zero_point);
-    args.pixels = PanePixels(pane, addressing);
+    args.pixels = PaneLoops(pane, addressing).AsBox();
     args.patch_count = ListPatches(pane, addressing, patches);
     run(pane, addressing, args);
   });

@@ -33,6 +33,9 @@ class Pooler {
   static Result<Pooler> Make(const KernelSet& kernels, const PoolOptions& options);
 
   const PoolOptions& options() const { return options_; }
+  const kernels::PoolKernel& kernel() const { return *reduce_; }
+  // Without input sizes. There are none for a global or an adaptive pool.
+  std::span<const AxisSpec> axes() const { return axes_; }
   bool can_locate() const { return locate_ != nullptr; }
 
   // The geometry of pooling a tensor of this shape.

@@ -12,13 +12,11 @@ namespace {
 constexpr int64_t kBlockSide = 28;  // In inputs, before the window's overhang.
 constexpr int64_t kMaxKernel = 31;
 
-// Other windows could read inputs that are further apart than a block's, or step over rows that the
-// caller need not have ready. A single row or column of taps has little to evict, and at a long
-// stride the copy pays only if windows overlap.
+// Other windows could read inputs that are further apart than a block's. The copy pays only if
+// several windows share each input.
 bool IsCompact(const AxisSpec& axis) {
-  const int64_t longest_stride = std::clamp<int64_t>(axis.kernel - 1, 2, 4);
-  return axis.kernel > 1 && axis.kernel <= kMaxKernel && axis.stride <= longest_stride &&
-         axis.dilation == 1 && axis.border != Border::kWrap;
+  return axis.kernel <= kMaxKernel && axis.stride <= axis.kernel / 3 && axis.dilation == 1 &&
+         axis.border != Border::kWrap;
 }
 
 // For an even number of lines of channels.

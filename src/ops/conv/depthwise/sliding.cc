@@ -2,6 +2,7 @@
 // it slides on, the kernel gets each column's offset instead, so that one tile can span a border.
 // Under a dilation, outputs that are that far apart share their columns, and count as neighbours.
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "src/exec/panes.h"
@@ -25,10 +26,8 @@ int64_t LeastChannels(const SlidingKernel& kernel) {
 
 bool Supports(const SlidingKernel& kernel, const ConvSpec& spec) {
   const AxisSpec& axis = spec.axes[LastWideAxis(spec.filter.kernel)];
-  // At a long stride, the direct tile is faster unless windows overlap.
-  const int64_t least_width = axis.stride > 2 ? axis.stride + 1 : 2;
   const bool has_width =
-      kernel.width == kernels::kAnyWidth ? axis.kernel >= least_width : axis.kernel == kernel.width;
+      kernel.width == kernels::kAnyWidth ? axis.kernel > 1 : axis.kernel == kernel.width;
   if (!Serves(kernel.types, spec.types) || kernel.types.input != spec.types.input || !has_width ||
       axis.stride != kernel.stride || axis.dilation > kernel.max_dilation ||
       spec.filter.outputs() < LeastChannels(kernel)) {
@@ -77,7 +76,6 @@ class SlidingStage final : public ConvStage {
         kernel_(kernel),
         filter_(filter),
         axis_(LastWideAxis(spec().filter.kernel)),
-        row_axes_(geometry().axes),
         row_kernel_(spec().filter.kernel),
         kernel_height_(spec().filter.taps() / sliding().kernel),
         regrouping_(kernel, spec(), geometry().input_shape, caches(), mutable_scratch_layout()),
@@ -86,7 +84,9 @@ class SlidingStage final : public ConvStage {
         fills_(mutable_scratch_layout().Add<int64_t>(kernel_height_)),
         columns_(mutable_scratch_layout().Add<int64_t>(
             (kMaxOutputsAtOnce + kernels::kMaxTileOutputs) * kernel.stride + sliding().kernel)) {
-    row_axes_[axis_ + 1] = PlanIdentityAxis(1);
+    row_axes_.reserve(geometry().axes.size());
+    for (const AxisPlan& axis : geometry().axes)
+      row_axes_.push_back(std::ssize(row_axes_) == axis_ + 1 ? PlanIdentityAxis(1) : axis);
     row_kernel_[axis_] = 1;
   }
 
@@ -100,7 +100,8 @@ class SlidingStage final : public ConvStage {
         .cycles = static_cast<double>(vectors) * (static_cast<double>(shape.taps()) / 2 + 3),
         // Each tile passes over all of a task's weights.
         .max_blocks = std::max<int64_t>(1, blocks().size() * (caches().l2 / 4) / filter_.bytes()),
-        .split_channels = 4 * shape.taps() >= pixels.Volume(),
+        .weights_over_inputs =
+            static_cast<double>(4 * shape.taps() + 1) / static_cast<double>(pixels.Volume()),
         .weight_bytes = static_cast<double>(filter_.bytes()),
         .row_multiple = kernels::kMaxTileRows};
   }
@@ -208,10 +209,10 @@ class SlidingStage final : public ConvStage {
     const Interval line = std::exchange(rows.ranges[axis_ + 1], {0, 1});
     const Offsets& column_stride = addressing.strides[axis_ + 1];
     // The kernel points at the column that the others count from, so that one must be in memory.
-    const int64_t origin = InputsOf(axis_ + 1, line).begin;
+    const int64_t first_input = InputsOf(axis_ + 1, line).begin;
 
     kernels::SlidingArgs args = ArgsFor(addressing, region.channels);
-    args.prefetch = prefetch;
+    args.prefetch = prefetch && axis_ + 2 == rows.rank;
     args.columns = scratch[columns_].data();
     const int64_t dilation = sliding().dilation;
     Move(args.column_step, column_stride, dilation, dilation);
@@ -221,9 +222,17 @@ class SlidingStage final : public ConvStage {
     // a stream for the prefetcher, and only a tall kernel gains by the longest tile.
     const int64_t tile = kernels::kMaxTileOutputs / (sliding().kernel > 7 ? 1 : 2);
     const int64_t most = axis_ + 2 == rows.rank ? kMaxOutputsAtOnce : tile;
+    bool was_inside = false;
     ForEachStretch(line, dilation, most, [&](int64_t first, int64_t outputs) {
+      // Inside the input, all stretches of one length have the same list.
+      const int64_t start = first * sliding().stride - geometry().pads[axis_].lo;
+      const int64_t used = (outputs - 1) * sliding().stride + sliding().kernel;
+      const bool is_inside = Length(ColumnsInside(start, dilation, used)) == used;
+      const int64_t origin = is_inside ? start : first_input;
+      if (!is_inside || !was_inside || outputs != args.outputs)
+        ListColumns(first, outputs, origin, column_stride.input, scratch[columns_]);
+      was_inside = is_inside;
       args.outputs = outputs;
-      ListColumns(first, outputs, origin, column_stride.input, scratch[columns_]);
       const Interval regular = RegularOutputs(first, outputs);
       args.regular_begin = regular.begin;
       args.regular_end = regular.end;
@@ -276,13 +285,35 @@ class SlidingConv final : public ConvOperator {
   std::unique_ptr<const SlidingFilter> filter_;
 };
 
+// Whether a float tile would use each input too seldom to repay its walk across the pixels. The
+// direct tile goes through several vectors of one pixel instead.
+bool SharesTooLittle(const ConvProblem& problem, const Workload& workload) {
+  constexpr int64_t kCrowdingChannels =
+      256;  // Their pixels share a quarter of L1's sets, or fewer.
+  const Filter& filter = problem.filter;
+  const int index = LastWideAxis(filter.kernel);
+  const AxisSpec& axis = problem.spec.axes[index];
+  const bool is_last = index + 1 == filter.kernel.size();
+  if (axis.dilation > 1 && workload.axes[index].output_size < 6 * axis.dilation &&
+      filter.taps() <= 9)
+    return true;
+  if (is_last && filter.taps() <= 4) return true;
+  if (axis.stride == 1) return false;
+  return (is_last && filter.taps() == axis.kernel && axis.kernel <= 15) ||
+         (filter.outputs() % kCrowdingChannels == 0 && axis.kernel <= 5);
+}
+
 // A multiply takes one tap of a block: a vector of floats, or two taps of half a block of pairs.
 double SlidingCost(const ConvProblem& problem, const Workload& workload) {
   const int64_t channels = problem.filter.outputs();
-  const int64_t blocks = CeilDiv(channels, FindSlidingKernel(problem)->layout.BlockChannels());
+  const int64_t block = FindSlidingKernel(problem)->layout.BlockChannels();
+  auto multiplies = workload.taps * static_cast<double>(CeilDiv(channels, block));
+  if (channels < block) multiplies *= tuning::kSlowdownByPartialBlock[problem.family()];
   const int64_t weight_bytes = problem.filter.taps() * channels * kernels::kLaneBytes;
-  return CyclesToMultiply(problem.family(), workload.taps * static_cast<double>(blocks),
-                          static_cast<double>(weight_bytes));
+  if (!IsExact(problem.spec.types.sum) && problem.family() != CpuFamily::kSse2 &&
+      channels >= block && SharesTooLittle(problem, workload))
+    return std::numeric_limits<double>::infinity();
+  return CyclesToMultiply(problem.family(), multiplies, static_cast<double>(weight_bytes));
 }
 
 MadeOperator MakeSliding(ConvProblem&& problem) {

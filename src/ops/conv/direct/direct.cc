@@ -6,6 +6,8 @@
 
 #include "src/ops/conv/algorithm.h"
 #include "src/ops/conv/direct/kernel_choice.h"
+#include "src/ops/conv/direct/row_ends.h"
+#include "src/ops/conv/direct/tap_by_tap.h"
 #include "src/ops/conv/direct/tap_merging.h"
 #include "src/ops/conv/direct/zero_skipper.h"
 #include "src/ops/conv/filter_forms.h"
@@ -22,11 +24,22 @@ class DirectStage final : public ConvStage {
         algorithm_(algorithm),
         has_merged_taps_(has_merged_taps),
         arrays_(filter.AddArrays(mutable_scratch_layout())) {
+    ScratchLayout& layout = mutable_scratch_layout();
+    if (RowEnds::Pays(filter, spec(), geometry())) {
+      row_ends_.emplace(filter, spec(), geometry(), layout);
+      return;
+    }
+    if (TapByTap::Pays(filter, spec(), geometry()))
+      by_tap_.emplace(filter, spec(), geometry(), layout);
     if (filter.is_finite() && ZeroSkipper::Serves(filter.kernel(), filter.shape(), spec()))
-      skipper_.emplace(filter, caches(), mutable_scratch_layout());
+      skipper_.emplace(filter, caches(), layout);
   }
 
   const char* algorithm() const override { return algorithm_; }
+  const char* walk() const override {
+    if (row_ends_) return "gathering the rows' ends";
+    return by_tap_ ? "tap by tap" : "";
+  }
 
   Cost CostOf(const Box& outputs) const override {
     Cost cost = DenseCostOf(outputs);
@@ -63,6 +76,7 @@ class DirectStage final : public ConvStage {
     const double multiplies = weight_bytes / static_cast<double>(layout.VectorBytes());
     cost.cycles = std::max(pixels, 4.0) * multiplies / filter_.kernel().vectors_per_cycle +
                   pixels * pixel_bytes / tuning::kCachedBytesPerCycle[HostFamily()];
+    cost.cycles = std::max(cost.cycles, weight_bytes / tuning::kSharedBytesPerCycle[HostFamily()]);
     // Each tile of pixels passes over all of a task's panels, so those must share L2 with it.
     const double panel_bytes = weight_bytes / static_cast<double>(blocks().size()) + 1;
     // If all the inputs stay there too, smaller tasks wait less for their first weights, and fetch
@@ -77,15 +91,26 @@ class DirectStage final : public ConvStage {
     cost.max_blocks = static_cast<int64_t>(std::max(1.0, task_bytes / panel_bytes));
     // Border panes and further panels come back to a task's pixels, which should still be in L3.
     cost.max_pixels = static_cast<int64_t>(std::max(1024.0, 4 * l2 / pixel_bytes));
-    cost.split_channels = weight_bytes > pixels * pixel_bytes / 2;
+    if (by_tap_) cost.max_blocks = RoundUp(cost.max_blocks, by_tap_->PanelsAtOnce());
+    cost.weights_over_inputs = 2 * weight_bytes / (pixels * pixel_bytes);
     cost.weight_bytes = static_cast<double>(filter_.bytes());
     return cost;
   }
 
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
+    if (row_ends_) {
+      return row_ends_->ForEachPart(
+          region.pixels, operands.input, scratch,
+          [&](std::span<const AxisPlan> axes, const Box& pixels, const Operand& input) {
+            filter_.Convolve(axes, {pixels, region.channels},
+                             {input, operands.output, operands.residual}, Epilogue(), arrays_,
+                             scratch);
+          });
+    }
     const Addressing addressing(operands.input, operands.output, operands.residual);
     const auto convolve = [&](const Region& part) {
+      if (by_tap_) return by_tap_->Convolve(part, addressing, Epilogue(), scratch);
       filter_.Convolve(geometry().axes, part, addressing, Epilogue(), arrays_, scratch);
     };
     if (!skipper_) return convolve(region);
@@ -104,6 +129,8 @@ class DirectStage final : public ConvStage {
   const char* algorithm_;
   bool has_merged_taps_;
   DirectFilter::Arrays arrays_;
+  std::optional<RowEnds> row_ends_;
+  std::optional<TapByTap> by_tap_;
   std::optional<ZeroSkipper> skipper_;
 };
 

@@ -15,6 +15,15 @@ int VectorsInCache(const kernels::PanelLayout& layout, const FilterShape& shape,
   return static_cast<int>(std::clamp<int64_t>(vectors, 2, kernels::kMaxVectors));
 }
 
+// Each tap would then be a segment, whose start takes longer than its steps.
+bool HasShortTapsApart(const kernels::DirectKernel& kernel, const FilterShape& shape,
+                       int64_t spacing) {
+  constexpr int64_t kMaxSteps = 8;
+  return kernel.Packed() == kernels::PackedType::kFloat32 && kernel.layout.JoinsTaps() &&
+         (shape.groups > 1 || spacing > 1) && shape.kernel.back() > 1 &&
+         Contains({1, kMaxSteps + 1}, shape.group_inputs);
+}
+
 }  // namespace
 
 DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec,
@@ -29,6 +38,8 @@ DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& 
       caches_(machine.caches),
       tap_bytes_(filter.group_inputs * input_bytes_),
       steps_per_tap_(CeilDiv(filter.group_inputs, kernel.layout.StepInputs())),
+      tap_spacing_(spec.axes.back().upsample > 1 ? 1 : spec.axes.back().dilation),
+      lists_steps_(kernel.layout.SpansGroups() || HasShortTapsApart(kernel, filter, tap_spacing_)),
       taps_adjoin_(
           tap_bytes_ > 0 && !kernel.layout.SpansGroups() &&
           (kernel.layout.JoinsTaps() || filter.group_inputs % kernel.layout.StepInputs() == 0)),
@@ -58,7 +69,8 @@ std::string DirectFilter::Describe() const {
 
 DirectFilter::Arrays DirectFilter::AddArrays(ScratchLayout& layout) const {
   return {layout.Add<kernels::TapRange>(shape_.taps()),
-          layout.Add<kernels::Segment>(shape_.taps() * SegmentsPerTap()),
+          layout.Add<kernels::Segment>(shape_.taps()),
+          layout.Add<int64_t>(lists_steps_ ? shape_.taps() * steps_per_tap_ : 0),
           layout.Add<char>(stager_ ? stager_->ScratchBytes() : 0),
           layout.Add<uint32_t>(bias_.ScratchWords()),
           layout.Add<const char*>(mixing_.ScratchAddresses())};
@@ -80,6 +92,15 @@ class DirectFilter::Call {
     args_.flip = filter.flip_;
     args_.spread = filter.spread_.data();
     if (!filter.packed_.offsets.empty()) args_.weight_offsets = filter.packed_.offsets.data();
+    tap_distance_ = filter.taps_adjoin_ ? filter.tap_bytes_ : 0;
+    if (filter.lists_steps_) {
+      args_.step_offsets = scratch[arrays.step_offsets].data();
+      const Checked bytes =
+          Checked(filter.tap_spacing_) * addressing.strides[region.pixels.rank - 1].input;
+      tap_distance_ = bytes.AtMost(std::numeric_limits<int32_t>::max())
+                          ? std::max<int64_t>(bytes.value(), 0)
+                          : 0;
+    }
     args_.next_weights = &next_weights_;
     args_.task_pixels = std::numeric_limits<uint32_t>::max();
     if (filter.strip_.pixels > 1) {
@@ -124,7 +145,7 @@ class DirectFilter::Call {
   void RunPane(const Pane& pane) {
     const std::span<const kernels::TapRange> ranges = ListTaps(pane);
     if (!LiesInStrips(pane)) {
-      SetPixels(PanePixels(pane, addressing_), nullptr, ranges);
+      SetPixels(PaneLoops(pane, addressing_).AsBox(), nullptr, ranges);
       return RunPanels(panels_);
     }
     const int64_t pixels = filter_.strip_.pixels;
@@ -146,7 +167,7 @@ class DirectFilter::Call {
   }
 
   std::span<const kernels::TapRange> ListTaps(const Pane& pane) const {
-    TapList list = EmptyList();
+    TapList list(scratch_[arrays_.ranges], tap_distance_);
     const int last = pane.rank - 1;
     const std::vector<TapSpan>& spans = pane.runs[last]->taps;
     const int64_t stride = addressing_.strides[last].input;
@@ -160,14 +181,12 @@ class DirectFilter::Call {
  private:
   void RunMixed(MixedTile& tile) {
     if (tile.pixels().empty()) return;
-    TapList list = EmptyList();
+    // Some taps may read the border's line, whose pixels lie back to back.
+    const bool joins = tap_distance_ <= filter_.shape_.inputs() * filter_.input_bytes_;
+    TapList list(scratch_[arrays_.ranges], joins ? tap_distance_ : 0);
     tile.ListTaps(list);
     RunList(tile.pixels(), list.ranges());
     tile.Clear();
-  }
-
-  TapList EmptyList() const {
-    return {scratch_[arrays_.ranges], filter_.taps_adjoin_ ? filter_.tap_bytes_ : 0};
   }
 
   // Whether neighbours along the last axis lie as the panels of a strip expect. If not, each is a
@@ -187,7 +206,7 @@ class DirectFilter::Call {
   // `count` strips in each of the pane's rows, from output `j` of its last run on.
   kernels::PixelBox Strips(Pane pane, int64_t j, int64_t count) const {
     pane.js[pane.rank - 1] = {j, j + 1};
-    kernels::PixelBox box = PanePixels(pane, addressing_);
+    kernels::PixelBox box = PaneLoops(pane, addressing_).AsBox();
     if (count == 1) return box;
     std::shift_right(std::begin(box.counts), std::end(box.counts), 1);
     std::shift_right(std::begin(box.steps), std::end(box.steps), 1);
@@ -209,15 +228,22 @@ class DirectFilter::Call {
     if (filter_.stager_) {
       return filter_.stager_->Route(ranges, scratch_[arrays_.staged], segments, args_);
     }
-    const int64_t steps = filter_.SegmentsPerTap();
+    const int64_t tap_length = filter_.lists_steps_ ? filter_.steps_per_tap_ : filter_.tap_bytes_;
     args_.segments = segments.data();
-    args_.segment_count = 0;
-    for (const kernels::TapRange& range : ranges) {
-      for (int64_t step = 0; step < steps; ++step) {
-        segments[args_.segment_count++] = {
-            range.input + step * filter_.input_bytes_, range.taps * filter_.tap_bytes_,
-            range.first_tap * filter_.steps_per_tap_ + step, range.addresses};
-      }
+    args_.segment_count = std::ssize(ranges);
+    std::ranges::transform(ranges, segments.begin(), [&](const kernels::TapRange& range) {
+      if (filter_.lists_steps_ && range.taps > listed_taps_) ListSteps(range.taps);
+      return kernels::Segment{range.input, range.taps * tap_length,
+                              range.first_tap * filter_.steps_per_tap_, range.addresses};
+    });
+  }
+
+  void ListSteps(int64_t taps) {
+    const int64_t steps = filter_.steps_per_tap_;
+    const std::span<int64_t> offsets = scratch_[arrays_.step_offsets];
+    for (; listed_taps_ < taps; ++listed_taps_) {
+      for (int64_t i = 0; i < steps; ++i)
+        offsets[listed_taps_ * steps + i] = listed_taps_ * tap_distance_ + i * filter_.input_bytes_;
     }
   }
 
@@ -232,6 +258,8 @@ class DirectFilter::Call {
   const Arrays& arrays_;
   Scratch scratch_;
   bool outgrows_l2_;
+  int64_t tap_distance_;  // Taps that lie so many bytes apart share a segment, unless it is 0.
+  int64_t listed_taps_ = 0;
   Interval channels_;                       // Of the packed filter.
   std::span<const kernels::Panel> panels_;  // Those of a single pixel.
   const char* next_weights_ = filter_.packed_.memory.get();

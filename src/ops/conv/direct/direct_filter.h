@@ -31,6 +31,7 @@ class DirectFilter {
   struct Arrays {
     ScratchArray<kernels::TapRange> ranges;
     ScratchArray<kernels::Segment> segments;
+    ScratchArray<int64_t> step_offsets;
     ScratchArray<char> staged;
     ScratchArray<uint32_t> bias;
     ScratchArray<const char*> addresses;
@@ -66,9 +67,6 @@ class DirectFilter {
  private:
   class Call;
 
-  // Where the lanes span groups, each step of a tap is a segment of its own.
-  int64_t SegmentsPerTap() const { return kernel_.layout.SpansGroups() ? steps_per_tap_ : 1; }
-
   const kernels::DirectKernel& kernel_;
   int64_t input_bytes_;  // Of one element.
   int64_t output_bytes_;
@@ -78,7 +76,9 @@ class DirectFilter {
   CacheSizes caches_;
   int64_t tap_bytes_;  // Of one group's inputs.
   int64_t steps_per_tap_;
-  bool taps_adjoin_;  // Whether a segment can run on from one tap into its neighbour.
+  int64_t tap_spacing_;  // In pixels, along the last axis.
+  bool lists_steps_;     // See DirectArgs::step_offsets.
+  bool taps_adjoin_;     // Whether a segment can run on from one tap into its neighbour.
   int32_t flip_;
   std::vector<kernels::Panel> panels_;
   std::vector<std::vector<kernels::Panel>> short_panels_;  // For 1, 2, ... of a strip's pixels.

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "src/base/integers.h"
+#include "src/ops/conv/direct/row_ends.h"
 #include "src/ops/conv/filter_forms.h"
 #include "src/planner/geometry.h"
 
@@ -27,6 +28,7 @@ bool Supports(const DirectKernel& kernel, const ElementTypes& types, const Filte
       return true;
     case LaneUse::kInputs:
       return HasTileOf(kernel, shape.group_outputs);
+    case LaneUse::kChannels:
     case LaneUse::kGroups:
       return shape.group_inputs == layout.group && shape.group_outputs == layout.group &&
              (shape.groups > 1 || layout.group == 1) && strip.stride == 1 &&
@@ -39,11 +41,13 @@ bool Supports(const DirectKernel& kernel, const ElementTypes& types, const Filte
   return false;
 }
 
-// The share of a row's outputs whose windows reach its ends. Without a hint, rows are long.
+// The share of a row's outputs whose windows reach its ends, and are not gathered. Without a hint,
+// rows are long.
 double ShareOfEdges(const ConvProblem& problem) {
   const AxisSpec& axis = problem.spec.axes.back();
   const auto width = AxisEntry<int64_t>(problem.size_hint, problem.spec.axes.size() - 1, 0);
-  if (width == 0 || axis.padding == PaddingKind::kValid) return 0;
+  if (width == 0 || axis.padding == PaddingKind::kValid || axis.kernel >= RowEnds::kLeastKernel)
+    return 0;
   return std::min(
       0.9, static_cast<double>((axis.kernel - 1) * axis.dilation) / static_cast<double>(width));
 }
@@ -56,7 +60,8 @@ double MultipliesPerTap(const DirectKernel& kernel, const FilterShape& shape, St
   const auto vectors = [&](int64_t channels) {
     return static_cast<double>(CeilDiv(channels, layout.lanes));
   };
-  if (layout.use == LaneUse::kGroups) return vectors(shape.outputs()) * layout.group;
+  if (layout.use == LaneUse::kChannels || layout.use == LaneUse::kGroups)
+    return vectors(shape.outputs()) * layout.group;
   if (layout.use == LaneUse::kSpread) {
     const int64_t panels = std::ssize(ListPanels(kernel, shape, strip, 1));
     return tuning::kSlowdownByPermutes[FamilyOf(kernel)] *

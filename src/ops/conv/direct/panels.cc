@@ -42,16 +42,33 @@ int64_t FirstInput(const FilterShape& shape, Strip strip, int64_t output) {
          shape.group_inputs;
 }
 
-// One vector of channels each, which are the inputs' channels too.
-std::vector<Panel> PanelsAcrossGroups(const DirectKernel& kernel, const FilterShape& shape) {
+// Their channels are the inputs' too, and fill so many vectors in each.
+std::vector<Panel> PanelsAcrossGroups(const DirectKernel& kernel, const FilterShape& shape,
+                                      const std::vector<int>& widths) {
   const int64_t element = ElementSize(kernel.types.input);
   std::vector<Panel> panels;
-  for (int64_t channel = 0; channel < shape.outputs(); channel += kernel.layout.lanes) {
-    const int64_t width = std::min<int64_t>(kernel.layout.lanes, shape.outputs() - channel);
+  int64_t channel = 0;
+  for (const int64_t vectors : widths) {
+    const int64_t width = std::min(vectors * kernel.layout.lanes, shape.outputs() - channel);
     panels.push_back({nullptr, channel * element, width * element, channel,
-                      static_cast<int32_t>(width), kernel.layout.group});
+                      static_cast<int32_t>(width),
+                      static_cast<int32_t>(vectors * kernel.layout.group)});
+    channel += width;
   }
   return panels;
+}
+
+// As wide as the kernel has them, but for the last. Those of a strip are narrow, since they must be
+// shortened.
+std::vector<int> WidthsAcrossGroups(const DirectKernel& kernel, int64_t channels, Strip strip) {
+  int widest = 1;
+  while (kernel.layout.use == LaneUse::kChannels && strip.pixels == 1 &&
+         kernel.tile_pixels[widest + 1] > 0)
+    ++widest;
+  const int64_t vectors = CeilDiv(channels, kernel.layout.lanes);
+  std::vector<int> widths(vectors / widest, widest);
+  if (vectors % widest != 0) widths.push_back(static_cast<int>(vectors % widest));
+  return widths;
 }
 
 // Each has as many outputs as fit a vector, and find their inputs within one.
@@ -105,7 +122,8 @@ std::vector<Panel> ListPanels(const DirectKernel& kernel, const FilterShape& sha
                               int max_vectors) {
   const kernels::PanelLayout& layout = kernel.layout;
   if (layout.use == LaneUse::kSpread) return SpreadPanels(kernel, shape, strip);
-  if (layout.use == LaneUse::kGroups) return PanelsAcrossGroups(kernel, shape);
+  if (layout.SpansGroups())
+    return PanelsAcrossGroups(kernel, shape, WidthsAcrossGroups(kernel, shape.outputs(), strip));
   if (layout.use == LaneUse::kInputs) {
     return PanelsWithinGroups(kernel, shape, {static_cast<int>(shape.group_outputs)}, 1);
   }

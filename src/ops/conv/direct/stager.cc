@@ -67,7 +67,7 @@ void Stager::Route(std::span<const kernels::TapRange> ranges, std::span<char> ro
     if (step >= end_step + least_gap) segments[count++] = {step * kLaneBytes, 0, step, nullptr};
     end_step = layout_.StepsFor((range.first_tap + range.taps) * channels_);
     kernels::Segment& last = segments[count - 1];
-    last.input_bytes = (end_step - last.first_step) * kLaneBytes;
+    last.length = (end_step - last.first_step) * kLaneBytes;
   }
   args.segment_count = count;
 }

@@ -84,13 +84,15 @@ class WinogradStage final : public ConvStage {
   Cost CostOf(const Box& pixels) const override {
     const int64_t tiles = Covering(pixels).Volume();
     const int64_t weight_bytes = parts_.filter.bytes();
-    const bool weights_dominate = tiles <= 3 * max_tiles_ && weight_bytes > 4 * caches().l2;
     const TiledAxis& rows = layout_.axes[1];
     return {.cycles = static_cast<double>(tiles) * static_cast<double>(weight_bytes) /
                       static_cast<double>(2 * parts_.direct.kernel().layout.VectorBytes()),
             .max_pixels = max_tiles_ / TilesPerItem(tiles),
             .list_length = CeilDiv(tiles, TilesPerItem(tiles)),
-            .split_channels = weights_dominate && blocks().size() > 1,
+            .weights_over_inputs =
+                tuning::kWeightOverTransform[HostFamily()] *
+                static_cast<double>(parts_.shape.group_outputs * parts_.tiling.phases()) /
+                static_cast<double>(tiles),
             .few_tasks = true,
             .weight_bytes = static_cast<double>(weight_bytes),
             .row_multiple = (rows.transform.IsIdentity() ? 1 : rows.CellStrips()) * rows.phases,

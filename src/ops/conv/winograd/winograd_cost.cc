@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "src/ops/conv/direct/kernel_choice.h"
 #include "src/ops/conv/winograd/tile_block.h"
@@ -142,6 +143,13 @@ int64_t SlabsToHold(const Tiling& tiling, const FilterShape& shape, double tiles
 
 double WinogradCycles(const Tiling& tiling, const FilterShape& shape,
                       const kernels::DirectKernel& kernel, const Workload& workload) {
+  // On so few outputs, strided pieces have more terms than the kernel has taps that meet data.
+  constexpr double kLeastStridedOutputs = 28;
+  double outputs = workload.images;
+  for (const AxisGeometry& axis : workload.axes) outputs *= AsDouble(axis.output_size);
+  if (outputs < kLeastStridedOutputs &&
+      std::ranges::max(tiling.axes, {}, &AxisTiling::stride).stride > 1)
+    return std::numeric_limits<double>::max();
   const WorkModel model(tiling, shape, kernel, workload);
   // If tiles go both ways, both sets of weights are read. Where those come from memory, a small
   // gain is not worth that risk.
