@@ -192,6 +192,7 @@ TEST_P(CurvesTest, ArithmeticIsExactAndNanWins) {
   };
   expect(Function::kAbs, [](float a, float) { return std::abs(a); });
   expect(Function::kRound, [](float a, float) { return std::nearbyint(a); });
+  expect(Function::kFloor, [](float a, float) { return std::floor(a); });
   expect(Function::kAdd, [](float a, float b) { return a + b; });
   expect(Function::kSubtract, [](float a, float b) { return a - b; });
   expect(Function::kMultiply, [](float a, float b) { return a * b; });
@@ -201,6 +202,10 @@ TEST_P(CurvesTest, ArithmeticIsExactAndNanWins) {
   expect(Function::kPRelu, [](float a, float b) { return a < 0 ? a * b : a; });
   EXPECT_EQ(Evaluate(Function::kMultiplyAdd, {}, {{2, -3}, {5, 7}, {1, 4}}),
             (std::vector<float>{11, -17}));
+  const std::vector<float> clamped =
+      Evaluate(Function::kClampedMultiplyAdd, *internal::CurveOf(Activation::Clamp(0, 6)),
+               {{2, -3, 1, NAN}, {5, 7, 2, 1}, {1, 4, 3, 1}});
+  EXPECT_TRUE(std::ranges::equal(clamped, std::vector<float>{6, 0, 5, NAN}, SameFloat));
 }
 
 // A matrix that ends at a guard page. Its gaps hold NaN, and its elements positive numbers.

@@ -62,13 +62,13 @@ Floats Counting(int64_t count) {
 }
 
 TEST_F(Hosting, RoundTakesTiesToEven) {
-  Build(g_.Round(Input(1)));
+  Build(g_.Evaluate(kernels::Function::kRound, {Input(1)}));
   EXPECT_EQ(Compute({0.5F, 1.5F, -2.5F, 0.49999997F, 8388607.5F, 8388609, -3e38F, INFINITY}, {8}),
             (Floats{0, 2, -2, 0, 8388608, 8388609, -3e38F, INFINITY}));
 }
 
 TEST_F(Hosting, SelectGoesByZero) {
-  Build(g_.Select(Input(1), g_.Scalar(7), g_.Scalar(9)));
+  Build(g_.Evaluate(kernels::Function::kSelect, {Input(1), g_.Scalar(7), g_.Scalar(9)}));
   EXPECT_EQ(Compute({0, -0.0F, -1, 1e-30F, NAN}, {5}), (Floats{9, 9, 7, 7, 7}));
 }
 
@@ -88,6 +88,17 @@ TEST_F(Hosting, SizesCrossTheEdgeAndCanBeAsserted) {
   EXPECT_EQ((*Plan(five, {1}))->output_sizes, std::vector<int64_t>{4});
   EXPECT_EQ((*Plan(five, {7}))->output_sizes, std::vector<int64_t>{-2});
   EXPECT_TRUE(Refuses(Plan(five, {8}).status(), "the rest is -3; it must be at least -2"));
+}
+
+TEST_F(Hosting, AShapeThatRecursKeepsItsPlanAmongManyThatDoNot) {
+  Build(g_.Add(Input(1), g_.Scalar(1)));
+  const Floats values = Counting(500);
+  const HostedGraph::Plan usual = *Plan({values.data(), {1}});
+  for (int64_t length = 2; length <= 500; ++length) {
+    EXPECT_EQ(Compute(values, {length}).back(), static_cast<float>(length));
+    if (length % 10 != 0) continue;
+    ASSERT_EQ(*Plan({values.data(), {1}}), usual) << length;
+  }
 }
 
 TEST_F(Hosting, TensorsMayBeUnalignedAndOverlap) {

@@ -234,6 +234,29 @@ TEST_F(Passes, NestConcatenations) {
             "concat(x0, x1), concat(concat(x0, x1), x2), concat(x0, x1, x2)");
 }
 
+TEST_F(Passes, MergeScales) {
+  const auto twice = [&](float factor) {
+    const std::vector<float> factors(4, factor);
+    const auto scale = [&](GraphValue x) {
+      return g_.Multiply(x, g_.Constant({factors.data(), {4}}));
+    };
+    return After("merge scales", scale(scale(Input())));
+  };
+  EXPECT_EQ(twice(3), "multiply(x0, constant)");
+  // The product of these is no float.
+  EXPECT_EQ(twice(1e30F), "multiply(multiply(x0, constant), constant)");
+  EXPECT_EQ(twice(1e-30F), "multiply(multiply(x0, constant), constant)");
+}
+
+TEST_F(Passes, ContractClamps) {
+  const auto after = [&](const Activation& activation) {
+    const GraphValue x = Input();
+    return After("contract clamps", g_.Activate(g_.Add(x, g_.Multiply(x, x)), activation));
+  };
+  EXPECT_EQ(after(Activation::Relu()), "multiply_add, clamp(x0, x0, x0)");
+  EXPECT_EQ(after(Activation::Sigmoid()), "sigmoid(multiply_add(x0, x0, x0))");
+}
+
 TEST_F(Passes, ContractProducts) {
   GraphValue x = Input();
   EXPECT_EQ(After("contract products", g_.Add(x, g_.Multiply(x, x))), "multiply_add(x0, x0, x0)");

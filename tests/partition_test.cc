@@ -82,6 +82,14 @@ TEST_F(Partitions, OnlyAHostThatFusesNothingLosesPlainArithmetic) {
   EXPECT_EQ(Chosen(costs), Groups{{0}});
 }
 
+TEST_F(Partitions, ASlowKernelOfTheHostPaysByItself) {
+  const internal::HostCosts costs = {};
+  Add({0}).slow_elements = 199;  // The edges cost 200.
+  EXPECT_EQ(Chosen(costs), Groups{});
+  model_.nodes[0].slow_elements = 201;
+  EXPECT_EQ(Chosen(costs), Groups{{0}});
+}
+
 TEST(ProducersFirst, KeepsTheOrderWhereItCan) {
   EXPECT_EQ(internal::ProducersFirst({{}, {3}, {0}, {}}), (std::vector<size_t>{1, 2, 0, 3}));
 }

@@ -21,6 +21,7 @@ enum class Function : int32_t {
   kGeluTanh,
   kElu,    // Its alpha is the curve's slope.
   kRound,  // To the nearest whole number, with ties to even.
+  kFloor,
   // Of two.
   kAdd,
   kSubtract,
@@ -30,8 +31,9 @@ enum class Function : int32_t {
   kMaximum,
   kPRelu,
   // Of three.
-  kMultiplyAdd,  // a * b + c, fused if the CPU can.
-  kSelect,       // a != 0 ? b : c
+  kMultiplyAdd,         // a * b + c, fused if the CPU can.
+  kClampedMultiplyAdd,  // The same, and then the curve, which is a clamp.
+  kSelect,              // a != 0 ? b : c
   // Between float32 and 16 bits. Their input does not repeat.
   kFromFloat16,
   kToFloat16,

@@ -201,6 +201,12 @@ PADLESS_INLINE V Round(const V& x) {
   return IfLess(Abs(x), kWhole, ((Abs(x) + kWhole) - kWhole).template Each<CopySign>(x), x);
 }
 
+template <class V>
+PADLESS_INLINE V RoundDown(const V& x) {
+  const V nearest = Round(x);
+  return IfLess(x, nearest, nearest - 1.0F, nearest);
+}
+
 // Calls use(function) with the curve's function.
 template <class Use>
 PADLESS_INLINE void WithCurve(const Curve& curve, const Use& use) {

@@ -102,6 +102,8 @@ constexpr ElementwiseKernel kRows[] = {
      }},
     {Function::kRound, "round", 1, PerVector(2),
      [](Args args) { Map<0>(args, [](auto x) { return curves::Round(x); }); }},
+    {Function::kFloor, "floor", 1, PerVector(3),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::RoundDown(x); }); }},
     {Function::kAdd, "add", 2, PerVector(1),
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a + b; }); }},
     {Function::kSubtract, "subtract", 2, PerVector(1),
@@ -118,6 +120,12 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, 0.0F, a * b, a); }); }},
     {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2),
      [](Args args) { Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); }); }},
+    {Function::kClampedMultiplyAdd, "multiply_add, clamp", 3, PerVector(3),
+     [](Args args) {
+       Map<0, 1, 2>(args, [min = args.curve.min, max = args.curve.max](auto a, auto b, auto c) {
+         return Min(max, Max(min, Fma(a, b, c)));
+       });
+     }},
     {Function::kSelect, "select", 3, PerVector(2),
      [](Args args) {
        Map<0, 1, 2>(args,

@@ -17,11 +17,11 @@ from onnx.backend.test.case.test_case import TestCase as Case
 from sessions import count_nodes, open_session
 
 WINDOWS = "Conv ConvTranspose MaxPool AveragePool LpPool GlobalAveragePool GlobalMaxPool"
-OTHERS = """Abs Add BatchNormalization Clip Concat DepthToSpace Div Elu Erf Exp Flatten Gelu Gemm
-    GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization LayerNormalization
+OTHERS = """Abs Add BatchNormalization Clip Concat DepthToSpace Div Elu Erf Exp Flatten Floor Gelu
+    Gemm GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization LayerNormalization
     LeakyRelu Log MatMul Max Mean Min Mish Mul Neg PRelu Pad Reciprocal ReduceMax ReduceMean
-    ReduceSum Relu Reshape Resize Selu Shape Sigmoid Slice Softmax Softplus Softsign Split Sqrt
-    Squeeze Sub Sum Tanh Transpose Unsqueeze Upsample"""
+    ReduceSum Relu Reshape Resize Round Selu Shape Sigmoid Slice Softmax Softplus Softsign Split
+    Sqrt Squeeze Sub Sum Tanh Transpose Unsqueeze Upsample"""
 # Their cases are all of kinds that the plugin leaves: other types, lists of indices, any power.
 NEVER_CLAIMED = "Cast Gather Pow"
 

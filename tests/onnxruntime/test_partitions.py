@@ -212,6 +212,20 @@ def test_by_default_it_leaves_what_does_not_pay(lone: onnx.NodeProto, shape: lis
     assert compare(model, feeds, claim="all")[lone.op_type] == 1
 
 
+@pytest.mark.parametrize(
+    "lone, shape",
+    [
+        (node("Mish", ["x"], ["y"]), [1, 64, 56, 56]),
+        (node("Softplus", ["x"], ["y"]), [1, 64, 56, 56]),
+        (node("MaxPool", ["x"], ["y"], kernel_shape=[31]), [1, 64, 4000]),
+    ],
+    ids=["mish", "softplus", "pool"],
+)
+def test_by_default_it_takes_what_the_host_is_slow_at(lone, shape) -> None:
+    model = make_model([lone], {"x": shape}, {})
+    assert compare(model, {"x": gaussian(*shape)}, claim="auto")[lone.op_type] == 1
+
+
 def test_by_default_it_leaves_a_pool_between_quantizing_nodes() -> None:
     nodes = [
         node("QuantizeLinear", ["x", "scale"], ["q"]),

@@ -260,6 +260,25 @@ def test_dynamic_quantization_follows_each_input(window):
     assert not count_nodes(session, claimed=False)
 
 
+def test_a_bias_that_is_rounded_at_run_time_joins_the_sums():
+    nodes = [
+        node("DynamicQuantizeLinear", ["x"], ["a", *terms("a")]),
+        node("ConvInteger", ["a", "w", "a_zero", "w_zero"], ["s"]),
+        node("Div", ["bias", "a_scale"], ["steps"]),
+        node("Floor", ["steps"], ["whole"]),
+        node("Cast", ["whole"], ["integers"], to=onnx.TensorProto.INT32),
+        node("Reshape", ["integers", "shape"], ["column"]),
+        node("Add", ["s", "column"], ["biased"]),
+        node("Cast", ["biased"], ["f"], to=onnx.TensorProto.FLOAT),
+        node("Mul", ["f", "a_scale"], ["y"]),
+    ]
+    constants = {"bias": gaussian(24) * 100, "shape": np.int64([1, -1, 1, 1])}
+    model = make_model(nodes, {"x": SHAPE}, integer_weights({}) | constants)
+    session, feeds = start(model, plugin_options()), {"x": gaussian(*SHAPE)}
+    np.testing.assert_array_equal(session.run(None, feeds)[0], unfused(model, feeds))
+    assert not count_nodes(session, claimed=False)
+
+
 def test_integer_sums_with_a_dynamic_zero_point_are_left():
     model, feeds = dynamic_layer({}, [node("Abs", ["s"], ["y"])]), {"x": gaussian(*SHAPE)}
     session = start(model, plugin_options())

@@ -1,4 +1,6 @@
 // Describing a model, and the CPU provider's costs, to src/graph/partition/.
+#include <numeric>
+
 #include "src/bindings/onnxruntime/translate.h"
 #include "src/graph/partition/partition.h"
 
@@ -32,7 +34,33 @@ internal::HostConv DescribeConv(const Node& node) {
   const bool transposed = node.type() == "ConvTranspose";
   const double pixels = Elements(transposed ? node.input(0) : node.output(), false);
   return {Elements(weights) * pixels, DeclaredShape(weights).value_or(Ints(3)),
-          node.Int("group", 1), !AllAre<int64_t>(node.IntList("strides"), 1), transposed};
+          node.Int("group", 1), !AllAre<int64_t>(node.IntList("strides"), 1),
+          transposed || node.type() == "ConvInteger"};
+}
+
+// For HostNode::slow_elements. These too come from lone nodes, and are about half of what was
+// timed.
+double SlownessOf(const Node& node) {
+  const std::string& type = node.type();
+  if (IsOneOf(type, "Mish Softplus")) return 50;
+  if (IsOneOf(type, "Elu Log PRelu Selu")) return 10;
+  if (type == "DepthToSpace" || (type == "Resize" && node.Text("mode", "") == "linear")) return 4;
+  if (type == "Softmax" && node.version() >= 13 && node.Int("axis", -1) == 1 &&
+      DeclaredShape(node.output()).value_or(Ints()).size() > 2) {
+    return 20;
+  }
+  if (type == "ConvInteger" && node.has_input(2) && !IsFixed(node.input(2))) {
+    const auto outputs = static_cast<double>(std::max<int64_t>(DeclaredSize(node.input(1), 0), 1));
+    return 0.04 * Elements(node.input(1)) / outputs - 5;  // Its zero point's share costs us a pass.
+  }
+  if (type == "GlobalLpPool") return 50 * Elements(node.input(0), false);
+  if (!IsOneOf(type, "AveragePool LpPool MaxPool")) return 0;
+  const Ints kernel = node.IntList("kernel_shape");
+  const double taps = std::accumulate(kernel.begin(), kernel.end(), 1.0, std::multiplies<double>());
+  const bool is_blocked = kernel.size() == 2 && DeclaredSize(node.input(0), 1) % 16 == 0;
+  if (type == "LpPool") return 30 * taps;
+  if (type == "AveragePool" && node.version() >= 19 && !is_blocked) return 3 * taps;
+  return kernel.size() == 1 ? 1.5 * std::min(taps, 10.0) : 0.1 * std::max(taps - 25, 0.0);
 }
 
 HostNode::Range RangeOf(const Node& node) {
@@ -62,7 +90,8 @@ HostNode Describe(const Node& node, std::string obstacle) {
   if (TypeOf(node.output()) == DataType::kFloat16) described.range = RangeOf(node);
   if (!described.obstacle.empty()) return described;
   described.host_may_lack_it = TypeOf(node.output()) == DataType::kBfloat16;
-  // The CPU provider also makes views and fuses clamps, and is as fast at products and pools.
+  described.slow_elements = SlownessOf(node) * Elements(node.output());
+  // The CPU provider also makes views and fuses clamps, and is as fast at products and most pools.
   const bool gains_nothing =
       IsInteger(node.output()) || type.ends_with("Pool") ||
       IsOneOf(type, "Clip Flatten Gemm Identity MatMul Relu Reshape Squeeze Unsqueeze");

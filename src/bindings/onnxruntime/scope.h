@@ -35,7 +35,7 @@ struct Form {
   std::optional<std::vector<Size>> sizes = {};  // For integers.
   // Integers that the CPU provider computes. They may be data, so we do no arithmetic on them.
   bool foreign = false;
-  // A tensor of integer sums that is only cast to float, and so is one of floats from the start.
+  // Integer sums, or their bias, that end in a cast to float, and so are floats from the start.
   bool kept_in_floats = false;
 };
 

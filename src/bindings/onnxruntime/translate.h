@@ -33,6 +33,9 @@ std::vector<Row> SizeRows();  // For nodes whose output is a list of sizes.
 // Records the node, and defines its outputs in the scope. Throws Declined.
 void Translate(Scope& s, const Node& node);
 
+// As Form::kept_in_floats, for the node's output.
+bool IsKeptInFloats(const Scope& s, const Node& node);
+
 // The nodes of each partition that the plugin takes. It fills in `forms`, and logs why each other
 // node is left. `nodes` are the graph's, sorted.
 std::vector<std::vector<const OrtNode*>> ClaimNodes(const Ort::ConstGraph& graph,

@@ -51,19 +51,8 @@ GraphValue QLinearConv(Scope& s, const Node& node) {
   return QuantizedBy(s, node, 6, Finish(s, s.Convolve(s.ToChannelsLast(x), conv)));
 }
 
-// Whether we can leave out the integers, and give the readers the floats that they would make. A
-// partition does not show the readers outside it, so the answer for the whole model stands.
-bool IsOnlyCastToFloat(const Scope& s, Value value) {
-  if (const Form* const known = s.KnownForm(value)) return known->kept_in_floats;
-  const auto casts = [](const auto& reader) {
-    const Node node(reader.node);
-    return node.type() == "Cast" && IsFloat(node.output()) && node.owner().empty();
-  };
-  return !value.IsGraphOutput() && std::ranges::all_of(value.GetConsumers(), casts);
-}
-
 GraphValue ConvInteger(Scope& s, const Node& node) {
-  const bool in_floats = IsOnlyCastToFloat(s, node.output());
+  const bool in_floats = IsKeptInFloats(s, node);
   const bool is_dynamic = node.has_input(2) && !IsFixed(node.input(2));
   Require(in_floats || !is_dynamic, "its zero point is not constant, and its sums stay integers");
   const StoredConv conv = ForwardLayerOf(node, s.Stored(node.input(1), {}, node.input(3), 0), {});
@@ -73,8 +62,7 @@ GraphValue ConvInteger(Scope& s, const Node& node) {
                               ? s.SumProducts(x, s.Tensor(node.input(2)), type, conv)
                               : s.SumProducts(x, {type, 1, ZeroPointAt(s, node, 2)}, conv,
                                               in_floats ? DataType::kFloat32 : DataType::kInt32);
-  s.Define(node.output(), Finish(s, sums), in_floats);
-  return {};
+  return Finish(s, sums);
 }
 
 // With output_shape, the pads depend on the input's size. So we compute the unpadded result, and

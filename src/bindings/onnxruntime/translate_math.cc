@@ -29,6 +29,11 @@ GraphValue Unary(Scope& s, const Node& node) {
   return s.Unary(kOp, s.Tensor(node.input(0)));
 }
 
+template <kernels::Function kFunction>
+GraphValue Evaluate(Scope& s, const Node& node) {
+  return s.Evaluate(kFunction, {s.Tensor(node.input(0))});
+}
+
 template <Activation (*kActivation)()>
 GraphValue Activate(Scope& s, const Node& node) {
   return s.Activate(s.Tensor(node.input(0)), kActivation());
@@ -182,6 +187,7 @@ std::vector<Row> MathRows() {
       {"Elu", 1, 22, Elu},
       {"Erf", 9, 13, Unary<UnaryOp::kErf>},
       {"Exp", 1, 13, Unary<UnaryOp::kExp>},
+      {"Floor", 1, 13, Evaluate<kernels::Function::kFloor>},
       {"Gelu", 20, 20, Gelu},
       {"Gemm", 1, 13, Gemm},
       {"GroupNormalization", 21, 21, GroupNormalization},
@@ -205,6 +211,7 @@ std::vector<Row> MathRows() {
       {"ReduceMean", 1, 18, Reduce<ReduceOp::kMean>},
       {"ReduceSum", 1, 13, Reduce<ReduceOp::kSum>},
       {"Relu", 1, 14, Activate<Activation::Relu>},
+      {"Round", 11, 22, Evaluate<kernels::Function::kRound>},
       {"Selu", 1, 22, Selu},
       {"Sigmoid", 1, 13, Activate<Activation::Sigmoid>},
       {"Softmax", 1, 13, Softmax},

@@ -13,7 +13,7 @@ GraphValue Cast(Scope& s, const Node& node) {
   const Value input = node.input(0);
   const Value output = node.output();
   const GraphValue x = s.Tensor(input);
-  if (TypeOf(input) == TypeOf(output)) return x;
+  if (TypeOf(input) == TypeOf(output) || IsKeptInFloats(s, node)) return x;
   Require(IsFloat(output) && !IsByte(input), "it converts to or from integers");
   if (!std::ranges::all_of(output.GetConsumers(), ReaderIsOneOf("Cast"))) return x;
   return s.Cast(s.Cast(x, TypeOf(output).value()), DataType::kFloat32);

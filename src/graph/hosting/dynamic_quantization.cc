@@ -79,11 +79,11 @@ FrontEnd::Quantized FrontEnd::QuantizeToRange(GraphValue x) {
   };
   const GraphValue below = reach(Multiply(x, Scalar(-1)));
   const GraphValue step = Divide(Add(reach(x), below), Scalar(255));
-  const GraphValue scale = Select(step, step, Scalar(1));
+  const GraphValue scale = Evaluate(kernels::Function::kSelect, {step, step, Scalar(1)});
   const Quantization unit = {DataType::kUint8};
   const GraphValue zero_point = Quantize(Divide(below, scale), unit);
   // A tie goes to the even step, so rounding comes before the zero point is added.
-  const GraphValue steps = Round(Divide(x, scale));
+  const GraphValue steps = Evaluate(kernels::Function::kRound, {Divide(x, scale)});
   return {Quantize(Add(steps, Dequantize(zero_point, unit)), unit), scale, zero_point};
 }
 

@@ -82,20 +82,13 @@ GraphValue FrontEnd::Broadcast(GraphValue x, const std::vector<GraphSize>& shape
   });
 }
 
-GraphValue FrontEnd::Select(GraphValue condition, GraphValue unless_zero, GraphValue if_zero) {
-  return BuilderImpl::Record(*this, "Select", [&](BuilderImpl& b) -> Result<NodeId> {
+GraphValue FrontEnd::Evaluate(kernels::Function function, const std::vector<GraphValue>& operands) {
+  return BuilderImpl::Record(*this, "Evaluate", [&](BuilderImpl& b) -> Result<NodeId> {
     std::vector<NodeId> inputs;
-    for (const GraphValue operand : {condition, unless_zero, if_zero}) {
+    for (const GraphValue operand : operands) {
       PADLESS_ASSIGN_OR_RETURN(inputs.emplace_back(), b.ReadFloats(operand));
     }
-    return b.Apply(kernels::Function::kSelect, inputs);
-  });
-}
-
-GraphValue FrontEnd::Round(GraphValue x) {
-  return BuilderImpl::Record(*this, "Round", [&](BuilderImpl& b) -> Result<NodeId> {
-    PADLESS_ASSIGN_OR_RETURN(const NodeId id, b.ReadFloats(x));
-    return b.Apply(kernels::Function::kRound, {id});
+    return b.Apply(function, inputs);
   });
 }
 

@@ -50,10 +50,10 @@ class FrontEnd : public GraphBuilder {
   GraphValue ResizeBySteps(GraphValue x, ResizeOptions options, const std::vector<float>& steps,
                            const std::vector<GraphSize>& output_size);
 
-  // As BroadcastNode, and as kernels::Function::kSelect and kRound.
+  // As BroadcastNode.
   GraphValue Broadcast(GraphValue x, const std::vector<GraphSize>& shape);
-  GraphValue Select(GraphValue condition, GraphValue unless_zero, GraphValue if_zero);
-  GraphValue Round(GraphValue x);
+  // Any function from floats to floats that needs no curve.
+  GraphValue Evaluate(kernels::Function function, const std::vector<GraphValue>& operands);
   // `usual` where the sizes of each pair in `equal` agree, and otherwise `general`. The two have
   // one type and rank, and only one is computed.
   GraphValue Either(const std::vector<GraphSize>& equal, GraphValue usual, GraphValue general);

@@ -28,7 +28,7 @@ struct HostConv {
   std::vector<int64_t> weights;  // [outputs, inputs of a group, kernel...], or [inputs, ...].
   int64_t groups = 1;
   bool is_strided = false;
-  bool is_transposed = false;
+  bool is_gathered = false;  // The host has no direct kernel of its kind; see HostCosts.
 };
 
 struct HostNode {
@@ -44,6 +44,8 @@ struct HostNode {
   std::optional<HostConv> conv = {};
   // The elements that the host would write in a pass of its own, and we in a neighbour's.
   double fusable_elements = 0;
+  // What its kernel takes beyond ours even by itself, in the units of HostCosts.
+  double slow_elements = 0;
   bool host_may_lack_it = false;  // Then the model might not even load without us.
 };
 
@@ -69,7 +71,7 @@ struct HostCosts {
   } convolution;
   int64_t vector_channels;
   // Whether it fuses nodes itself, as in attention and between quantizing nodes. A partition
-  // without a convolution would then only keep it from that.
+  // without a convolution must then pay by its slow elements alone.
   bool fuses = true;
 };
 

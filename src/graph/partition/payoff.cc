@@ -11,7 +11,7 @@ double ConvolutionSaving(const HostConv& conv, const HostCosts& costs) {
   const std::span kernel = std::span(conv.weights).subspan(2);
   const double direct = conv.multiplies * costs.convolution.direct;
   if (std::ranges::count(kernel, 1) == std::ssize(kernel)) return direct;
-  if (kernel.size() != 2 || conv.is_transposed || conv.weights[0] < costs.vector_channels) {
+  if (kernel.size() != 2 || conv.is_gathered || conv.weights[0] < costs.vector_channels) {
     const double gathered =
         conv.multiplies * static_cast<double>(conv.groups) / static_cast<double>(conv.weights[0]);
     return direct + gathered * costs.convolution.gathering;
@@ -26,15 +26,16 @@ double ConvolutionSaving(const HostConv& conv, const HostCosts& costs) {
 
 bool PaysForItsEdges(const HostGraph& graph, const Partition& partition, const HostCosts& costs) {
   double balance = -costs.partition - partition.edge_elements;
+  double by_fusing = 0;
   bool convolves = false;
   for (const size_t index : partition.nodes) {
     const HostNode& node = graph.nodes[index];
     if (node.host_may_lack_it) return true;
     convolves |= node.conv.has_value();
-    balance += costs.node + node.fusable_elements * costs.fusable_element;
-    if (node.conv) balance += ConvolutionSaving(*node.conv, costs);
+    balance += node.slow_elements + (node.conv ? ConvolutionSaving(*node.conv, costs) : 0);
+    by_fusing += costs.node + node.fusable_elements * costs.fusable_element;
   }
-  return (convolves || !costs.fuses) && balance > 0;
+  return balance + (convolves || !costs.fuses ? by_fusing : 0) > 0;
 }
 
 }  // namespace padless::internal

@@ -32,8 +32,10 @@ constexpr std::array kPasses = {
     Pass{"part biases from shared weights", PartBiasesFromSharedWeights},
     Pass{"tabulate byte functions", TabulateByteFunctions},
     Pass{"nest concatenations", NestConcatenations},
+    Pass{"merge scales", MergeScales},
     Pass{"contract products", ContractProducts},
     Pass{"note relus", NoteRelus},
+    Pass{"contract clamps", ContractClamps},
     Pass{"pack weights", PackWeights},
     Pass{"copy lent constants", CopyLentConstants},
 };

@@ -32,8 +32,10 @@ Status FoldQuantizers(Rewriter& g);
 Status PartBiasesFromSharedWeights(Rewriter& g);  // pack.cc
 Status TabulateByteFunctions(Rewriter& g);        // tabulate.cc
 Status NestConcatenations(Rewriter& g);           // reshapes.cc
-Status ContractProducts(Rewriter& g);             // arithmetic.cc
-Status NoteRelus(Rewriter& g);                    // pack.cc
+Status MergeScales(Rewriter& g);                  // arithmetic.cc
+Status ContractProducts(Rewriter& g);
+Status ContractClamps(Rewriter& g);
+Status NoteRelus(Rewriter& g);  // pack.cc
 Status PackWeights(Rewriter& g);
 Status CopyLentConstants(Rewriter& g);  // constant_passes.cc
 
