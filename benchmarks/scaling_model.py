@@ -86,8 +86,7 @@ def measure(model: Path, rounds: int) -> dict[str, object]:
         for side, recorder in recorders.items():
             runs[side].append(recorder.record(2)[1])  # The first brings back the weights.
     alone, barrier = real_time(runs[1, 1]), barrier_cost(runs[2, 2])
-    # A pool wakes and joins its threads one after the other, or at best in a tree.
-    times = {n: sum(modelled_steps(runs[1, n], barrier * np.log2(n))) for n in MODELLED_THREADS}
+    times = {n: sum(modelled_steps(runs[1, n], barrier)) for n in MODELLED_THREADS}
     return {
         "model": model.stem,
         "one_thread_ms": round(alone / 1e6, 2),

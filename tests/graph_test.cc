@@ -244,6 +244,43 @@ TEST(Graph, ReducesNoElementsAndEmptyTensorsNeedNoMemory) {
   EXPECT_EQ(totals.Read().values, (std::vector<double>{0, 0, -INFINITY}));
 }
 
+TEST(Graph, AProfilerSeesEachStepAfterItsTasks) {
+  const Shape shape = {1, 40, 40, 64};
+  const Buffer weights(Gaussian({64, 1, 1, 64}, 1), kFloat);
+  GraphBuilder builder;
+  builder.Output(
+      builder.Conv(builder.Input(kFloat, 4), {weights.view(), WeightLayout::kOHWI}, {}, {}));
+  const GraphPlan plan = *builder.Build()->Prepare({shape});
+  const Buffer input(Gaussian(shape, 2), kFloat);
+  const Buffer output(kFloat, shape);
+
+  struct Seen {
+    std::vector<TaskProfile> tasks;
+    int steps = 0;
+  } seen;
+  GraphRunOptions options = {.executor = ShuffledExecutor(2)};
+  options.profiler.context = &seen;
+  options.profiler.on_task = [](void* context, const TaskProfile& task) {
+    static_cast<Seen*>(context)->tasks.push_back(task);
+  };
+  options.profiler.on_step = [](void* context, const StepProfile& step) {
+    auto& [tasks, steps] = *static_cast<Seen*>(context);
+    ++steps;
+    EXPECT_NE(std::string(step.description).find("direct"), std::string::npos) << step.description;
+    EXPECT_EQ(step.multiplies, 40 * 40 * 64 * 64);
+    EXPECT_EQ(step.threads, 2);
+    EXPECT_GE(tasks.size(), 2U);
+    std::ranges::sort(tasks, {}, &TaskProfile::index);
+    for (int64_t i = 0; i < std::ssize(tasks); ++i) {
+      EXPECT_EQ(tasks[i].index, i);
+      EXPECT_TRUE(
+          std::ranges::is_sorted(std::array{step.begin, tasks[i].begin, tasks[i].end, step.end}));
+    }
+  };
+  ASSERT_TRUE(IsOk(plan.Run({input.view()}, {output.view()}, options)));
+  EXPECT_EQ(seen.steps, 1);
+}
+
 TEST(Graph, ThreadsMayShareAGraphAndAPlan) {
   for (int seed = 1; seed <= 20; ++seed) {
     Dice dice(seed);

@@ -1,5 +1,6 @@
 """The installed package's plugin, and python -m padless compare."""
 
+import json
 import os
 import re
 import subprocess
@@ -97,6 +98,21 @@ def test_compare_reports_on_a_shape_or_on_given_inputs(model, tmp_path):
             r"loading: +\d+ ms.*\npeak memory: +[1-9]\d* MB with padless, [1-9]", report
         )
         assert ("in outputs of up to 0\n" in report) == ("--inputs" in flags)
+
+
+def test_compare_traces_steps_and_their_tasks(model, tmp_path):
+    trace = tmp_path / "trace.json"
+    flags = ["--rounds", 1, "--shape", "x=1,16,96,96", "--threads", 2, "--trace"]
+    report = python("-m", "padless", "compare", model, *flags, trace).stdout
+    assert re.search(r"of FMA peak  threads\n +[\d.]+ +[\d.]+% +\d+% +2  ", report), report
+    spans = [event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"]
+    steps = [span for span in spans if span["tid"] == 0]
+    assert sum(step["args"]["multiplies"] for step in steps) > 94 * 94 * 16 * 16
+    assert {span["tid"] for span in spans} == {0, 1, 2}
+
+    saved = model.read_bytes()
+    assert "would overwrite" in python("-m", "padless", "compare", model, *flags, model).stderr
+    assert model.read_bytes() == saved
 
 
 def test_compare_names_what_is_wrong(model):
