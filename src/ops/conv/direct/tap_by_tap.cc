@@ -28,18 +28,23 @@ bool TapByTap::Pays(const DirectFilter& filter, const ConvSpec& spec, const Geom
   }
   // Other borders break a tap's pixels into further boxes.
   double alike = 1;
+  double pixels_per_pane = 1;
   for (size_t i = 0; i < spec.axes.size(); ++i) {
     if (spec.axes[i].border != Border::kConstant) return false;
     const AxisPlan& plan = geometry.axes[i + 1];
     if (plan.runs.empty()) return false;
+    const auto outputs = static_cast<double>(plan.geometry.output_size);
     alike *= static_cast<double>(std::ranges::max_element(plan.runs, {}, &AxisRun::count)->count) /
-             static_cast<double>(plan.geometry.output_size);
+             outputs;
+    pixels_per_pane *= outputs / static_cast<double>(plan.runs.size());
   }
   // A 3x3 kernel has few panes, which fill their tiles on all but the smallest maps.
   if (spec.filter.taps() <= 9 && geometry.OutputPixels().Volume() > 25 * geometry.output_shape[0])
     return false;
   const CpuFamily family = FamilyOf(kernel);
-  return alike <= 0.7 && static_cast<double>(filter.bytes()) >= tuning::kLeastBytesByTap[family] &&
+  // Panes of several pixels read the weights less often, so those must be larger to matter.
+  const double least_bytes = tuning::kLeastBytesByTap[family] * (pixels_per_pane > 2.25 ? 2.5 : 1);
+  return alike <= 0.7 && static_cast<double>(filter.bytes()) >= least_bytes &&
          static_cast<double>(filter.shape().group_inputs * filter.panels().front().vectors) >=
              tuning::kLeastMultipliesByTap[family];
 }
