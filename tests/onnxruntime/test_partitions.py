@@ -33,6 +33,12 @@ def test_a_path_through_a_foreign_node_splits_a_partition() -> None:
     assert partitions(make_model(nodes, {"x": FREE}, WEIGHTS)) == 2
 
 
+def test_an_input_from_the_host_logs_no_warning(capfd) -> None:
+    model = make_model([node("Sin", ["x"], ["s"]), conv("s", "y")], {"x": FREE}, WEIGHTS)
+    assert count_partitions(open_session(model, 1, True, "all", log_level=2)) == 1
+    assert "not owned" not in capfd.readouterr().err
+
+
 def test_two_partitions_do_not_wait_for_each_other() -> None:
     nodes = [conv("x", "a"), node("Relu", ["x"], ["b"])]
     nodes += [node("Sin", ["a"], ["s"]), node("Cos", ["b"], ["c"])]

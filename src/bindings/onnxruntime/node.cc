@@ -120,10 +120,16 @@ bool DequantizesWeights(const Node& node) {
   return !output.IsGraphOutput() && !readers.empty() && std::ranges::all_of(readers, is_first);
 }
 
-std::optional<Node> DequantizerOf(Value value) {
+bool ComesFrom(Value value, const std::string& types) {
+  if (value.IsRequiredGraphInput())
+    return false;  // Asking about a partition's would log a warning.
   const Ort::ConstNode producer = value.GetProducerNode().node;
-  if (producer == nullptr || producer.GetOperatorType() != "DequantizeLinear") return std::nullopt;
-  Node node(producer);
+  return producer != nullptr && IsOneOf(producer.GetOperatorType(), types);
+}
+
+std::optional<Node> DequantizerOf(Value value) {
+  if (!ComesFrom(value, "DequantizeLinear")) return std::nullopt;
+  Node node(value.GetProducerNode().node);
   return DequantizesWeights(node) ? std::optional(std::move(node)) : std::nullopt;
 }
 

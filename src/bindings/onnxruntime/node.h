@@ -96,6 +96,8 @@ class Node {
 // Producers come before their readers.
 std::vector<Node> SortedNodes(const Ort::ConstGraph& graph);
 
+bool ComesFrom(Value value, const std::string& types);
+
 // A DequantizeLinear of constants for one reader. It is no step of ours, but a way to write that
 // reader's weights, and goes wherever the reader goes.
 bool DequantizesWeights(const Node& node);

@@ -32,11 +32,8 @@ bool IsKeptInFloats(const Scope& s, const Node& node) {
   if (const Form* const known = s.KnownForm(node.output())) return known->kept_in_floats;
   if (node.type() == "ConvInteger")
     return EndsInFloats(node.output(), node.has_input(2) && !IsFixed(node.input(2)) ? 1 : 0);
-  if (node.type() == "Cast") {
-    const Ort::ConstNode producer = node.input(0).GetProducerNode().node;
-    return producer != nullptr && IsOneOf(producer.GetOperatorType(), "Floor Round") &&
-           EndsInFloats(node.output(), 2);
-  }
+  if (node.type() == "Cast")
+    return ComesFrom(node.input(0), "Floor Round") && EndsInFloats(node.output(), 2);
   const Form* const input =
       IsOneOf(node.type(), "Add Reshape") ? s.KnownForm(node.input(0)) : nullptr;
   return input != nullptr && input->kept_in_floats;
