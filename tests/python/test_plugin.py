@@ -7,25 +7,10 @@ import subprocess
 import sys
 
 import numpy as np
-import onnx.parser
 import onnxruntime as ort
 import pytest
 
 import padless.onnxruntime
-
-
-@pytest.fixture
-def model(tmp_path):
-    proto = onnx.parser.parse_model("""
-        <ir_version: 8, opset_import: ["" : 17]>
-        net (float[N, 16, H, W] x) => (float[N, 16, H, W] y) {
-            c = Conv<pads = [1, 1, 1, 1]>(x, w)
-            y = Sin(c)
-        }""")
-    weights = np.random.default_rng(0).standard_normal((16, 16, 3, 3), np.float32) / 12
-    proto.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
-    onnx.save(proto, tmp_path / "model.onnx")
-    return tmp_path / "model.onnx"
 
 
 def python(*words):

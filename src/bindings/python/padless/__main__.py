@@ -1,14 +1,17 @@
-"""python -m padless compare MODEL"""
+"""The commands of python -m padless."""
 
 import sys
 from pathlib import Path
 
+from padless import _run
 from padless.onnxruntime import get_library_path
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["run"]:
+        _run.main(sys.argv[2:])
     if sys.argv[1:2] != ["compare"]:
-        print("usage: python -m padless compare [--help] MODEL")
+        print(f"{_run.USAGE}\n       python -m padless compare [--help] MODEL")
         sys.exit(0 if sys.argv[1:] in (["-h"], ["--help"]) else 2)
     try:
         from padless import _compare

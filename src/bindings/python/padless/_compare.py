@@ -69,7 +69,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         "--trace",
         type=Path,
         metavar="FILE",
-        help="write the time of each step and task here, in Chrome's trace format, and list the slowest",
+        help="write each step's and task's time here, as a Chrome trace, and list the slowest",
     )
     parser.add_argument("--plugin", type=Path, help="another libpadless_onnxruntime.so")
     arguments = parser.parse_args(words)

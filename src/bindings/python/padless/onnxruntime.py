@@ -1,18 +1,15 @@
 """The plugin for ONNX Runtime 1.24 or later, which you install yourself."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     import onnxruntime
 
-__all__ = ["get_ep_name", "get_ep_names", "get_library_path", "session"]
-
-_lock = threading.Lock()
+__all__ = ["enable", "get_ep_name", "get_ep_names", "get_library_path", "session"]
 
 
 def get_library_path() -> str:
@@ -37,6 +34,19 @@ def get_ep_names() -> list[str]:
     return [get_ep_name()]
 
 
+def enable() -> None:
+    """From now on, each new session that would use only the CPU provider gets the plugin.
+
+    Call it before making any SessionOptions. A model that fails to load with the plugin loads
+    without, and the logger "padless" says so.
+    """
+    library = get_library_path()
+    from padless import _every_session, _providers
+
+    _providers.register(library)
+    _every_session.install()
+
+
 def session(
     model: str | bytes | os.PathLike[str],
     sess_options: "onnxruntime.SessionOptions | None" = None,
@@ -56,26 +66,27 @@ def session(
     library, name = get_library_path(), get_ep_name()
     import onnxruntime
 
-    if tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24):
-        raise ImportError(f"onnxruntime is {onnxruntime.__version__}; padless needs 1.24 or later")
-    with _lock:
-        if all(device.ep_name != name for device in onnxruntime.get_ep_devices()):
-            onnxruntime.register_execution_provider_library(name, library)
+    from padless import _providers
+
+    _providers.register(library)
     options = sess_options or onnxruntime.SessionOptions()
     settings = {key: value for key, value in [("claim", claim), ("precision", precision)] if value}
     # A fallback would hide an error by running the model without the plugin.
     arguments = {"enable_fallback": False} | arguments
-    if name in onnxruntime.get_available_providers() and not options.has_providers():
-        return onnxruntime.InferenceSession(model, options, [(name, settings)], **arguments)
+    if _providers.can_be_named() and not options.has_providers():
+        providers = [(name, settings), *_providers.fallbacks(options)]
+        return onnxruntime.InferenceSession(model, options, providers, **arguments)
+    if sess_options is None:
+        _providers.add_to(options, **settings)
+        return onnxruntime.InferenceSession(model, options, **arguments)
 
     # Only the options can name the plugin here, and they have no way to copy or to remove anything.
-    with _lock if sess_options else nullcontext(), _settings_for_now(options, settings):
+    with _providers.lock, _settings_for_now(options, settings):
         if options.has_providers():
             opened = onnxruntime.InferenceSession(model, options, **arguments)
             if name in opened.get_providers():
                 return opened
-        devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == name]
-        options.add_provider_for_devices(devices, {})
+        _providers.add_to(options)
         return onnxruntime.InferenceSession(model, options, **arguments)
 
 
@@ -84,13 +95,12 @@ def _settings_for_now(
     options: "onnxruntime.SessionOptions", settings: Mapping[str, str]
 ) -> Iterator[None]:
     """Afterwards each setting has its earlier value again, or else its default."""
+    from padless._providers import entry_of
+
     earlier = {}
     for key, value in settings.items():
         entry = f"ep.{get_ep_name().lower()}.{key}"
-        try:
-            earlier[entry] = options.get_session_config_entry(entry)
-        except RuntimeError:  # There is no such entry.
-            earlier[entry] = {"claim": "auto", "precision": "f32"}[key]
+        earlier[entry] = entry_of(options, entry) or {"claim": "auto", "precision": "f32"}[key]
         options.add_session_config_entry(entry, value)
     try:
         yield
