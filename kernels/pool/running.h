@@ -213,8 +213,8 @@ static void PoolBlockOfLine(const RunningArgs& args, const Offsets& line, Interv
   for (int64_t channel = 0, count = 0; channel < args.channels; channel += count) {
     // A remainder of less than a vector keeps a whole one for company.
     count = args.channels - channel;
-    if (count > kRunningVectors * kLanes)
-      count = (kRunningVectors - (count < (kRunningVectors + 1) * kLanes ? 1 : 0)) * kLanes;
+    constexpr int64_t kMost = int64_t{kRunningVectors} * kLanes;
+    if (count > kMost) count = count < kMost + kLanes ? kMost - kLanes : kMost;
     if (count <= kMostSingleChannels && is_plain) {
       count = 1;
       watch += PoolBlock<R<false>, true, 1, Fill::kOne>(args, part_of(channel, 1), outputs, last);

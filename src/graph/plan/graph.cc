@@ -26,8 +26,11 @@ Result<std::shared_ptr<const GraphPlanImpl>> PreparePlan(std::shared_ptr<const G
   }
   for (const NodeId size : graph->size_outputs) plan->output_sizes.push_back(measured[size].number);
   plan->same_as = FindSameNodes(*graph, measured);
-  const bool is_settled = earlier != nullptr && earlier->same_as == plan->same_as;
-  plan->graph = is_settled ? earlier->graph : Settle(std::move(graph), plan->same_as);
+  if (earlier != nullptr && earlier->same_as == plan->same_as) {
+    plan->graph = earlier->graph;
+  } else {
+    plan->graph = Settle(std::move(graph), plan->same_as);
+  }
   if (earlier != nullptr) {
     plan->steps.reserve(earlier->steps.capacity());
     plan->buffers.reserve(earlier->buffers.size());
