@@ -9,14 +9,14 @@
 namespace padless::internal {
 
 bool RunningAxis::Pays(const Pooler& pooler, const Geometry& geometry, int axis, CpuFamily family) {
-  constexpr int64_t kLeastKernel = 5;
-  constexpr int64_t kMaxKernel = 1 << 16;
+  constexpr int64_t kShortestWindow = 5;
+  constexpr int64_t kLongestWindow = 1 << 16;
   if (pooler.kernel().run_running == nullptr || pooler.axes().empty()) return false;
   const AxisSpec& spec = pooler.axes()[axis - 1];
   const auto& [outputs, pads] = geometry.axes[axis].geometry;
   const bool sums = pooler.options().kind == PoolKind::kAverage;
-  if (spec.dilation != 1 || spec.kernel < kLeastKernel || spec.kernel <= spec.stride ||
-      spec.kernel > (sums ? kernels::kMaxRunningTaps : kMaxKernel) ||
+  if (spec.dilation != 1 || spec.kernel < kShortestWindow || spec.kernel <= spec.stride ||
+      spec.kernel > (sums ? kernels::kMaxRunningTaps : kLongestWindow) ||
       !Contains({0, spec.kernel}, pads.lo) || !Contains({0, spec.kernel}, pads.hi) ||
       geometry.input_shape[axis] == 0 || outputs == 0) {
     return false;
