@@ -2,8 +2,7 @@
 #ifndef PADLESS_SRC_PLANNER_TAP_RUNS_H_
 #define PADLESS_SRC_PLANNER_TAP_RUNS_H_
 
-#include <algorithm>
-
+#include "src/base/integers.h"
 #include "src/planner/border.h"
 
 namespace padless::internal {
@@ -17,26 +16,19 @@ struct TapRun {
   int64_t input_step;
 };
 
-// Calls visit(run) for the part of `outputs` that reads data with `tap`. The axis has its size, and
-// does not upsample.
-template <class Visit>
-void ForEachTapRun(const AxisSpec& axis, bool transposed, Pads pads, int64_t tap, Interval outputs,
-                   const Visit& visit) {
+// The part of `outputs` that reads data with `tap`, which may be none. The axis has its size and a
+// constant border, and does not upsample.
+inline TapRun RunOfTap(const AxisSpec& axis, bool transposed, Pads pads, int64_t tap,
+                       Interval outputs) {
   const int64_t shift = tap * axis.dilation - pads.lo;
   if (transposed) {
     const Interval inputs = IndicesWithin(shift, axis.stride, axis.input_size, outputs);
-    if (Length(inputs) > 0)
-      visit(
-          TapRun{Length(inputs), shift + inputs.begin * axis.stride, axis.stride, inputs.begin, 1});
-    return;
+    return {Length(inputs), shift + inputs.begin * axis.stride, axis.stride, inputs.begin, 1};
   }
-  const PaddedAxis padded(axis, pads);
-  for (int64_t output = outputs.begin, count = 0; output < outputs.end; output += count) {
-    const PaddedAxis::Stretch stretch = padded.StretchAt(shift + output * axis.stride);
-    count = std::min(outputs.end - output - 1, stretch.remaining / axis.stride) + 1;
-    if (stretch.sample >= 0)
-      visit(TapRun{count, output, 1, stretch.sample, stretch.direction * axis.stride});
-  }
+  const int64_t first = shift + outputs.begin * axis.stride;
+  const Interval inside = IndicesWithin(first, axis.stride, Length(outputs), {0, axis.input_size});
+  return {Length(inside), outputs.begin + inside.begin, 1, first + inside.begin * axis.stride,
+          axis.stride};
 }
 
 }  // namespace padless::internal

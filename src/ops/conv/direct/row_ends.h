@@ -7,7 +7,6 @@
 #ifndef PADLESS_SRC_OPS_CONV_DIRECT_ROW_ENDS_H_
 #define PADLESS_SRC_OPS_CONV_DIRECT_ROW_ENDS_H_
 
-#include <array>
 #include <vector>
 
 #include "src/ops/conv/direct/direct_filter.h"

@@ -138,19 +138,18 @@ void TapByTap::AddTap(int64_t tap, const Box& box, int axis, const Loops& loops,
     return filter_.kernel().run(args);
   }
   const auto& [spec, pads] = axes_[axis];
-  ForEachTapRun(spec, transposed_, pads, tap % spec.kernel, box.ranges[axis],
-                [&](const TapRun& run) {
-                  Loops more = loops;
-                  Offsets step = {};
-                  const auto move = [&](Offsets& at, int64_t inputs, int64_t outputs) {
-                    Move(at, to_sums.strides[axis], inputs, outputs);
-                    at.position = at.output;
-                  };
-                  move(more.first, run.first_input, run.first_output);
-                  if (run.count > 1) move(step, run.input_step, run.output_step);
-                  more.AddOuter(run.count, step);
-                  AddTap(tap / axes_[axis].spec.kernel, box, axis - 1, more, to_sums, args);
-                });
+  const TapRun run = RunOfTap(spec, transposed_, pads, tap % spec.kernel, box.ranges[axis]);
+  if (run.count == 0) return;
+  const auto move = [&](Offsets& at, int64_t inputs, int64_t outputs) {
+    Move(at, to_sums.strides[axis], inputs, outputs);
+    at.position = at.output;
+  };
+  Loops more = loops;
+  Offsets step = {};
+  move(more.first, run.first_input, run.first_output);
+  if (run.count > 1) move(step, run.input_step, run.output_step);
+  more.AddOuter(run.count, step);
+  AddTap(tap / spec.kernel, box, axis - 1, more, to_sums, args);
 }
 
 }  // namespace padless::internal
