@@ -20,10 +20,15 @@ _with_initializers: weakref.WeakSet[ort.SessionOptions] = weakref.WeakSet()
 _with_plugin: weakref.WeakSet[ort.SessionOptions] = weakref.WeakSet()
 
 
+def _lists_plugin_unawares(providers: Providers) -> bool:
+    """A program that asks for all providers gets the plugin's name among them."""
+    return _providers.can_be_named() and providers == ort.get_available_providers()
+
+
 def _obstacle(options: ort.SessionOptions, providers: Providers) -> str:
     """Why a session must stay as it is, if it must."""
     names = {name if isinstance(name, str) else name[0] for name in providers or []}
-    if PLUGIN in names and providers == ort.get_available_providers():
+    if _lists_plugin_unawares(providers):
         names -= {PLUGIN, "AzureExecutionProvider"}  # Most builds list that one. It runs no nodes.
     if names - {CPU} or (options.has_providers() and options not in _with_plugin):
         return "it chooses its own providers"
@@ -51,7 +56,7 @@ def _create_with_plugin(create: Callable[..., None], session: Any, *rest: Any) -
 def _create_as_asked(
     create: Callable[..., None], session: Any, providers: Providers, *rest: Any
 ) -> None:
-    if providers and PLUGIN in providers and providers == ort.get_available_providers():
+    if providers and _lists_plugin_unawares(providers):
         providers = [name for name in providers if name != PLUGIN]
     if session._sess_options not in _with_plugin:
         create(session, providers, *rest)

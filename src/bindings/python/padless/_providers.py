@@ -4,7 +4,9 @@ import threading
 
 import onnxruntime as ort
 
-PLUGIN = "PadlessExecutionProvider"
+from padless.onnxruntime import get_ep_name
+
+PLUGIN = get_ep_name()
 # Unless this is named after the plugin, ONNX Runtime warns of the nodes that fall to it.
 CPU = "CPUExecutionProvider"
 # With this entry in the options, naming it is an error.
