@@ -16,9 +16,10 @@ struct TaskProfile {
 
 struct StepProfile {
   const char* description;  // For people, as in GraphPlan::Describe. It lasts only for the call.
-  // Those of the step's convolutions by their definition, without the taps on a constant border.
+  // The multiplies that define the step's convolutions, leaving out taps on a constant border.
+  // Winograd's transforms and skipped zeros do not lower the count.
   double multiplies;
-  int threads;  // That it was cut for.
+  int threads;  // How many threads the step's work was divided among.
   int64_t begin;
   int64_t end;
 };
