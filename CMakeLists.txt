@@ -9,7 +9,7 @@ file(STRINGS ${version_header} version REGEX "^#define PADLESS_VERSION_(MAJOR|MI
 string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . PROJECT_VERSION)
 
-option(PADLESS_OPENMP "Use OpenMP as the default executor, if the compiler has it" ON)
+option(PADLESS_OPENMP "Give the default executor threads: OpenMP's, if the compiler has it" ON)
 option(PADLESS_PORTABLE "Build the kernels of an unknown CPU, whatever this one is" OFF)
 option(PADLESS_WERROR "Treat warnings as errors" OFF)
 option(PADLESS_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -40,7 +40,7 @@ target_compile_features(padless INTERFACE cxx_std_17)
 set_target_properties(padless PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(BUILD_SHARED_LIBS)
   target_compile_definitions(padless PUBLIC PADLESS_SHARED)
-  if(NOT APPLE)
+  if(NOT APPLE AND NOT WIN32)
     # Hidden visibility does not reach the standard library's templates.
     configure_file(cmake/padless.map padless.map @ONLY)
     target_link_options(padless PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/padless.map)
@@ -73,7 +73,7 @@ add_library(padless_hosting STATIC EXCLUDE_FROM_ALL
   src/graph/hosting/profile_log.cc src/graph/partition/partition.cc src/graph/partition/payoff.cc)
 padless_configure_library_target(padless_hosting)
 set_target_properties(padless_hosting PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(padless_hosting PRIVATE $<$<CONFIG:Release>:-O2>)
+target_compile_options(padless_hosting PRIVATE $<$<CONFIG:Release>:${PADLESS_GNU}-O2>)
 target_link_libraries(padless_hosting PUBLIC padless_internal)
 
 if(PADLESS_INSTALL)

@@ -23,17 +23,18 @@ function(padless_add_kernels name isa header)
   cmake_path(GET header STEM base)
   target_compile_definitions(${target} PRIVATE PADLESS_KERNEL_NAMESPACE=${isa} PADLESS_BASE_NAMESPACE=${base}
     PADLESS_KERNEL_HEADER="kernels/isa/${header}" xsimd=padless_xsimd_${isa})
-  target_compile_options(${target} PRIVATE
+  padless_add_flags(${target}
     # Never -O0, which would emit the standard library's inline functions that xsimd calls, under
     # their shared names but with this set's instructions.
     $<IF:$<CONFIG:Debug>,-O1,-O3>
     # 8-bit sums may wrap on their way to a total that fits.
     -fwrapv
+    ${arg_OPTIONS})
+  target_compile_options(${target} PRIVATE
     # These two passes move loads far from their uses, and so spill a full register tile.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter -fno-schedule-insns>
     # Loops stay aligned. Padding before other labels only adds size.
-    $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>
-    ${arg_OPTIONS})
+    $<$<CXX_COMPILER_ID:GNU>:-fno-align-jumps>)
   # For ./run sanitize, since a kernel compiles three times as fast without checks.
   if(isa IN_LIST PADLESS_UNSANITIZED_SETS)
     target_compile_options(${target} PRIVATE -fno-sanitize=all)
@@ -53,6 +54,9 @@ set(PADLESS_KERNEL_SETS "")
 set(processor "")
 if(NOT PADLESS_PORTABLE AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   string(TOLOWER "${CMAKE_SYSTEM_PROCESSOR}" processor)
+  if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+    set(processor ${CMAKE_OSX_ARCHITECTURES})  # Several in one file get the portable kernels.
+  endif()
 endif()
 if(processor MATCHES "^(x86_64|amd64|aarch64|arm64)$")
   padless_require_xsimd()
@@ -72,7 +76,10 @@ if(processor MATCHES "^(x86_64|amd64)$")
 elseif(processor MATCHES "^(aarch64|arm64)$")
   set_source_files_properties(src/runtime/kernel_sets.cc PROPERTIES COMPILE_DEFINITIONS PADLESS_KERNELS_NEON)
   padless_link_kernels(neon neon.h)
-  padless_link_kernels(neon_dot neon.h DOT_ONLY OPTIONS -march=armv8.2-a+dotprod -DPADLESS_HAS_SDOT)
+  if(NOT DEFINED PADLESS_DOT_PRODUCT_FLAG)  # A toolchain may have another spelling.
+    set(PADLESS_DOT_PRODUCT_FLAG -march=armv8.2-a+dotprod)
+  endif()
+  padless_link_kernels(neon_dot neon.h DOT_ONLY OPTIONS ${PADLESS_DOT_PRODUCT_FLAG} -DPADLESS_HAS_SDOT)
 else()
   padless_link_kernels(portable portable.h)
 endif()

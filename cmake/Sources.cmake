@@ -117,14 +117,25 @@ target_sources(padless PRIVATE
   src/planner/whole_window.cc
   src/runtime/caches.cc
   src/runtime/cpu_features.cc
-  src/runtime/default_threads.cc
   src/runtime/extensions.cc
   src/runtime/kernel_sets.cc
   src/runtime/machine.cc
   src/runtime/parallel.cc)
 
+if(WIN32)
+  set(system_sources src/runtime/system_windows.cc)
+else()
+  set(system_sources src/runtime/system_posix.cc)
+  if(APPLE)
+    list(APPEND system_sources src/runtime/system_macos.cc)
+  elseif(CMAKE_SYSTEM_NAME MATCHES "^(Linux|Android)$")
+    list(APPEND system_sources src/runtime/system_linux.cc)
+  endif()
+endif()
+target_sources(padless PRIVATE ${system_sources})
+
 # The time goes into the kernels. Elsewhere -O3 only adds size and build time.
-target_compile_options(padless PRIVATE "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+target_compile_options(padless PRIVATE "$<$<CONFIG:Release>:${PADLESS_GNU}-O2;${PADLESS_GNU}-ftree-vectorize>")
 # So does a cold part for each function that can fail, with its own symbols and unwinding tables.
 target_compile_options(padless PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition>)
 

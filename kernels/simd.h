@@ -10,6 +10,7 @@
 //   kRegisters                 how many vector registers there are
 //   PADLESS_VECTOR_REGISTER    optional: their constraint letter in an asm statement
 //   Fma(a, b, c)               a * b + c, fused if the CPU can
+//   PADLESS_HAS_WORD_OPERANDS  optional: Fma's a and ByteDot's x may be the 32 bits of one float
 //   Max(a, b), Min(a, b)       a NaN in b survives
 //   MarkNans(marks, x)         marks, which start as 0, made NaN where Max could lose one of x
 //   LoadFirst, StoreFirst      the first n lanes only; the others load as 0
@@ -232,6 +233,24 @@ PADLESS_INLINE void StoreByteLanes(char* to, Ints x, int count) {
   StoreLowBytes(bytes, x);
   StoreFirstBytes(to, bytes, count);
 }
+
+// 32 bits that multiply all the lanes of a Vector, in the form that the multiply takes.
+template <class Vector>
+PADLESS_INLINE auto LoadOperand(const void* from) {
+  float word = 0;
+  __builtin_memcpy(&word, from, sizeof(word));
+#if defined(PADLESS_HAS_WORD_OPERANDS)
+  return word;
+#else
+  if constexpr (__is_same(Vector, Floats)) {
+    return Splat(word);
+  } else {
+    return Recast<Vector>(Splat(__builtin_bit_cast(int32_t, word)));
+  }
+#endif
+}
+template <class Vector>
+using Operand = decltype(LoadOperand<Vector>(nullptr));
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 

@@ -10,7 +10,7 @@ file(GLOB vectors CONFIGURE_DEPENDS vectors/*.jsonl)
 # Test code is mostly templates of GoogleTest's, which take long to optimize and gain nothing.
 function(padless_configure_test target)
   padless_configure_target(${target})
-  target_compile_options(${target} PRIVATE -O0)
+  padless_add_flags(${target} -O0)
   target_link_libraries(${target} PUBLIC padless_test_support ${ARGN})
 endfunction()
 
@@ -58,13 +58,26 @@ padless_configure_test(padless_api_tests padless_harness padless_graph_support p
 add_executable(padless_memory_tests counted_new.cc graph_memory_test.cc memory_test.cc)
 padless_configure_test(padless_memory_tests padless_harness padless_graph_support padless_every_node)
 
+# The system's own files apart from the library, and the public headers after the system's.
+get_target_property(sources padless SOURCES)
+list(FILTER sources INCLUDE REGEX "src/runtime/(system_|cpu_features)")
+list(APPEND sources src/runtime/threads_own.cc)
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+add_library(padless_system_objects OBJECT ${sources} system_headers.cc)
+padless_configure_target(padless_system_objects)
+target_include_directories(padless_system_objects PUBLIC ${PROJECT_SOURCE_DIR}/include)
+add_executable(padless_system_tests system_test.cc)
+padless_configure_target(padless_system_tests)
+target_link_libraries(padless_system_tests PRIVATE
+  padless_system_objects GTest::gtest_main Threads::Threads ${CMAKE_DL_LIBS})
+
 # In two halves, since they take longer than all the other tests together.
 foreach(half 0 1)
   add_test(NAME kernel_tests_${half} COMMAND padless_kernel_tests --gtest_brief=1)
   set_tests_properties(kernel_tests_${half} PROPERTIES
     ENVIRONMENT "GTEST_TOTAL_SHARDS=2;GTEST_SHARD_INDEX=${half}")
 endforeach()
-foreach(name api memory)
+foreach(name api memory system)
   add_test(NAME ${name}_tests COMMAND padless_${name}_tests --gtest_brief=1)
 endforeach()
 

@@ -4,11 +4,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "src/runtime/system.h"
 #include "tests/harness.h"
 
 namespace padless::testing {
 namespace {
 
+#if defined(__linux__)
 TEST(Caches, AreReadAsLinuxListsThem) {
   std::string name = ::testing::TempDir() + "cacheXXXXXX";
   const std::filesystem::path folder = mkdtemp(name.data());
@@ -29,6 +31,7 @@ TEST(Caches, AreReadAsLinuxListsThem) {
   EXPECT_EQ(sizes.l1, 64 << 10);
   EXPECT_EQ(sizes.l2, 1 << 20);
 }
+#endif
 
 TEST(Caches, AnOperatorKeepsTheSizesThatItWasMadeWith) {
   const auto make = [](int64_t l2) {

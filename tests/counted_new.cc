@@ -11,10 +11,21 @@ using padless::testing::allocations;
 using padless::testing::failing_from;
 using padless::testing::live;
 
-void* Allocate(size_t bytes, size_t alignment) {
+#if defined(_WIN32)
+void* SystemAllocate(size_t bytes, size_t alignment) { return _aligned_malloc(bytes, alignment); }
+void SystemFree(void* memory) { _aligned_free(memory); }
+#else
+void* SystemAllocate(size_t bytes, size_t alignment) {
   void* memory = nullptr;
+  return posix_memalign(&memory, alignment, bytes) == 0 ? memory : nullptr;
+}
+void SystemFree(void* memory) { std::free(memory); }
+#endif
+
+void* Allocate(size_t bytes, size_t alignment) {
   if (failing_from >= 0 && allocations >= failing_from) throw std::bad_alloc();
-  if (posix_memalign(&memory, alignment, std::max<size_t>(bytes, 1)) != 0) throw std::bad_alloc();
+  void* const memory = SystemAllocate(std::max<size_t>(bytes, 1), alignment);
+  if (memory == nullptr) throw std::bad_alloc();
   ++allocations;
   ++live;
   return memory;
@@ -22,7 +33,7 @@ void* Allocate(size_t bytes, size_t alignment) {
 
 [[gnu::noinline]] void Free(void* memory) {
   if (memory != nullptr) --live;
-  std::free(memory);
+  SystemFree(memory);
 }
 
 }  // namespace

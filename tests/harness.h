@@ -15,6 +15,7 @@
 
 #include "tests/support/random_problem.h"
 #include "tests/support/solve.h"
+#include "tests/support/system.h"
 
 namespace padless::testing {
 
@@ -47,11 +48,11 @@ class ScopedVariable {
  public:
   ScopedVariable(const char* name, const char* value) : name_(name) {
     if (const char* const before = std::getenv(name)) before_ = before;
-    setenv(name, value, 1);
+    SetVariable(name, value);
   }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { setenv(name_, before_.c_str(), 1); }
+  ~ScopedVariable() { SetVariable(name_, before_.c_str()); }
 
  private:
   const char* name_;

@@ -1,7 +1,5 @@
 // The stated limits: refused at once beyond them, cheap to plan below them, and right at the far
 // end of a huge tensor. CTest runs the Limits suite under a memory cap.
-#include <sys/mman.h>
-
 #include <chrono>
 #include <memory>
 
@@ -84,10 +82,9 @@ TEST_F(Limits, BelowThemPlanningStaysCheap) {
 // Untouched pages read as zeros and take no memory.
 std::shared_ptr<float> ReserveFloats(int64_t count) {
   const size_t bytes = count * sizeof(float);
-  void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr)
-  return {static_cast<float*>(memory), [bytes](float* floats) { munmap(floats, bytes); }};
+  const std::shared_ptr<char> pages = ReservePages(bytes);
+  if (pages == nullptr || !OpenPages(pages.get(), bytes)) return nullptr;
+  return std::reinterpret_pointer_cast<float>(pages);
 }
 
 using HugeTensor = IsaTest;

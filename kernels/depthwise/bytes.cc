@@ -88,7 +88,11 @@ class PairSums {
     Pin(packed);  // So that each multiply takes its weights from memory.
     PADLESS_UNROLL
     for (int v = 0; v < kBlockVectors; ++v) {
-      const Shorts pairs = v == 0 ? PairUp<0>(first, second) : PairUp<1>(first, second);
+      Shorts pairs = v == 0 ? PairUp<0>(first, second) : PairUp<1>(first, second);
+      // Or the compiler takes the halves apart again for each multiply.
+      if constexpr (!kPairsInterleave) {
+        pairs = __builtin_bit_cast(Shorts, InRegister(__builtin_bit_cast(Floats, pairs)));
+      }
       PADLESS_UNROLL
       for (int m = 0; m < kTile.outputs; ++m) {
         const int entry = index - m * kTile.stride;
@@ -96,6 +100,9 @@ class PairSums {
         const auto weights =
             Load<Shorts>(packed + offset + entry * kBlock3x3.EntryBytes() + v * kVectorBytes);
         sums_[m][v] = AddPairProducts(pairs, weights, sums_[m][v]);
+#if defined(__clang__) || defined(__aarch64__)
+        Settle(sums_[m][v]);  // Or all multiplies move past the last column, and the inputs spill.
+#endif
       }
     }
   }

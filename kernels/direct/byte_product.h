@@ -12,7 +12,7 @@ namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 struct ByteBroadcast {
   using Sum = ByteDot::Sum;
   using Output = Ints;
-  using Input = ByteDot::Words;
+  using Input = Operand<ByteDot::Words>;
   using Weights = ByteDot::Words;
   using Feeder = ByteFeeder;
   static constexpr const char* kName = "byte dot";
@@ -33,9 +33,7 @@ struct ByteBroadcast {
 
   template <bool kPartial>
   PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
-    int32_t word = 0;
-    __builtin_memcpy(&word, from, sizeof(word));
-    return Recast<Input>(Splat(word));
+    return LoadOperand<ByteDot::Words>(from);
   }
   PADLESS_INLINE static Weights LoadWeights(const char* from) {
     return Recast<Weights>(Load<Ints>(from));

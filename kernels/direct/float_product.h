@@ -27,6 +27,7 @@ struct FloatProduct {
 };
 
 struct Broadcast : FloatProduct {
+  using Input = Operand<Floats>;
   static constexpr const char* kName = "broadcast";
   static constexpr PanelLayout kLayout = {LaneUse::kOutputs, kLanes};
   static constexpr int kTilePixels[kMaxVectors + 1] = {
@@ -37,8 +38,9 @@ struct Broadcast : FloatProduct {
 
   template <bool kPartial>
   PADLESS_INLINE Input LoadInput(const char* from, int /*bytes*/) const {
-    return Splat(*reinterpret_cast<const float*>(from));
+    return LoadOperand<Floats>(from);
   }
+  PADLESS_INLINE static Sum MultiplyAdd(Input x, Weights w, Sum sum) { return Fma(x, w, sum); }
 };
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

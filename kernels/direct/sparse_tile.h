@@ -116,7 +116,7 @@ PADLESS_INLINE void AddSparseBlock(const SparseArgs& args, int64_t tap, int64_t 
     Pin(values);
     for (; bits != 0; bits &= bits - 1) {
       const uint64_t i = static_cast<unsigned>(__builtin_ctzll(bits));
-      const Floats x = Splat(reinterpret_cast<const float*>(values)[i]);
+      const auto x = LoadOperand<Floats>(reinterpret_cast<const float*>(values) + i);
       uint64_t offset = i * kRowBytes;
       Pin(offset);
       PADLESS_UNROLL

@@ -21,6 +21,7 @@ PADLESS_INLINE void StoreFirst(void* to, Floats x, int count) {
   }
 }
 
+#if !defined(PADLESS_HAS_PERMUTE)
 PADLESS_INLINE Floats Permute(Floats x, Ints lanes) {
   float values[4];
   int32_t from[4];
@@ -29,6 +30,7 @@ PADLESS_INLINE Floats Permute(Floats x, Ints lanes) {
   const FourFloats picked = {values[from[0]], values[from[1]], values[from[2]], values[from[3]]};
   return __builtin_bit_cast(Floats, picked);
 }
+#endif
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE
 

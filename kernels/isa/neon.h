@@ -16,11 +16,26 @@ inline constexpr int kRegisters = 32;
 #define PADLESS_VECTOR_REGISTER "w"
 
 PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
+
+// A multiply can take a lane of a register for all lanes. Loading one lane needs no vector unit,
+// but loading into all takes one from the multiplies. Compilers choose the latter, hence the asm.
+#define PADLESS_HAS_WORD_OPERANDS
+PADLESS_INLINE Floats Fma(float a, Floats b, Floats c) {
+  float32x4_t sum = c;
+  asm("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(float32x4_t{b}), "w"(a));
+  return sum;
+}
+
 PADLESS_INLINE Floats Max(Floats a, Floats b) { return vmaxq_f32(a, b); }
 PADLESS_INLINE Floats Min(Floats a, Floats b) { return vminq_f32(a, b); }
 PADLESS_INLINE Floats MarkNans(Floats marks, Floats /*x*/) { return marks; }
 PADLESS_INLINE uint32_t ZeroLanes(Ints x) {
   return vaddvq_u32(vandq_u32(vceqzq_s32(x), uint32x4_t{1, 2, 4, 8}));
+}
+#define PADLESS_HAS_PERMUTE
+PADLESS_INLINE Floats Permute(Floats x, Ints lanes) {
+  const int32x4_t bytes = vmlaq_n_s32(vdupq_n_s32(0x03020100), lanes, 0x04040404);
+  return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(x), vreinterpretq_u8_s32(bytes)));
 }
 PADLESS_INLINE Ints RoundToInts(Floats x) { return vcvtnq_s32_f32(x); }
 
@@ -100,6 +115,11 @@ struct ByteDot {
   PADLESS_INLINE static Sum MultiplyAdd(Ints x, Ints w, Sum sum) {
     return vdotq_s32(sum, vreinterpretq_s8_s32(x), vreinterpretq_s8_s32(w));
   }
+  PADLESS_INLINE static Sum MultiplyAdd(float x, Ints w, Sum sum) {
+    int32x4_t total = sum;
+    asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(total) : "w"(int32x4_t{w}), "w"(x));
+    return total;
+  }
 #else
   static constexpr bool kSignedInputs = false;
   static constexpr int kDepth = 2;
@@ -109,6 +129,9 @@ struct ByteDot {
     const int16x8_t weights = vreinterpretq_s16_s32(w);
     return vmlal_high_laneq_s16(vmlal_laneq_s16(sum, vget_low_s16(weights), pair, 0), weights, pair,
                                 1);
+  }
+  PADLESS_INLINE static Sum MultiplyAdd(float x, Ints w, Sum sum) {
+    return MultiplyAdd(vreinterpretq_s32_f32(vdupq_n_f32(x)), w, sum);
   }
 #endif
 };

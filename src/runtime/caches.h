@@ -12,9 +12,6 @@ struct CacheSizes {
   int64_t l2 = 0;
 };
 
-// What a folder like Linux's /sys/devices/system/cpu/cpu0/cache lists; 0 for a level that it lacks.
-CacheSizes ReadCacheSizes(const char* folder);
-
 // The sizes that new operators go by.
 CacheSizes Caches();
 

@@ -2,13 +2,9 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#if defined(__linux__)
-#include <sys/syscall.h>
-#include <unistd.h>
 #endif
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
+
+#include "src/runtime/system.h"
 
 namespace padless::internal {
 namespace {
@@ -69,13 +65,9 @@ CpuFeatures Detect() {
           .amx = avx512_bf16 && HasAll(saved, kTileState) && HasAll(extended.edx, kAmxBits)};
 }
 
-#elif defined(__aarch64__) && defined(__linux__)
+#elif defined(__aarch64__)
 
-CpuFeatures Detect() { return {.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0}; }
-
-#elif defined(__ARM_FEATURE_DOTPROD)
-
-CpuFeatures Detect() { return {.neon_dot = true}; }
+CpuFeatures Detect() { return {.neon_dot = HasNeonDotProducts()}; }
 
 #else
 
@@ -88,18 +80,6 @@ CpuFeatures Detect() { return {}; }
 const CpuFeatures& HostFeatures() {
   static const CpuFeatures kFeatures = Detect();  // Once: cpuid traps in a virtual machine.
   return kFeatures;
-}
-
-// Linux refuses if a thread's alternate signal stack could not hold the larger frames.
-bool RequestTileState() {
-#if defined(__x86_64__) && defined(__linux__)
-  constexpr int kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM
-  constexpr int kTileData = 18;
-  static const bool kGranted = syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
-  return kGranted;
-#else
-  return false;
-#endif
 }
 
 }  // namespace padless::internal

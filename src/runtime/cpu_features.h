@@ -17,10 +17,6 @@ struct CpuFeatures {
 
 const CpuFeatures& HostFeatures();
 
-// Whether the operating system lets this process use AMX's registers. The first call asks for
-// that, which cannot be undone.
-bool RequestTileState();
-
 }  // namespace padless::internal
 
 #endif  // PADLESS_SRC_RUNTIME_CPU_FEATURES_H_

@@ -1,4 +1,4 @@
-// The default executor: OpenMP's threads, or in a build without OpenMP the calling thread.
+// The default executor. A program links one of the threads_*.cc files, which define it.
 #ifndef PADLESS_SRC_RUNTIME_DEFAULT_THREADS_H_
 #define PADLESS_SRC_RUNTIME_DEFAULT_THREADS_H_
 

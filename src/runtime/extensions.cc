@@ -8,6 +8,7 @@
 #include "kernels/declare.h"
 #include "src/base/errors.h"
 #include "src/runtime/cpu_features.h"
+#include "src/runtime/system.h"
 
 #if defined(PADLESS_KERNELS_X86)
 PADLESS_DECLARE_MATRIX_KERNELS(x86_matrix)

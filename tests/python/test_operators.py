@@ -198,7 +198,7 @@ def threaded_sum(_=None):
     return same_conv(whole(2, 99, 99, 5), threads=2).sum()
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_child_processes_start_threads_of_their_own(method):
     expected = threaded_sum()
     with multiprocessing.get_context(method).Pool(2) as pool:

@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnxruntime as ort
@@ -48,22 +50,32 @@ def test_settings_apply_to_one_session_alone(model, has_provider):
     assert setting(second, "claim") == "all"
 
 
-def test_the_plugin_does_not_load_openmp(monkeypatch):
-    monkeypatch.setenv("OMP_PROC_BIND", "close")
-    code = "import os, padless.onnxruntime; print(len(os.sched_getaffinity(0)));"
-    code += "print('libgomp' in open('/proc/self/maps').read())"
-    assert python("-c", code).stdout.split() == [str(len(os.sched_getaffinity(0))), "False"]
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_the_package_runs_on_threads_of_its_own_and_loads_no_openmp(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    code = """if True:
+        import os, re, numpy as np, padless.onnxruntime
+        before = len(os.listdir("/proc/self/task"))
+        padless.pool(np.ones((1, 500, 500, 32), np.float32), kernel=[3, 3])
+        print(len(os.listdir("/proc/self/task")) - before)
+        print(re.findall("lib[gi]?omp", open("/proc/self/maps").read()))
+    """
+    assert python("-c", code).stdout.split() == ["2", "[]"]
 
 
-def test_the_operators_are_loaded_before_a_fork_that_openmp_could_spoil():
-    code = "import ctypes, os, sys, padless; ctypes.CDLL('libgomp.so.1');"
-    code += "os.fork() or os._exit(0); print('padless._core' in sys.modules)"
-    assert python("-c", code).stdout == "True\n"
+def test_the_package_and_a_model_may_lie_in_a_folder_with_any_name(model, tmp_path, monkeypatch):
+    folder = tmp_path / "Größe 模型"
+    shutil.copytree(Path(padless.__file__).parent, folder / "padless")
+    shutil.copy(model, folder / "模型.onnx")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    assert python("-c", "import padless; print(padless.__file__.isascii())").stdout == "False\n"
+    report = python("-m", "padless", "compare", folder / "模型.onnx", "--rounds", 1, "--size", 9)
+    assert "1 (1 Conv)" in report.stdout, report.stderr
 
 
 def test_the_package_does_not_need_onnxruntime():
     code = "import sys; sys.modules['onnxruntime'] = None; import padless.onnxruntime as plugin;"
-    assert python("-c", code + "print(plugin.get_library_path())").stdout.endswith(".so\n")
+    assert "padless_onnxruntime." in python("-c", code + "print(plugin.get_library_path())").stdout
 
 
 def test_a_build_without_the_plugin_says_what_is_missing(monkeypatch, tmp_path):

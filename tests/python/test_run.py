@@ -114,19 +114,23 @@ def test_a_program_starts_and_ends_as_it_would_alone(tmp_path, monkeypatch, word
     (tmp_path / "program.py").write_text(PROLOGUE + code)
     (tmp_path / "command").write_text(f"#!{sys.executable}{PROLOGUE}{code}")
     (tmp_path / "command").chmod(0o755)
+    if sys.platform == "win32" and words == ["command"]:
+        (tmp_path / "command.bat").write_text(f'@"{sys.executable}" "%~dp0command" %*')
+        words = ["command.bat"]
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     words = [*words, "--help", "-m", "", "ü ñ"]
     ours = start(*RUN, *words)
-    plain = start(*([] if words[0] == "command" else [sys.executable]), *words)
+    plain = start(*([] if words[0].startswith("command") else [sys.executable]), *words)
     assert (ours.stdout, ours.returncode, ours.stderr) == ("True\n", 7, plain.stderr)
 
 
 def test_the_program_gets_the_signals():
-    code = "import time; print(flush=True); time.sleep(60)"
+    code = "import time; print(flush=True); time.sleep(60); print('alive')"
     with subprocess.Popen([*RUN, "-c", code], stdout=subprocess.PIPE) as program:
         program.stdout.readline()
         program.terminate()
-        assert program.wait() == -signal.SIGTERM
+        assert program.wait() == (1 if sys.platform == "win32" else -signal.SIGTERM)
+        assert program.stdout.read() == b""  # No process is left to write.
 
 
 def test_children_get_the_plugin_too():

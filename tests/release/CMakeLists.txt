@@ -13,7 +13,7 @@ function(padless_add_release_program name source expected_output)
   padless_configure_target(${target})
   set_target_properties(${target} PROPERTIES CXX_STANDARD 17 C_STANDARD 99 C_EXTENSIONS OFF)
   # Optimizing the programs would only take time.
-  target_compile_options(${target} PRIVATE -Wpedantic -O0)
+  padless_add_flags(${target} -Wpedantic -O0)
   target_link_libraries(${target} PRIVATE ${ARGN})
   add_dependencies(padless_release_programs ${target})
   add_test(NAME ${target} COMMAND ${target})

@@ -1,11 +1,10 @@
 #include "tests/support/buffer.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <new>
+
+#include "tests/support/system.h"
 
 namespace padless::testing {
 namespace {
@@ -42,14 +41,12 @@ void WithType(DataType type, const Use& use) {
 }  // namespace
 
 GuardedMemory::GuardedMemory(size_t bytes, Guard guard) : size_(bytes) {
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t page = PageSize();
   const size_t usable = (bytes + (guard == Guard::kBefore ? 64 : 0) + page - 1) / page * page;
-  const size_t length = usable + 2 * page;
-  void* const mapping = mmap(nullptr, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
-  mapping_ = {mapping, [length](void* memory) { munmap(memory, length); }};
-  char* const first = static_cast<char*>(mapping) + page;
-  if (usable > 0 && mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  mapping_ = ReservePages(usable + 2 * page);
+  if (mapping_ == nullptr) throw std::bad_alloc();
+  char* const first = static_cast<char*>(mapping_.get()) + page;
+  if (usable > 0 && !OpenPages(first, usable)) throw std::bad_alloc();
   std::fill_n(first, usable, kFresh);
   data_ = guard == Guard::kBefore ? first : first + usable - bytes;
 }

@@ -4,6 +4,7 @@
 #include "src/bindings/onnxruntime/kernel.h"
 #include "src/bindings/onnxruntime/translate.h"
 #include "src/graph/hosting/host_options.h"
+#include "src/runtime/entry_point.h"
 
 namespace padless::onnx {
 namespace {
@@ -167,13 +168,11 @@ struct Factory : OrtEpFactory {
 }  // namespace
 }  // namespace padless::onnx
 
-extern "C" {
-
-[[gnu::visibility("default")]] OrtStatus* CreateEpFactories(const char* /*registered_name*/,
-                                                            const OrtApiBase* base,
-                                                            const OrtLogger* /*logger*/,
-                                                            OrtEpFactory** factories, size_t room,
-                                                            size_t* count) {
+PADLESS_ENTRY_POINT OrtStatus* CreateEpFactories(const char* /*registered_name*/,
+                                                 const OrtApiBase* base,
+                                                 const OrtLogger* /*logger*/,
+                                                 OrtEpFactory** factories, size_t room,
+                                                 size_t* count) {
   const OrtApi* const api = base->GetApi(padless::onnx::kApiVersion);
   if (api == nullptr)
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "padless needs ONNX Runtime 1.24 or later");
@@ -187,8 +186,7 @@ extern "C" {
   });
 }
 
-[[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
+PADLESS_ENTRY_POINT OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
   delete static_cast<padless::onnx::Factory*>(factory);
   return nullptr;
-}
 }

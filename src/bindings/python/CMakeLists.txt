@@ -1,20 +1,28 @@
 # The extension module of the Python package. pyproject.toml describes the rest of the wheel.
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+if(PADLESS_TARGET_PYTHON)
+  include(${PROJECT_SOURCE_DIR}/cmake/TargetPython.cmake)
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(padless_python NB_SUPPRESS_WARNINGS
+# nanobind's stable ABI begins with Python 3.12.
+if(TARGET Python::SABIModule)
+  set(abi STABLE_ABI)
+endif()
+nanobind_add_module(padless_python NB_SUPPRESS_WARNINGS ${abi}
   arrays.cc graphs.cc hosting.cc module.cc operators.cc options.cc planner.cc)
+get_target_property(suffix padless_python SUFFIX)
 padless_configure_target(padless_python)
-# One unit, since nanobind's headers take longer to compile than most of these files.
-set_target_properties(padless_python PROPERTIES OUTPUT_NAME _core UNITY_BUILD ON)
-target_compile_definitions(padless_python PRIVATE PADLESS_VERSION="${PROJECT_VERSION}")
-target_link_libraries(padless_python PRIVATE padless_hosting)
+padless_configure_guest(padless_python own)
+set_target_properties(padless_python PROPERTIES OUTPUT_NAME _core SUFFIX ${suffix})
 
 if(SKBUILD)
-  install(TARGETS padless_python LIBRARY DESTINATION padless)
-  if(TARGET padless_onnxruntime)
-    install(TARGETS padless_onnxruntime LIBRARY DESTINATION padless)
-  endif()
+  foreach(module padless_python padless_onnxruntime)
+    if(TARGET ${module})
+      install(TARGETS ${module} LIBRARY DESTINATION padless)
+    endif()
+  endforeach()
 endif()

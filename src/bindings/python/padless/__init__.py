@@ -4,10 +4,7 @@ NumPy arrays and CPU DLPack tensors go in, and NumPy arrays come out. Bad input 
 and input past a limit NotImplementedError. See also padless.onnxruntime and padless.torch.
 """
 
-import contextlib
-import ctypes
 import importlib
-import os
 from typing import TYPE_CHECKING
 
 from padless._options import (
@@ -21,8 +18,7 @@ from padless._options import (
     Window,
 )
 
-# The compiled module loads OpenMP, which under OMP_PROC_BIND pins the thread that loads it. The
-# plugin for ONNX Runtime needs neither, so that module is imported when a name is first used.
+# The plugins do not need the compiled module, so it is imported when a name is first used.
 if TYPE_CHECKING:
     from padless._core import (
         AxisPlan,
@@ -57,15 +53,6 @@ else:
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
 
-
-def _load_if_openmp_is_loaded() -> None:
-    """A child cannot use its parent's OpenMP threads, and the compiled module sees to that."""
-    with contextlib.suppress(OSError):
-        ctypes.CDLL("libgomp.so.1", os.RTLD_NOLOAD)
-        importlib.import_module("padless._core")
-
-
-os.register_at_fork(before=_load_if_openmp_is_loaded)
 
 __all__ = [
     "AxisPlan",

@@ -71,7 +71,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         metavar="FILE",
         help="write each step's and task's time here, as a Chrome trace, and list the slowest",
     )
-    parser.add_argument("--plugin", type=Path, help="another libpadless_onnxruntime.so")
+    parser.add_argument("--plugin", type=Path, help="another build of the plugin")
     arguments = parser.parse_args(words)
     for path in (arguments.model, arguments.plugin, arguments.inputs):
         if path is not None and not path.is_file():

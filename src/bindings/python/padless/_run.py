@@ -2,11 +2,12 @@
 
 import os
 import shutil
-import signal
 import sys
 import sysconfig
 from pathlib import Path
 from typing import NoReturn
+
+from padless._system import become
 
 USAGE = "usage: python -m padless run (SCRIPT | -m MODULE | -c CODE | COMMAND) [ARGUMENT...]"
 
@@ -26,7 +27,6 @@ def _command_for(words: list[str]) -> list[str] | None:
 
 
 def main(words: list[str]) -> NoReturn:
-    """The program replaces this process, so it gets all signals and gives the exit status."""
     if words[:1] in ([], ["-h"], ["--help"]):
         print(f"{USAGE}\n\n{__doc__}", file=sys.stdout if words else sys.stderr)
         sys.exit(0 if words else 2)
@@ -38,9 +38,7 @@ def main(words: list[str]) -> NoReturn:
         sys.exit("padless run reaches a program through PYTHONPATH, so leave out -E, -I and -S")
     startup = str(Path(__file__).with_name("_startup"))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.getenv("PYTHONPATH")]))
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
     try:
-        os.execv(command[0], command)
+        become(command)
     except OSError as error:
         sys.exit(f"padless run: {command[0]}: {error.strerror}")

@@ -1,10 +1,7 @@
 """Opening ONNX Runtime's sessions to be measured, with the plugin or without."""
 
-# It imports nothing of padless, so that the plugin's tests can use it without building a wheel.
-
 import multiprocessing
 import os
-import re
 import tempfile
 import time
 from collections import Counter
@@ -16,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
+
+from padless._system import peak_bytes
 
 PROVIDER = "PadlessExecutionProvider"
 Feeds = dict[str, NDArray[Any]]
@@ -54,7 +53,7 @@ def log_of(action: Callable[[], object]) -> str:
             os.dup2(standard_error, 2)
             os.close(standard_error)
         log.seek(0)
-        return log.read()
+        return log.read().replace("\0", "")  # On Windows it writes UTF-16.
 
 
 def count_nodes(session: ort.InferenceSession, claimed: bool) -> Counter[str]:
@@ -91,15 +90,10 @@ class Footprint(NamedTuple):
     peak_megabytes: float  # To load and to run three times, beyond what the interpreter held.
 
 
-def _megabytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) / 1024
-
-
 def _footprint_here(
     model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds
 ) -> Footprint:
-    before = _megabytes("VmRSS")
+    before = peak_bytes()
     if plugin is not None:
         ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
     start = time.perf_counter()
@@ -107,7 +101,7 @@ def _footprint_here(
     seconds = time.perf_counter() - start
     for _ in range(3):
         session.run(None, feeds)
-    return Footprint(1000 * seconds, _megabytes("VmHWM") - before)
+    return Footprint(1000 * seconds, (peak_bytes() - before) / 2**20)
 
 
 def footprint(model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds) -> Footprint:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from padless._system import library_name
+
 if TYPE_CHECKING:
     import onnxruntime
 
@@ -14,7 +16,7 @@ __all__ = ["enable", "get_ep_name", "get_ep_names", "get_library_path", "session
 
 def get_library_path() -> str:
     """The plugin's file, for onnxruntime.register_execution_provider_library."""
-    path = Path(__file__).with_name("libpadless_onnxruntime.so")
+    path = Path(__file__).with_name(library_name("padless_onnxruntime"))
     if not path.is_file():
         raise FileNotFoundError(
             "padless was built without its plugin, since ONNX Runtime's headers were neither found "

@@ -1,0 +1,35 @@
+// All that the library asks of the operating system. Each system has a system_*.cc.
+#ifndef PADLESS_SRC_RUNTIME_SYSTEM_H_
+#define PADLESS_SRC_RUNTIME_SYSTEM_H_
+
+#include "src/runtime/caches.h"
+
+namespace padless::internal {
+
+// 0 for a level that the system does not know.
+CacheSizes SystemCacheSizes();
+
+// The CPUs that this process should keep busy; at least 1.
+int UsableCpus();
+
+// On AArch64, whose feature registers a program may not read.
+bool HasNeonDotProducts();
+
+// Whether this process may use AMX's registers, if the CPU has them. The first call asks for that,
+// which cannot be undone.
+bool RequestTileState();
+
+// The shared library that has this code is never unloaded from now on.
+void KeepLoaded(void (*code)());
+
+// Either may be null. Nothing is ever called on a system without fork.
+void CallAroundFork(void (*before)(), void (*in_child)());
+
+#if defined(__linux__)
+// What a folder like /sys/devices/system/cpu/cpu0/cache lists; 0 for a level that it lacks.
+CacheSizes ReadCacheSizes(const char* folder);
+#endif
+
+}  // namespace padless::internal
+
+#endif  // PADLESS_SRC_RUNTIME_SYSTEM_H_
