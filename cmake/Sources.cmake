@@ -68,6 +68,7 @@ target_sources(padless PRIVATE
   src/ops/conv/direct/pane_bias.cc
   src/ops/conv/direct/panels.cc
   src/ops/conv/direct/phases.cc
+  src/ops/conv/direct/pruned.cc
   src/ops/conv/direct/row_ends.cc
   src/ops/conv/direct/stager.cc
   src/ops/conv/direct/tap_by_tap.cc
@@ -142,6 +143,9 @@ target_compile_options(padless PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blo
 # And so do copies of blocks that save a jump, and the padding before functions and jumps.
 target_compile_options(padless PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-freorder-blocks-algorithm=simple;-fno-align-jumps;-fno-align-functions>")
 
+# And so does the way out of a function on an exception, which has a call for each of its vectors.
+target_compile_options(padless PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-sized-deallocation;-fno-partial-inlining;-fno-thread-jumps>")
+
 # A program links most of each of these folders in any case. Compiled as one source, a folder takes
 # a third of the time, and has one copy of each inline function.
 if(NOT CMAKE_UNITY_BUILD)
@@ -150,6 +154,10 @@ if(NOT CMAKE_UNITY_BUILD)
   foreach(source IN LISTS sources)
     if(source MATCHES "^src/(ops/)?(conv|exec|graph|planner|pool|resize)/")
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
+    elseif(source MATCHES "^src/ops/(elementwise|reduce)/")  # Only graphs use them.
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP graph)
+    elseif(source MATCHES "^src/ops/(gradient_stage|scatter).cc")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP gradient)
     elseif(source MATCHES "^src/ops/(checked_view|copy|copy_blocks|layout|operator|plan|run|tensor).cc")
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP operator)
     elseif(source MATCHES "^src/bindings/(c_graph)?")

@@ -82,6 +82,25 @@ TEST_F(GraphFusion, APadAndARepetitionGoIntoTheWindow) {
             (Steps{"pad", "pool"}));
 }
 
+TEST_F(GraphFusion, APReluWithASlopeForEachChannelGoesIntoTheKernel) {
+  const auto steps_with = [&](const Shape& slopes) {
+    const GraphValue x = Input();
+    return StepsOf(g_.Binary(BinaryOp::kPRelu, g_.Add(Conv(x, 8, 8), x), Filled(slopes, 0.1F)));
+  };
+  EXPECT_EQ(steps_with({8}), Steps{"direct; in the kernel: add, prelu"});
+  EXPECT_EQ(steps_with({6, 8}), Steps{"direct; in the kernel: add; on the way out: prelu"});
+}
+
+TEST_F(GraphFusion, APointwiseLayerGoesBeforeAResizeThatEnlarges) {
+  const auto steps_to = [&](int64_t size, int64_t kernel) {
+    const GraphValue resized = g_.Resize(Input(), {.mode = ResizeMode::kLinear}, {size, size});
+    return StepsOf(Conv(resized, 8, 8, kernel));
+  };
+  EXPECT_EQ(steps_to(9, 1), (Steps{"direct", "resize_linear"}));
+  EXPECT_EQ(steps_to(8, 1), (Steps{"resize_linear", "direct"}));
+  EXPECT_EQ(steps_to(9, 3), (Steps{"resize_linear", "direct"}));
+}
+
 TEST_F(GraphFusion, SpelledOutCurvesBecomeOneFunction) {
   GraphValue x = Input();
   EXPECT_EQ(StepsOf(g_.Multiply(g_.Activate(x, Activation::Sigmoid()), x)),

@@ -90,6 +90,11 @@ TEST_F(Passes, ReadStoredWeights) {
   // This bias is no whole number of the sums' units.
   EXPECT_EQ(After(kPass, ByteConv(Bytes(), {1, 2, 3, 4.25})), "conv(dequantize(x0))");
   EXPECT_EQ(After(kPass, ByteConv(Input())), "conv(x0)");
+  // Quantizers give a dead channel the lowest bias, which only zero weights leave within 32 bits.
+  const std::vector<double> lowest = {INT32_MIN * double{kBytes.scale}, 0, 0, 0};
+  EXPECT_EQ(After(kPass, ByteConv(Bytes(), lowest)), "conv(dequantize(x0))");
+  std::fill_n(bytes_.begin(), 4, 0);
+  EXPECT_EQ(After(kPass, ByteConv(Bytes(), lowest)), "conv(x0)");
 }
 
 TEST_F(Passes, FoldConstants) {
@@ -201,6 +206,12 @@ TEST_F(Passes, FoldIntoOperators) {
 TEST_F(Passes, FoldingLeavesLargeSharedWeightsAlone) {
   EXPECT_EQ(After("fold into operators", g_.Multiply(Conv(Conv(Input(), 128), 128), g_.Scalar(3))),
             "multiply(conv(conv(x0)), constant)");
+}
+
+TEST_F(Passes, ConvolveBeforeEnlarging) {
+  EXPECT_EQ(
+      After("convolve before enlarging", Conv(g_.Resize(Input(), {ResizeMode::kLinear, {2}}))),
+      "either(resize(conv(x0)), conv(resize(x0)))");
 }
 
 TEST_F(Passes, FoldQuantizers) {

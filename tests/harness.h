@@ -95,6 +95,8 @@ inline bool SameBits(const Array& a, const Array& b) {
          });
 }
 
+inline bool HasSparseTiles(Isa isa) { return isa != Isa::kSse2; }
+
 // A float convolution of Gaussian data with a bias. `weights` is kOHWI.
 inline Problem GaussianConv(const Shape& input, const Shape& weights, ConvOptions options = {}) {
   options.groups = input.back() / weights.back();

@@ -119,8 +119,11 @@ TEST_P(TableTest, EveryAlgorithmIsReachedByItsOptionAndIsRight) {
     Problem transposed = ConvOf({}, {1, 3, 1, {1, 16}},
                                 {.window = {.strides = {1, 16}}, .algorithm = algorithm->option});
     transposed.op = Op::kConvTranspose;
+    Problem pruned = ConvOf({}, {1, 200, 200, {1, 1}}, {.algorithm = algorithm->option});
+    Scatter(pruned.weights, 0, 97, 1);
+    if (algorithm == &internal::kPrunedAlgorithm && !HasSparseTiles(GetParam())) continue;
     for (const Problem& problem :
-         {transposed, ConvOf({}, {1, 9, 10, {3, 3}}, {.algorithm = algorithm->option}),
+         {transposed, pruned, ConvOf({}, {1, 9, 10, {3, 3}}, {.algorithm = algorithm->option}),
           ConvOf({}, {1, 9, 10, {3, 3}}, {.upsample = {2}, .algorithm = algorithm->option}),
           ConvOf({}, {16, 1, 1, {3, 3}}, {.algorithm = algorithm->option})}) {
       if (MakeOperator(problem, GetParam()).ok())

@@ -1,5 +1,6 @@
 // Skipping the multiplies by zero: when it happens, and that it changes no bit.
 #include <cfenv>
+#include <set>
 
 #include "src/ops/conv/conv.h"
 #include "src/ops/conv/direct/kernel_choice.h"
@@ -59,6 +60,25 @@ TEST_P(Zeros, RandomLayersHaveTheBitsOfTheDirectTile) {
   }
 }
 
+TEST_P(Zeros, PrunedLayersAreRightAlsoWhereAZeroWeightMeetsAnInfinity) {
+  Dice dice(FromEnvironment("PADLESS_TEST_SEED", 1));
+  std::set<std::string> reached;
+  for (int64_t i = 0; i < FromEnvironment("PADLESS_TEST_CASES", 300) / 10 && !HasFailure(); ++i) {
+    const int64_t inputs = dice.Pick({30, 48, 97, 201});
+    Problem problem =
+        GaussianConv({dice.Between(1, 2), dice.Between(1, 13), dice.Between(1, 15), inputs},
+                     {dice.Pick({29, 64, 70, 530}), 1, 1, inputs}, Same(ConvAlgorithm::kDirect));
+    Scatter(problem.weights, 0, dice.Pick({85, 97, 100}), 7);
+    problem.conv.window.strides = {dice.Pick({1, 1, 2})};
+    problem.conv.activation = dice.Pick({Activation{}, Activation::Relu(), Activation::Silu()});
+    if (dice.OneIn(2)) problem.residual = Gaussian(Solve(problem, GetParam())->output.shape, 6);
+    if (dice.OneIn(2))
+      problem.input.values[dice.Between(0, inputs - 1)] = dice.Pick({INFINITY, NAN});
+    reached.insert(ExpectCorrectInAnyStyle(problem, GetParam(), dice));
+  }
+  EXPECT_EQ(reached.contains("direct_pruned"), HasSparseTiles(GetParam()));
+}
+
 TEST_P(Zeros, AZeroSumKeepsItsSignInEveryRoundingMode) {
   for (const int mode : {FE_TONEAREST, FE_DOWNWARD, FE_UPWARD}) {
     for (const double bias : {0.0, -0.0}) {
@@ -88,7 +108,7 @@ TEST_P(Zeros, EachGroupOfPixelsTakesTheTileThatSuitsIt) {
       *ReadConv(*internal::SelectMachine(GetParam()),
                 {{weights.data(), {kChannels, 1, kChannels}}, WeightLayout::kOHWI}, {}, {}, false);
   const auto& kernel = GeneralDirectKernel(*conv.machine.kernels, conv.spec.types);
-  if (GetParam() == Isa::kSse2) GTEST_SKIP() << "SSE2 has no sparse tile";
+  if (!HasSparseTiles(GetParam())) GTEST_SKIP() << "SSE2 has no sparse tile";
   const internal::DirectFilter filter(kernel, conv.spec, conv.filter, conv.machine);
   internal::ScratchLayout layout;
   const internal::ZeroSkipper skipper(filter, conv.machine.caches, layout);

@@ -103,10 +103,43 @@ struct SparseArgs {
   char* sums;  // Room for kMostSparseVectors of each pixel.
 };
 
+// The pruned tile, for a 1x1 layer whose weights are mostly zero. Its lanes are pixels, so that it
+// can leave out any one weight.
+inline constexpr int kPrunedVectors = 8;   // Of pixels.
+inline constexpr int kPrunedOutputs = 32;  // It stores so many channels at a time.
+inline constexpr int kLeastPrunedSlab = 4;
+
+// The weights of some neighbouring inputs that are not zero, output by output.
+struct PrunedSlab {
+  int64_t first_input;
+  int inputs;
+  const uint32_t*
+      starts;  // Where each output's weights begin in the lists, and the last one's end.
+};
+
+struct PrunedArgs {
+  Buffers buffers;
+  const Offsets* pixels;
+  int count;  // At most kPrunedVectors of lanes.
+  const PrunedSlab* slabs;
+  int64_t slab_count;
+  const float* weights;
+  const uint16_t* rows;  // For each weight, the bytes from `planes` to its input.
+  int64_t first_output;  // A multiple of kPrunedOutputs.
+  int64_t end_output;
+  Epilogue epilogue;
+  // Scratch, in rows of kPrunedVectors.
+  char* planes;  // One for each input of a slab.
+  char*
+      sums;  // One for each output, or with one slab, kPrunedOutputs. Both are rounded up to that.
+  char* tile;  // kPrunedOutputs.
+};
+
 struct SparseKernel {
   // It returns false, and stores nothing, if adding a zero would have changed a sum.
   bool (*run)(const SparseArgs& args);
   int64_t (*count_zeros)(const char* floats, int64_t count);
+  void (*run_pruned)(const PrunedArgs& args);
 };
 
 // The type of a packed weight. An 8-bit one is widened to fill its share of a lane.

@@ -1,6 +1,7 @@
 // The products that tile.h is instantiated with, but for the 8-bit dense one.
 #include "kernels/direct/float_product.h"
 #if !defined(PADLESS_FEW_TILES)
+#include "kernels/direct/pruned_tile.h"
 #include "kernels/direct/sparse_tile.h"
 #endif
 
@@ -128,7 +129,7 @@ struct Spread : Base {
 constexpr const SparseKernel* kSparse = nullptr;
 #else
 constexpr SparseKernel kSparseTile = {ConvolveSparse<(Broadcast::kTilePixels[4] > 0 ? 4 : 3)>,
-                                      CountZeros};
+                                      CountZeros, ConvolvePruned};
 constexpr const SparseKernel* kSparse = &kSparseTile;
 #endif
 

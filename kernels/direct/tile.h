@@ -213,7 +213,11 @@ PADLESS_INLINE void ConvTile(const DirectArgs& args, const Panel& panel, const O
     Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);
     Output outputs[kPixels][kVectors];
     ForEachSum(sums, [&](Sum sum, int m, int v) { outputs[m][v] = Recast<Output>(sum); });
-    StoreTile(args.epilogue, args.buffers, outputs, to);
+    if constexpr (kBroadcastsFloats<P> && kPixels + 1 >= P::kTilePixels[kVectors]) {
+      StoreTile</*kTakesSlopes=*/true>(args.epilogue, args.buffers, outputs, to);
+    } else {
+      StoreTile(args.epilogue, args.buffers, outputs, to);
+    }
   } else {
     ForEachSum(sums, [](Sum& sum, int, int) { sum = Splat(0.0F); });
     Accumulate<P>(args, panel, sums, pixels, inputs, fetcher);

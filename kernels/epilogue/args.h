@@ -55,6 +55,7 @@ struct Epilogue {
   const void* bias;               // Of the sum's type.
   Curve curve;                    // For float outputs.
   Requantization requantization;  // For 32-bit integer sums.
+  const float* slopes = nullptr;  // For kLeakyRelu: one for each channel, in place of the curve's.
 };
 
 // Where a tile goes: `width` channels from `channel` on, of the first `count` pixels. Only the

@@ -157,6 +157,16 @@ void StoreWideTile(const Epilogue& epilogue, const Buffers& buffers, const Ints*
 void StoreFloatTile(const Epilogue& epilogue, const Buffers& buffers, const void* tile, int vectors,
                     const Destination& to) {
   const auto* const sums = static_cast<const Floats*>(tile);
+  if (epilogue.slopes != nullptr) {
+    return ForEachVector(sums, vectors, to,
+                         [&](Floats sum, const Offsets& at, int64_t channel, int lanes) {
+                           const int64_t byte = channel * kFloatBytes;
+                           if (buffers.residual != nullptr)
+                             sum += LoadFirst(buffers.residual + at.residual + byte, lanes);
+                           StoreLanes(buffers.output + at.output + byte,
+                                      PRelu(sum, Load(epilogue.slopes + channel)), lanes);
+                         });
+  }
   curves::WithCurve(epilogue.curve, [&](auto curve) {
     if (buffers.residual == nullptr && to.width == vectors * kLanes) {
       if (vectors == 1) return StoreWholePixels<1>(curve, buffers.output, sums, to);

@@ -1,8 +1,8 @@
 // The epilogue of every convolution kernel: from a register tile of sums to the output.
 //
-// A clamp is inline, and in large tiles so is hard-swish, which costs less than the call would.
-// Other curves go through one shared function, and so does a channel tail without masks, so that
-// each of the many tile shapes stays small. store_bytes.h has the part for 8-bit outputs.
+// A clamp is inline, and in large tiles so are hard-swish and PReLU, which cost less than the call
+// would. Other curves go through one shared function, and so does a channel tail without masks, so
+// that each of the many tile shapes stays small. store_bytes.h has the part for 8-bit outputs.
 #ifndef PADLESS_KERNELS_EPILOGUE_STORE_H_
 #define PADLESS_KERNELS_EPILOGUE_STORE_H_
 
@@ -147,24 +147,37 @@ struct FloatResults {
   const Floats (&values)[kPixels][kVectors];
 };
 
-template <int kPixels, int kVectors>
+PADLESS_INLINE Floats PRelu(Floats x, Floats slope) {
+  return Select(x < Splat(0.0F), x * slope, x);
+}
+
+// kTakesSlopes is for the tiles that mostly come before a PReLU.
+template <bool kTakesSlopes = false, int kPixels, int kVectors>
 PADLESS_INLINE void StoreTile(const Epilogue& epilogue, const Buffers& buffers,
                               Floats (&sums)[kPixels][kVectors], const Destination& to) {
   constexpr bool kIsLarge = kPixels * kVectors >= 7;
   CurveKind curve = epilogue.curve.kind;
   if (__builtin_expect(curve > CurveKind::kClamp || buffers.residual != nullptr, 0)) {
+    const bool has_slopes = kTakesSlopes && kIsLarge && epilogue.slopes != nullptr;
     if (kIsLarge && curve == CurveKind::kHardSwish && buffers.residual == nullptr) {
       ForEachSum(sums, [](Floats& sum, int, int) {
         Settle(sum = curves::HardSwish(Bundle<1>::Of(sum)).at[0]);
       });
       curve = CurveKind::kNone;
-    } else if (curve > CurveKind::kClamp || to.width != kVectors * kLanes) {
+    } else if ((curve > CurveKind::kClamp && !has_slopes) || to.width != kVectors * kLanes) {
       return SpillAndStore(epilogue, buffers, sums, to);
-    } else {
+    } else if (!has_slopes || buffers.residual != nullptr) {
       const char* residual = buffers.residual + to.channel * kFloatBytes;
       ForEachSum(sums, [&](Floats& sum, int m, int v) {
         if (m < to.count) sum += Load(residual + to.pixels[m].residual + v * kVectorBytes);
       });
+    }
+    if (has_slopes) {
+      const float* const slopes = epilogue.slopes + to.channel;
+      ForEachSum(sums, [&](Floats& sum, int, int64_t v) {
+        Settle(sum = PRelu(sum, Load(slopes + v * kLanes)));
+      });
+      curve = CurveKind::kNone;
     }
   }
   if (__builtin_expect(curve != CurveKind::kNone, 1)) {

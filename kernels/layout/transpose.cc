@@ -1,74 +1,17 @@
 // Matrix transposition, for layout conversion and for packing weights.
-#include <utility>
-
-#include "kernels/simd.h"
+#include "kernels/layout/squares.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-// The side of a square whose rows have 128 bits, within which shuffles are cheap on every CPU.
-template <class T>
-constexpr int kSide = 16 / sizeof(T);
-
-template <int kCount>
-using Indices = std::make_integer_sequence<int, kCount>;
-
-template <class Vector, int... kLane>
-PADLESS_INLINE auto Join(Vector low, Vector high, std::integer_sequence<int, kLane...> /*lanes*/) {
-  return __builtin_shufflevector(low, high, kLane...);
-}
-
-// The same row of some squares, side by side.
-template <class T, int kSquares>
-PADLESS_INLINE Lanes<T, kSquares * kSide<T>> LoadRows(const char* from, int64_t square_stride) {
-  if constexpr (kSquares == 1) {
-    Lanes<T, kSide<T>> row;
-    __builtin_memcpy(&row, from, sizeof(row));
-    return row;
-  } else {
-    constexpr int kHalf = kSquares / 2;
-    return Join(LoadRows<T, kHalf>(from, square_stride),
-                LoadRows<T, kHalf>(from + kHalf * square_stride, square_stride),
-                Indices<kSquares * kSide<T>>());
-  }
-}
-
-// In each square, interleaves the first or the second halves of two rows.
-template <class T, int kHalf, class Vector, int... kLane>
-PADLESS_INLINE Vector ZipRows(Vector a, Vector b, std::integer_sequence<int, kLane...> /*lanes*/) {
-  constexpr int kCount = sizeof...(kLane);
-  return __builtin_shufflevector(a, b,
-                                 (kLane % 2 * kCount + kLane / kSide<T> * kSide<T> +
-                                  (kHalf * kSide<T> + kLane % kSide<T>) / 2)...);
-}
-
-// Transposes squares that lie one below the other, so that each store is a whole vector. A round
-// interleaves row i with row i + kSide / 2, and log2(kSide) rounds transpose a square.
 template <class T, int kSquares>
 PADLESS_INLINE void TransposeSquares(const char* input, int64_t input_stride, char* output,
                                      int64_t output_stride) {
-  constexpr int kRows = kSide<T>;
-  using Vector = Lanes<T, kSquares * kRows>;
-  Vector rows[kRows];
-  PADLESS_UNROLL
-  for (int i = 0; i < kRows; ++i) {
-    rows[i] = LoadRows<T, kSquares>(input + i * input_stride, kRows * input_stride);
-  }
-  PADLESS_UNROLL
-  for (int round = 1; round < kRows; round *= 2) {
-    Vector zipped[kRows];
-    PADLESS_UNROLL
-    for (int64_t i = 0; i < kRows / 2; ++i) {
-      zipped[2 * i] = ZipRows<T, 0>(rows[i], rows[i + kRows / 2], Indices<kSquares * kRows>());
-      zipped[2 * i + 1] = ZipRows<T, 1>(rows[i], rows[i + kRows / 2], Indices<kSquares * kRows>());
-    }
-    PADLESS_UNROLL
-    for (int i = 0; i < kRows; ++i) rows[i] = zipped[i];
-  }
-  PADLESS_UNROLL
-  for (int i = 0; i < kRows; ++i) {
-    __builtin_memcpy(output + i * output_stride, &rows[i], sizeof(Vector));
-  }
+  TransposeRows<T, kSquares>([=](int i) { return input + i * input_stride; },
+                             [=](int i, auto column) {
+                               __builtin_memcpy(output + i * output_stride, &column,
+                                                sizeof(column));
+                             });
 }
 
 // Goes in blocks one cache line wide and high, so that each line is finished before power-of-two

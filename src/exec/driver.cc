@@ -99,10 +99,13 @@ class Tasks {
 };
 
 // The second thread must repay a barrier. Further ones add little to that.
-int SlotsFor(const Cost& cost, int most) {
-  if (most == 1 || cost.cycles < tuning::kLeastSharedCycles[HostFamily()]) return 1;
+int SlotsFor(const Cost& cost, const Team& team) {
+  const bool is_spinning = team.has_just_worked && team.executor.parallel_for == nullptr;
+  const tuning::Row& least =
+      is_spinning ? tuning::kLeastCyclesToStayShared : tuning::kLeastSharedCycles;
+  if (team.slots == 1 || cost.cycles < least[HostFamily()]) return 1;
   return static_cast<int>(
-      std::min<double>(cost.cycles / tuning::kLeastCyclesPerThread[HostFamily()], most));
+      std::clamp<double>(cost.cycles / tuning::kLeastCyclesPerThread[HostFamily()], 2, team.slots));
 }
 
 }  // namespace
@@ -113,7 +116,7 @@ int64_t Nanoseconds() {
 
 int RunStage(const Stage& stage, const Box& pixels, const Operands& operands, const Team& team) {
   const Cost cost = stage.CostOf(pixels);
-  const int slots = SlotsFor(cost, team.slots);
+  const int slots = SlotsFor(cost, team);
   const Tasks tasks(pixels, stage.blocks(), cost, slots);
   RunTasks(team.executor, slots, tasks.size(), [&](int slot, int64_t task) {
     const auto on_task = team.profiler.on_task;

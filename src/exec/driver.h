@@ -14,6 +14,7 @@ struct Team {
   int slots = 1;
   char* scratch = nullptr;  // The stage's, once for each slot, from the start of a cache line.
   Profiler profiler = {};
+  bool has_just_worked = false;  // Several of its threads have computed the stage before this one.
 };
 
 // The clock of a profile.

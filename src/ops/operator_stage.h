@@ -81,6 +81,8 @@ class OperatorStage : public Stage {
   // The activation that follows the sum and the residual, which a graph may set before the first
   // use. Null if the stage has no such place, or its operator has filled it.
   virtual kernels::Curve* FreeCurve() { return nullptr; }
+  // Fills that free place with a PReLU, if the stage can. There is a slope for each channel.
+  virtual bool TakeSlopes(const float* /*slopes*/) { return false; }
 
   void VisitInputs(int axis, Interval outputs, FunctionRef<Interval> visit) const override {
     if (geometry_.backward) return VisitOutputsReading(geometry_.axes[axis], outputs, visit);

@@ -58,7 +58,7 @@ Result<ResampledAxis> ResampledAxis::ByStep(const ResizeOptions& options, int64_
   } else if (output_size > ends) {
     axis.step_ = static_cast<float>(input_size - ends) / static_cast<float>(output_size - ends);
   }
-  axis.rounding_ = NearestRounding::kFloor;
+  if (options.rounding != NearestRounding::kHalfUp) axis.rounding_ = NearestRounding::kFloor;
   return axis;
 }
 
@@ -124,9 +124,10 @@ inline TapPair ResampledAxis::TapsAt(Real coordinate) const {
   }
   constexpr auto kTie = Real{1e-6F};  // Halfway, but for the coordinate's rounding errors.
   const Real past_half = fraction - Real{0.5};
-  const bool up = (rounding_ == NearestRounding::kHalfDown && past_half > kTie) ||
-                  (rounding_ == NearestRounding::kHalfUp && past_half >= -kTie) ||
-                  (rounding_ == NearestRounding::kCeil && fraction > 0);
+  const bool up =
+      (rounding_ == NearestRounding::kHalfDown && past_half > kTie) ||
+      (rounding_ == NearestRounding::kHalfUp && past_half >= (step_ != 0 ? 0 : -kTie)) ||
+      (rounding_ == NearestRounding::kCeil && fraction > 0);
   const int64_t nearest = below + (up ? 1 : 0);
   return {nearest, nearest};
 }

@@ -32,9 +32,10 @@ class ResampledAxis {
                                        float scale);
   static Result<ResampledAxis> ToSize(const ResizeOptions& options, int64_t input_size,
                                       int64_t output_size);
-  // As PyTorch resizes: it multiplies by a step, rounded to a float, where ONNX divides by a scale.
-  // The step is 1 / scale, or else 0, which stands for that of the sizes. kNearest rounds down, and
-  // for kHalfPixel does not move the coordinate back by a half.
+  // As PyTorch and LiteRT resize: they multiply by a step, rounded to a float, where ONNX divides
+  // by a scale. The step is 1 / scale, or else 0, which stands for that of the sizes. kNearest
+  // rounds down unless told kHalfUp, and for kHalfPixel does not move the coordinate back by a
+  // half.
   static Result<ResampledAxis> ByStep(const ResizeOptions& options, int64_t input_size,
                                       int64_t output_size, float step);
 

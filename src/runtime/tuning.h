@@ -56,6 +56,9 @@ struct Row {
 // Cycles of work that repay a second thread. Timed: starting and joining one that spins takes up to
 // 10,000.
 inline constexpr Row kLeastSharedCycles = {32000, 32000, 32000, 32000};
+// The same just after a shared stage, on the default threads. They still spin, and one thread alone
+// would have to fetch its inputs from the others' caches. Fitted.
+inline constexpr Row kLeastCyclesToStayShared = {4000, 4000, 4000, 4000};
 // Cycles that each thread then gets at least. Estimated.
 inline constexpr Row kLeastCyclesPerThread = {6000, 6000, 6000, 6000};
 // The time to read a stage's weights and inputs once, over that to compute it. Estimated.
@@ -132,6 +135,10 @@ inline constexpr Row kSlowdownByLoops = {3, 3, 3, 3};
 inline constexpr Row kSlowdownByPhases = {1.2, 1.2, 1.2, 1.2};
 // Of computing a transposed layer's phases as channels, which are then copied.
 inline constexpr Row kSlowdownByCopying = {1.25, 1.25, 1.25, 1.25};
+// Cycles in the pruned tile: to start and end one output's list of weights, and to transpose one
+// vector on its way in or out. Estimated.
+inline constexpr Row kCyclesPerPrunedList = {16, 16, 16, 16};
+inline constexpr Row kCyclesToTransposeVector = {3, 3, 4, 3};
 // What strips of pixels must promise, or they are not used.
 inline constexpr Row kLeastGainByStrips = {1.3, 1.3, 1.3, 1.3};
 // Multiplies that take as long as widening an 8-bit input.

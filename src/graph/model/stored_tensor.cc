@@ -25,8 +25,9 @@ bool StoredTensor::SumsFit(std::optional<int> output_axis,
   // A reach is the most that the products of one output can sum to.
   const auto fit = [&](const std::vector<double>& reaches) {
     for (size_t i = 0; i < std::max(whole_bias.size(), reaches.size()); ++i) {
-      const double most = AxisEntry(reaches, i, 0.0) + std::abs(AxisEntry(whole_bias, i, 0.0));
-      if (std::isnan(most) || most > INT32_MAX) return false;
+      const double reach = AxisEntry(reaches, i, 0.0);
+      const double bias = AxisEntry(whole_bias, i, 0.0);
+      if (std::isnan(bias) || bias + reach > INT32_MAX || bias - reach < INT32_MIN) return false;
     }
     return true;
   };

@@ -159,6 +159,37 @@ Status FoldIntoOperators(Rewriter& g) {
   });
 }
 
+// A resize takes weighted means of pixels, so a 1x1 convolution may as well come before it. That
+// saves multiplies wherever the resize at least doubles the pixels, unless it then has far more
+// channels.
+Status ConvolveBeforeEnlarging(Rewriter& g) {
+  return g.ForEachNode([&](NodeId id) -> Status {
+    const auto* const conv = g[id].As<ConvNode>();
+    if (conv == nullptr || g.Readers(id) == 0 || conv->problem->quantization) return {};
+    const NodeId resize = g[id].inputs[0];
+    const ConvSpec& spec = conv->problem->spec;
+    const auto stays_in_place = [](const AxisSpec& axis) {
+      return axis.kernel * axis.stride * axis.upsample == 1 && !HasPads(axis);
+    };
+    constexpr int64_t kManyInputs = 32;
+    if (!g[resize].OptionsAs<ResizeOptions>() || g.Readers(resize) != 1 || spec.transposed ||
+        !std::ranges::all_of(spec.axes, stays_in_place) ||
+        spec.curve.kind != kernels::CurveKind::kNone ||
+        spec.filter.group_inputs < std::min(spec.filter.group_outputs, kManyInputs)) {
+      return {};
+    }
+    const NodeId small = g[resize].inputs[0];
+    const auto pixels = [&](NodeId x) { return g.Product(g.ShapeOf(x), 1, g[x].rank - 1); };
+    const SizeOperand twice = g.Combine(BinaryOp::kMultiply, pixels(small), {2});
+    const SizeOperand capped = g.Combine(BinaryOp::kMinimum, pixels(resize), twice);
+    // Unlike AddCopy, this counts as another user of the weights.
+    const NodeId first = g.AddLikeInput(ConvNode(*conv), {small});
+    const std::vector<NodeId> ways = {g.AddCopy(resize, {first}), g.AddCopy(id, {resize})};
+    g.Replace(id, g.AddLikeInput(EitherNode{}, ways, {capped, twice}));
+    return {};
+  });
+}
+
 // An 8-bit convolution whose result is only quantized, perhaps after a clamp, rounds its sums
 // itself.
 Status FoldQuantizers(Rewriter& g) {

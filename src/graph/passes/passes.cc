@@ -28,6 +28,7 @@ constexpr std::array kPasses = {
     // A curve's constants must not be folded away before it is found.
     Pass{"find curves", FindCurves},
     Pass{"fold into operators", FoldIntoOperators},
+    Pass{"convolve before enlarging", ConvolveBeforeEnlarging},
     Pass{"fold quantizers", FoldQuantizers},
     Pass{"part biases from shared weights", PartBiasesFromSharedWeights},
     Pass{"tabulate byte functions", TabulateByteFunctions},

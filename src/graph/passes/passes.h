@@ -28,6 +28,7 @@ Status DropRoundTrips(Rewriter& g);     // arithmetic.cc
 Status ComputeOnBytes(Rewriter& g);     // quantize.cc
 Status FindCurves(Rewriter& g);         // curves.cc
 Status FoldIntoOperators(Rewriter& g);  // fold.cc
+Status ConvolveBeforeEnlarging(Rewriter& g);
 Status FoldQuantizers(Rewriter& g);
 Status PartBiasesFromSharedWeights(Rewriter& g);  // pack.cc
 Status TabulateByteFunctions(Rewriter& g);        // tabulate.cc

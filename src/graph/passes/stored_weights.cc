@@ -15,7 +15,10 @@ std::optional<int> OutputAxis(const StoredConv& conv) {
   if (conv.layout == WeightLayout::kIOHW) {
     return conv.options.groups == 1 ? std::optional(1) : std::nullopt;
   }
-  return conv.layout == WeightLayout::kHWIO ? conv.weights.view.shape().size() - 1 : 0;
+  const int last = conv.weights.view.shape().size() - 1;
+  if (conv.layout == WeightLayout::kHWIO || conv.layout == WeightLayout::k1HWO) return last;
+  const bool is_first = conv.layout == WeightLayout::kOIHW || conv.layout == WeightLayout::kOHWI;
+  return is_first ? std::optional(0) : std::nullopt;
 }
 
 // The bias in units of the sums. There is none if the weights cannot multiply bytes of this scale,

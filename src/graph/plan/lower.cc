@@ -130,9 +130,9 @@ class Lowerer {
     return Program(std::move(instructions));
   }
 
-  // Hands an addition and a curve that follow the operator to its kernel, which applies them to the
-  // sums in registers. Removes them from `group`, and returns the last node that the kernel
-  // computes.
+  // Hands an addition and a curve or a PReLU that follow the operator to its kernel, which applies
+  // them to the sums in registers. Removes them from `group`, and returns the last node that the
+  // kernel computes.
   NodeId FuseIntoKernel(NodeId id, std::vector<NodeId>& group, Step& step) {
     kernels::Curve* const curve = measured_[id].stage->FreeCurve();
     if (curve == nullptr) return id;
@@ -160,6 +160,15 @@ class Lowerer {
         (NodeOf(*activation).IsClamp() || ShapeOf(id).back() >= kLeastChannelsForCurve)) {
       *curve = NodeOf(*activation).As<ElementwiseNode>()->curve;
       take(activation);
+    } else if (const auto prelu = only_reader(last, kernels::Function::kPRelu);
+               prelu != group.end()) {
+      const auto* const slopes = NodeOf(NodeOf(*prelu).inputs[1]).As<ConstantNode>();
+      const int64_t channels = ShapeOf(id).back();
+      if (slopes != nullptr && slopes->shape.back() == channels &&
+          Volume(slopes->shape) == channels &&
+          measured_[id].stage->TakeSlopes(static_cast<const float*>(slopes->elements.get()))) {
+        take(prelu);
+      }
     }
     return last;
   }

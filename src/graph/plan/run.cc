@@ -103,7 +103,7 @@ void Report(const Step& step, int threads, int64_t begin, const Profiler& profil
 }
 
 void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edges& edges,
-              char* arena, const Team& team) {
+              char* arena, Team team) {
   const auto locate = [&](const Placement& placement) -> Operand {
     if (placement.buffer == kNoBuffer) return {};
     const Buffer& buffer = plan.buffers[placement.buffer];
@@ -133,6 +133,7 @@ void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edge
                                   .forward_input = locate(step.forward_input),
                                   .arguments = std::span(arguments).first(step.arguments.size())},
                                  team);
+    team.has_just_worked = threads > 1;
     if (is_profiled) Report(step, threads, begin, team.profiler);
   }
 }

@@ -9,9 +9,9 @@
 namespace padless::internal {
 namespace {
 
-constexpr std::array kAlgorithms = {&kDirectAlgorithm,  &kMergedAlgorithm, &kPhasesAlgorithm,
-                                    &kAmxAlgorithm,     &kBfloatAlgorithm, &kSlidingAlgorithm,
-                                    &kWinogradAlgorithm};
+constexpr std::array kAlgorithms = {&kDirectAlgorithm,  &kMergedAlgorithm,  &kPhasesAlgorithm,
+                                    &kPrunedAlgorithm,  &kAmxAlgorithm,     &kBfloatAlgorithm,
+                                    &kSlidingAlgorithm, &kWinogradAlgorithm};
 
 // Without a hint, the algorithm is chosen for the middle of a typical network: a map of this size,
 // or a signal of this length.

@@ -42,6 +42,7 @@ struct Algorithm {
 extern const Algorithm kDirectAlgorithm;
 extern const Algorithm kMergedAlgorithm;
 extern const Algorithm kPhasesAlgorithm;
+extern const Algorithm kPrunedAlgorithm;
 extern const Algorithm kAmxAlgorithm;
 extern const Algorithm kBfloatAlgorithm;
 extern const Algorithm kSlidingAlgorithm;

@@ -75,6 +75,14 @@ kernels::Curve* ConvStage::FreeCurve() {
   return signature().takes_residual && curve_.kind == kernels::CurveKind::kNone ? &curve_ : nullptr;
 }
 
+bool ConvStage::TakeSlopes(const float* slopes) {
+  if (!NumbersChannelsPlainly()) return false;
+  curve_.kind = kernels::CurveKind::kLeakyRelu;
+  slopes_.resize(spec().filter.outputs() + kernels::kMaxOverread);
+  std::copy_n(slopes, spec().filter.outputs(), slopes_.data());
+  return true;
+}
+
 Interval ConvStage::InputChannels(Interval outputs) const {
   const FilterShape& filter = spec().filter;
   return {outputs.begin / filter.group_outputs * filter.group_inputs,

@@ -38,10 +38,13 @@ class ConvStage : public OperatorStage {
   double Multiplies() const final;
   bool IsPointwise() const final;
   kernels::Curve* FreeCurve() final;
+  bool TakeSlopes(const float* slopes) final;
 
  protected:
   // Without a bias.
-  kernels::Epilogue Epilogue() const { return {nullptr, curve_, spec().requantizer.Args()}; }
+  kernels::Epilogue Epilogue() const {
+    return {nullptr, curve_, spec().requantizer.Args(), slopes_.empty() ? nullptr : slopes_.data()};
+  }
   const ConvSpec& spec() const { return op_.spec(); }
   const CacheSizes& caches() const { return op_.machine().caches; }
 
@@ -56,8 +59,12 @@ class ConvStage : public OperatorStage {
   Interval InputChannels(Interval outputs) const final;
 
  private:
+  // Whether its kernel's epilogue counts channels as the output does.
+  virtual bool NumbersChannelsPlainly() const { return false; }
+
   const ConvOperator& op_;
   kernels::Curve curve_;
+  std::vector<float> slopes_;
 };
 
 }  // namespace padless::internal

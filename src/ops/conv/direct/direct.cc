@@ -50,6 +50,8 @@ class DirectStage final : public ConvStage {
   }
 
  private:
+  bool NumbersChannelsPlainly() const override { return filter_.strip().pixels == 1; }
+
   Cost DenseCostOf(const Box& outputs) const {
     const FilterShape& shape = spec().filter;
     const kernels::PanelLayout& layout = filter_.kernel().layout;

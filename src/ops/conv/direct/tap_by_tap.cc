@@ -126,6 +126,7 @@ void TapByTap::ConvolveBlock(const Box& pixels, std::span<const kernels::Panel> 
   args.buffers = addressing.buffers;
   args.segment_count = 0;
   args.epilogue.curve = epilogue.curve;
+  args.epilogue.slopes = epilogue.slopes;
   to_output.origin.input = 0;
   args.pixels = BoxLoops(pixels, to_output).AsBox();
   filter_.kernel().run(args);
