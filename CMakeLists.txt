@@ -17,6 +17,7 @@ option(PADLESS_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_L
 option(PADLESS_BUILD_BENCHMARKS "Build padless_bench" ${PROJECT_IS_TOP_LEVEL})
 option(PADLESS_BUILD_ONNXRUNTIME "Build the ONNX Runtime plugin, if its headers are found"
        ${PROJECT_IS_TOP_LEVEL})
+option(PADLESS_BUILD_LITERT "Build the LiteRT delegate, if its headers are found" ${PROJECT_IS_TOP_LEVEL})
 option(PADLESS_BUILD_PYTHON "Build the Python package's module; pip sets this" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -70,7 +71,8 @@ add_library(padless_hosting STATIC EXCLUDE_FROM_ALL
   src/graph/hosting/dynamic_quantization.cc src/graph/hosting/front_end.cc
   src/graph/hosting/front_end_shapes.cc src/graph/hosting/host_options.cc
   src/graph/hosting/host_threads.cc src/graph/hosting/hosted_graph.cc
-  src/graph/hosting/profile_log.cc src/graph/partition/partition.cc src/graph/partition/payoff.cc)
+  src/graph/hosting/profile_log.cc src/graph/hosting/sparse_weights.cc
+  src/graph/hosting/unaided_graph.cc src/graph/partition/partition.cc src/graph/partition/payoff.cc)
 padless_configure_library_target(padless_hosting)
 set_target_properties(padless_hosting PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(padless_hosting PRIVATE $<$<CONFIG:Release>:${PADLESS_GNU}-O2>)
@@ -81,6 +83,9 @@ if(PADLESS_INSTALL)
 endif()
 if(PADLESS_BUILD_ONNXRUNTIME)
   add_subdirectory(src/bindings/onnxruntime)
+endif()
+if(PADLESS_BUILD_LITERT)
+  add_subdirectory(src/bindings/litert)
 endif()
 if(PADLESS_BUILD_PYTHON)
   add_subdirectory(src/bindings/python)

@@ -2,7 +2,7 @@
 """Models the NEON kernels' inner loops with llvm-mca, and counts their spills.
 
 A loop's share of the peak is the cycles that its multiplies would take alone, with no wait for each
-other, over the cycles of the whole loop. The model knows no caches, so these figures are no timings.
+other, over the cycles of the whole loop. The model knows no caches, so these are no timings.
 """
 
 import argparse

@@ -9,9 +9,7 @@ import argparse
 import contextlib
 import csv
 import os
-import statistics
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,6 +19,7 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO
 sys.path.append(str(Path(__file__).parents[1] / "src/bindings/python"))
 import numpy as np
 import onnxruntime as ort
+from turns import in_turns
 
 from padless._sessions import PROVIDER, footprint
 
@@ -80,26 +79,10 @@ def race(model: Path, args: argparse.Namespace) -> dict[str, object]:
         # It cannot run every model; the column then stays empty.
         with contextlib.suppress(RuntimeError):
             sides["openvino"] = open_openvino(model, args, feed)
-    seconds: dict[str, list[float]] = {name: [] for name in sides}
-    deadline = time.perf_counter() + args.seconds
-    while len(seconds["padless"]) < 5 or time.perf_counter() < deadline:
-        for name, run in sides.items():
-            time.sleep(0.002 * (args.threads > 1))
-            start = time.perf_counter()
-            run()
-            repeats = int(0.05 / (time.perf_counter() - start))
-            if repeats:  # A short model is timed warm.
-                start = time.perf_counter()
-                for _ in range(repeats):
-                    run()
-            seconds[name].append((time.perf_counter() - start) / max(repeats, 1))
-    ratios = {
-        name: statistics.median(a / b for a, b in zip(times, seconds["padless"], strict=True))
-        for name, times in seconds.items()
-    }
+    seconds, ratios = in_turns(sides, args.seconds, pause=0.002 * (args.threads > 1))
     return {
         "model": model.stem,
-        "padless_ms": round(1e3 * statistics.median(seconds["padless"]), 3),
+        "padless_ms": round(1e3 * seconds, 3),
         **{
             name: round(ratios[name], 2) if name in ratios else ""
             for name in ("onnxruntime", "openvino")

@@ -22,8 +22,8 @@ sys.path.append(str(Path(__file__).parents[1] / "src/bindings/python"))
 import numpy as np
 import onnxruntime as ort
 
-from padless._sessions import PROVIDER
-from padless._trace import Recorder, Run, Step
+from padless._sessions import PROVIDER, profiled
+from padless._trace import Run, Step, record
 
 MODELLED_THREADS = (2, 8, 16)
 
@@ -80,11 +80,11 @@ def measure(model: Path, rounds: int) -> dict[str, object]:
     feeds = dict(np.load(model.with_suffix(".npz")))
     # By real threads, and those that the work is cut for.
     sides = [(1, 1), (2, 2), *((1, threads) for threads in MODELLED_THREADS)]
-    recorders = {side: Recorder(str(model), feeds, *side) for side in sides}
+    sessions = {side: profiled(str(model), feeds, *side) for side in sides}
     runs: dict[tuple[int, int], list[Run]] = {side: [] for side in sides}
     for _ in range(rounds):
-        for side, recorder in recorders.items():
-            runs[side].append(recorder.record(2)[1])  # The first brings back the weights.
+        for side, session in sessions.items():
+            runs[side].append(record(session, 1)[0])
     alone, barrier = real_time(runs[1, 1]), barrier_cost(runs[2, 2])
     times = {n: sum(modelled_steps(runs[1, n], barrier)) for n in MODELLED_THREADS}
     return {

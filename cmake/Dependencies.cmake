@@ -137,34 +137,37 @@ function(padless_require_xsimd)
   set(PADLESS_XSIMD_INCLUDE_DIRS ${result} PARENT_SCOPE)
 endfunction()
 
-# Sets PADLESS_ONNXRUNTIME_INCLUDE_DIR if the download works. Whoever installs with pip has no headers
-# at hand, and the whole repository is over a gigabyte.
-function(padless_fetch_onnxruntime_headers)
-  set(PADLESS_ONNXRUNTIME_HEADERS_URL
-      https://raw.githubusercontent.com/microsoft/onnxruntime/v1.24.2/include/onnxruntime/core/session
-      CACHE STRING "Where the Python package's build looks for ONNX Runtime's headers last")
-  set(folder ${PROJECT_BINARY_DIR}/onnxruntime_headers)
-  foreach(header
-      c_api=9ed0d7054a4e74249467365b25b415d36f51a44a6349e2a994a1812e4723d1e2
-      cxx_api=5eb8809db561261210ffcafcf9823873f0603fd799542797b6b728bb3f75e5f6
-      cxx_inline=022f4559009a35b157bc05a1aae9a59a2603a17e535d9410a49d0f9187f18039
-      ep_c_api=e94ac3490697bdb107844fa9d403952ee7136134132a057eae5c1207b57ce352
-      float16=88b242845d25981633a0bbd1c148e273cf8bfb016ea3f57c4af41a06530f72b0)
+# padless_download_headers(<HOST> <url> <file>=<sha256>...) sets PADLESS_<HOST>_INCLUDE_DIR if the
+# download works. Whoever installs with pip has no headers at hand, and the hosts' repositories are huge.
+function(padless_download_headers host url)
+  set(PADLESS_${host}_HEADERS_URL ${url} CACHE STRING "Where the Python package's build looks for headers last")
+  string(TOLOWER ${host}_headers folder)
+  set(folder ${PROJECT_BINARY_DIR}/${folder})
+  foreach(header IN LISTS ARGN)
     string(REPLACE "=" ";" header ${header})
     list(POP_FRONT header name hash)
-    file(DOWNLOAD ${PADLESS_ONNXRUNTIME_HEADERS_URL}/onnxruntime_${name}.h
-         ${folder}/onnxruntime_${name}.h STATUS status TIMEOUT 60 TLS_VERIFY ON)
+    file(DOWNLOAD ${PADLESS_${host}_HEADERS_URL}/${name} ${folder}/${name} STATUS status TIMEOUT 60 TLS_VERIFY ON)
     list(POP_FRONT status code)
     if(NOT code EQUAL 0)
-      message(WARNING "ONNX Runtime's headers could not be fetched: ${status}")
+      message(WARNING "${name} could not be fetched: ${status}")
       return()
     endif()
     # EXPECTED_HASH would also make a failed download fatal.
-    file(SHA256 ${folder}/onnxruntime_${name}.h found)
+    file(SHA256 ${folder}/${name} found)
     if(NOT found STREQUAL hash)
       file(REMOVE_RECURSE ${folder})
-      message(FATAL_ERROR "The downloaded onnxruntime_${name}.h has the SHA-256 ${found}, not ${hash}")
+      message(FATAL_ERROR "The downloaded ${name} has the SHA-256 ${found}, not ${hash}")
     endif()
   endforeach()
-  set(PADLESS_ONNXRUNTIME_INCLUDE_DIR ${folder} PARENT_SCOPE)
+  set(PADLESS_${host}_INCLUDE_DIR ${folder} PARENT_SCOPE)
 endfunction()
+
+macro(padless_download_litert_headers)
+  padless_download_headers(LITERT https://raw.githubusercontent.com/google-ai-edge/LiteRT/v2.2.0
+    tflite/builtin_ops.h=78ac84e3366abcc22be656580a3f4e5701902d30769e5749fda5079cce826e3d
+    tflite/core/c/builtin_op_data.h=a53b910f37ebca3a89d70309a4c331e61773e5ec543355cfcb706f3555b53862
+    tflite/core/c/c_api_types.h=4fa7782fefa01473f45ff19316640c0e6d8334dcca630eaebcf358790502f4c6
+    tflite/core/c/common.h=fa1892bb14f12788f36be6c369d16336724e573e70858d4f836c6f68143932b9
+    tflite/converter/core/c/builtin_op_data.h=7a16b933bffd5f5d4ff8cab12a9e0a44c5435322242e2bb3ebee5cd2147bba8a
+    tflite/converter/core/c/tflite_types.h=313ff4d77abad0661167ec889cc08c2d5d4ca650b89f3f06be04dbbd5c696339)
+endmacro()

@@ -90,6 +90,15 @@ TEST_F(Partitions, ASlowKernelOfTheHostPaysByItself) {
   EXPECT_EQ(Chosen(costs), Groups{{0}});
 }
 
+TEST_F(Partitions, WeightsAreUnpackedByTheHostOnlyForItsOwnNodes) {
+  for (int i = 0; i < 3; ++i) Add({}, "constant").role = HostNode::Role::kUnpacksWeights;
+  model_.nodes[1].unpackers = {0};
+  Add({0}).unpackers = {1, 2};
+  Add({4}, "foreign").unpackers = {2};
+  ChoosePartitions(model_, {});
+  EXPECT_EQ(NodesToTake(model_), (std::vector<size_t>{0, 1, 3}));
+}
+
 TEST(ProducersFirst, KeepsTheOrderWhereItCan) {
   EXPECT_EQ(internal::ProducersFirst({{}, {3}, {0}, {}}), (std::vector<size_t>{1, 2, 0, 3}));
 }

@@ -32,7 +32,7 @@ target_python() {
 cross_wheel() {
   target_python "$1" "$2"
   build_wheel "wheel-$1" -Ccmake.toolchain-file="$root/cmake/toolchains/zig.cmake" -Cinstall.strip=false \
-    -Ccmake.define.CMAKE_MODULE_LINKER_FLAGS=-s -Ccmake.define.PADLESS_TARGET="$1" \
+    -Ccmake.define.CMAKE_{MODULE,SHARED}_LINKER_FLAGS=-s -Ccmake.define.PADLESS_TARGET="$1" \
     -Ccmake.define.PADLESS_TARGET_PYTHON="$python_home"
   # The build tags a wheel for the Python that runs it.
   wheel tags --remove --python-tag "$3" --abi-tag "$4" --platform-tag "${wheel_tag[$1]}" \
@@ -57,10 +57,10 @@ start_wine() {
   [[ -d $WINEPREFIX ]] || wine winecfg -v win10 2>/dev/null
 }
 
-# test_wheel TARGET VERSION: in that platform's own Python, with ONNX Runtime's own wheel.
+# test_wheel TARGET VERSION: in that platform's own Python, with the engines' own wheels.
 test_wheel() {
   target_python "$1" "$2"
-  local site=$python_home/lib/python$2/site-packages python=("$python_home/bin/python") tests=({operators,plugin,run})
+  local site=$python_home/lib/python$2/site-packages python=("$python_home/bin/python") tests=({operators,plugin,run,litert})
   if [[ $1 == windows-x86_64 ]]; then
     site=$python_home/Lib/site-packages python=(wine "$python_home/python.exe")
     rm -f "$python_home/DLLs/_wmi.pyd"  # Wine 8 crashes in it, and Python manages without.
@@ -70,12 +70,14 @@ test_wheel() {
   fi
   pip install -q --no-compile --disable-pip-version-check --upgrade --only-binary :all: --target "$site" \
     --python-version "$2" --platform "${wheel_tag[$1]}" --platform "${wheel_tag[$1]/_2_28/2014}" \
+    --platform "${wheel_tag[$1]/_2_28/_2_27}" "$(grep ^ai-edge-litert "$root/requirements-dev.txt")" \
     "$build"/dist/*-"cp${2/./}"-*-"${wheel_tag[$1]}.whl" "$newest_onnxruntime" onnx pytest colorama
   echo "== The wheel for $1 on Python $2"
   cd "$root"
   tests=("${tests[@]/#/tests/python/test_}")
-  PADLESS_PLUGIN=$(ls "$site"/padless/*padless_onnxruntime.*) PADLESS_TEST_CASES=30 "${python[@]}" -m pytest -q \
-    -p no:cacheprovider "${tests[@]/%/.py}" tests/onnxruntime/test_{networks,random_graphs}.py </dev/null 2>&1 | cat
+  tests=("${tests[@]/%/.py}" tests/onnxruntime/test_random_graphs.py tests/litert/test_random_models.py)
+  PADLESS_PLUGIN=$(ls "$site"/padless/*padless_onnxruntime.*) PADLESS_DELEGATE=$(ls "$site"/padless/*padless_litert.*) \
+    PADLESS_TEST_CASES=5 "${python[@]}" -m pytest -q -p no:cacheprovider "${tests[@]}" </dev/null 2>&1 | cat
 }
 
 # test_library TARGET

@@ -25,7 +25,16 @@ function(padless_wrap_zig variable command)
   set(script ${CMAKE_BINARY_DIR}/zig/${command})
   list(JOIN ARGN " " flags)
   file(CONFIGURE OUTPUT ${script} @ONLY CONTENT [[#!/bin/sh
-case $* in *CompilerId.c*) set -- -c "$@" ;; esac
+for word; do
+  shift
+  case $word in
+    *CompilerId.c*) set -- "$@" -c "$word" ;;
+    # Zig's linker for macOS makes no bundles, and reads no list of Python's symbols.
+    -bundle) set -- "$@" -shared ;;
+    -Wl,@*.sym) set -- "$@" -Wl,-undefined,dynamic_lookup ;;
+    *) set -- "$@" "$word" ;;
+  esac
+done
 exec '@PADLESS_ZIG@' @command@ @flags@ "$@"
 ]])
   file(CHMOD ${script} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)

@@ -4,8 +4,8 @@
 
 namespace padless {
 
-// By default OpenMP's threads, or only the calling thread in a build without OpenMP. Results have
-// the same bits whatever the executor does.
+// By default OpenMP's threads, or padless's own if its compiler had no OpenMP, or only the calling
+// thread with PADLESS_OPENMP=OFF. Results have the same bits whatever the executor does.
 //
 // OpenMP ends the process if it cannot start a thread. Where threads may run out, set `concurrency`
 // to 1 or supply `parallel_for`.

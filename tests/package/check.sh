@@ -6,7 +6,7 @@ root=$(realpath "$(dirname "$0")/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp "$root"/tests/package/{CMakeLists.txt,variables.cmake,version.c} "$root"/examples/{three_steps.cc,causal_conv.c} .
+cp "$root"/tests/package/{CMakeLists.txt,variables.cmake,version.c,delegate.c} "$root"/examples/{three_steps.cc,causal_conv.c} .
 
 prints() { [[ $("$2") == *"$1"* ]] || { echo "$2 did not print $1" >&2; exit 1; }; }
 
@@ -27,6 +27,7 @@ mv first prefix
 consume installed -DCMAKE_PREFIX_PATH="$scratch/prefix"
 consume c_only -DCMAKE_PREFIX_PATH="$scratch/prefix" -DC_ONLY=ON
 version=$(c_only/version)
+[[ ! -e $build/libpadless_litert.so ]] || prints 'no option "colour"' c_only/delegate
 
 echo "== pkg-config"
 PKG_CONFIG_PATH=$(dirname "$(find prefix -name padless.pc)")

@@ -14,7 +14,14 @@ import lief
 ENTRY_POINTS = {
     "_core": {"PyInit__core"},
     "padless_onnxruntime": {"CreateEpFactories", "ReleaseEpFactory"},
+    "padless_litert": {
+        f"{prefix}_{verb}_delegate"
+        for prefix in ("padless_litert", "tflite_plugin")
+        for verb in ("create", "destroy")
+    },
 }
+# nanobind's exceptions, the replaceable operators new and delete, and what linkers add.
+HARMLESS = r"nanobind|^_Z(n[aw]m|d[al]Pv)|^_(init|fini|_dso_handle|mh_dylib_header)$"
 
 
 def check_linux(binary, wheel):
@@ -42,8 +49,13 @@ def check_macos(binary, wheel):
     assert not list(binary.rpaths)
     loaded = [entry.name for entry in binary.libraries if entry.command.name != "ID_DYLIB"]
     assert loaded == ["/usr/lib/libSystem.B.dylib"], loaded
-    for symbol in binary.imported_symbols:  # Only Python's may be left for the process to supply.
-        assert symbol.library_ordinal == 1 or re.match("__?Py", symbol.name), symbol.name
+    assert not any(
+        entry.name.startswith("/") for entry in binary.libraries if entry.name not in loaded
+    )
+    # Only Python's symbols may be left for the process to supply. A weak binding is optional.
+    for binding in binary.dyld_info.bindings:
+        is_settled = binding.binding_class.name == "WEAK" or binding.library_ordinal == 1
+        assert is_settled or re.match("__?Py", binding.symbol.name), binding.symbol.name
     return {symbol.name[1:] for symbol in binary.exported_symbols}
 
 
@@ -55,8 +67,7 @@ def check(wheel):
         for name, entry_points in ENTRY_POINTS.items():
             (file,) = (x for x in Path(folder).glob(f"padless/*{name}.*") if x.suffix != ".pyi")
             exported = check_binary(lief.parse(file), wheel.name)
-            # nanobind exports its exceptions, so that one module can catch another's.
-            others = {x for x in exported - entry_points if not re.search("nanobind|^_(init|fini)$", x)}
+            others = {name for name in exported - entry_points if not re.search(HARMLESS, name)}
             assert entry_points <= exported and not others, (file.name, sorted(others)[:20])
     print(f"{wheel.name}: passed")
 

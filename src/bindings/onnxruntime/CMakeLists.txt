@@ -2,7 +2,13 @@
 find_path(PADLESS_ONNXRUNTIME_INCLUDE_DIR onnxruntime_ep_c_api.h
           PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 if(NOT PADLESS_ONNXRUNTIME_INCLUDE_DIR AND PADLESS_BUILD_PYTHON)
-  padless_fetch_onnxruntime_headers()
+  padless_download_headers(ONNXRUNTIME
+    https://raw.githubusercontent.com/microsoft/onnxruntime/v1.24.2/include/onnxruntime/core/session
+    onnxruntime_c_api.h=9ed0d7054a4e74249467365b25b415d36f51a44a6349e2a994a1812e4723d1e2
+    onnxruntime_cxx_api.h=5eb8809db561261210ffcafcf9823873f0603fd799542797b6b728bb3f75e5f6
+    onnxruntime_cxx_inline.h=022f4559009a35b157bc05a1aae9a59a2603a17e535d9410a49d0f9187f18039
+    onnxruntime_ep_c_api.h=e94ac3490697bdb107844fa9d403952ee7136134132a057eae5c1207b57ce352
+    onnxruntime_float16.h=88b242845d25981633a0bbd1c148e273cf8bfb016ea3f57c4af41a06530f72b0)
 endif()
 if(PADLESS_ONNXRUNTIME_INCLUDE_DIR)
   file(STRINGS ${PADLESS_ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_c_api.h api_line

@@ -13,23 +13,13 @@
 #include <string>
 #include <vector>
 
-#include "padless/status.h"
 #include "padless/tensor.h"
+#include "src/graph/hosting/declined.h"
 
 namespace padless::onnx {
 
+using namespace front_ends;
 using Value = Ort::ConstValueInfo;
-using Ints = std::vector<int64_t>;
-
-inline void Check(const Status& status) {
-  if (!status.ok()) throw std::runtime_error("padless: " + status.message());
-}
-
-template <class T>
-T Checked(Result<T> result) {
-  Check(result.status());
-  return *std::move(result);
-}
 
 // What the plugin has to say goes to ONNX Runtime's log, at the level "info".
 inline bool IsHeard(const Ort::Logger& logger) {
@@ -39,16 +29,6 @@ inline bool IsHeard(const Ort::Logger& logger) {
 inline void Log(const Ort::Logger& logger, const std::string& message,
                 OrtLoggingLevel level = ORT_LOGGING_LEVEL_INFO) {
   ORT_CXX_LOG_NOEXCEPT(logger, level, ("padless: " + message).c_str());
-}
-
-// Why a node stays with the CPU provider.
-class Declined : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-inline void Require(bool condition, const char* reason_if_not) {
-  if (!condition) throw Declined(reason_if_not);
 }
 
 class Node {
@@ -152,21 +132,6 @@ inline bool AreModest(const Ints& list, int64_t least, int64_t end = 1 << 24) {
 template <class T>
 std::vector<T> Spatial(const std::vector<T>& all) {
   return all.size() < 3 ? std::vector<T>() : std::vector(all.begin() + 2, all.end());
-}
-
-// Counts a negative axis from the end.
-inline int AxisIn(int64_t axis, int64_t rank) {
-  Require(axis >= -rank && axis < rank, "an axis is out of range");
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
-inline std::vector<int> AxesIn(const Ints& listed, int64_t rank) {
-  std::vector<int> axes;
-  for (const int64_t axis : listed) {
-    Require(std::ranges::count(axes, AxisIn(axis, rank)) == 0, "an axis is listed twice");
-    axes.push_back(AxisIn(axis, rank));
-  }
-  return axes;
 }
 
 }  // namespace padless::onnx

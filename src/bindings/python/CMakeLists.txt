@@ -1,3 +1,6 @@
+# nanobind uses stderr, which Python.h does not declare under the stable ABI.
+add_compile_options(${PADLESS_GNU}--include=cstdio)
+
 # The extension module of the Python package. pyproject.toml describes the rest of the wheel.
 if(PADLESS_TARGET_PYTHON)
   include(${PROJECT_SOURCE_DIR}/cmake/TargetPython.cmake)
@@ -12,7 +15,8 @@ find_package(nanobind CONFIG REQUIRED)
 if(TARGET Python::SABIModule)
   set(abi STABLE_ABI)
 endif()
-nanobind_add_module(padless_python NB_SUPPRESS_WARNINGS ${abi}
+# The install step strips it. nanobind's flags for that would spoil the tables of Zig's linker for macOS.
+nanobind_add_module(padless_python NB_SUPPRESS_WARNINGS NOSTRIP ${abi}
   arrays.cc graphs.cc hosting.cc module.cc operators.cc options.cc planner.cc)
 get_target_property(suffix padless_python SUFFIX)
 padless_configure_target(padless_python)
@@ -20,9 +24,10 @@ padless_configure_guest(padless_python own)
 set_target_properties(padless_python PROPERTIES OUTPUT_NAME _core SUFFIX ${suffix})
 
 if(SKBUILD)
-  foreach(module padless_python padless_onnxruntime)
+  foreach(module padless_python padless_onnxruntime padless_litert)
     if(TARGET ${module})
-      install(TARGETS ${module} LIBRARY DESTINATION padless)
+      install(TARGETS ${module} LIBRARY DESTINATION padless RUNTIME DESTINATION padless
+              ARCHIVE DESTINATION padless EXCLUDE_FROM_ALL)
     endif()
   endforeach()
 endif()

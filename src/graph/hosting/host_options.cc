@@ -26,4 +26,18 @@ Result<HostOptions> HostOptions::Read(
   return options;
 }
 
+Result<HostOptions> HostOptions::ReadAll(std::map<std::string, std::string> given) {
+  const auto take = [&](const std::string& name, const char* fallback) -> std::string {
+    const auto entry = given.extract(name);
+    return entry ? entry.mapped() : fallback;
+  };
+  PADLESS_ASSIGN_OR_RETURN(HostOptions options, Read(take));
+  const std::string log = take("log", "0");
+  if (log != "0" && log != "1") return Invalid("log is \"", log, "\"; it must be 0 or 1");
+  options.logs = log == "1";
+  if (given.empty()) return options;
+  return Invalid("there is no option \"", given.begin()->first,
+                 "\"; there are threads, claim, precision, log and profile");
+}
+
 }  // namespace padless::internal

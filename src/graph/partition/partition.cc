@@ -6,6 +6,8 @@
 #include <set>
 #include <utility>
 
+#include "src/base/errors.h"
+
 namespace padless::internal {
 namespace {
 
@@ -179,6 +181,37 @@ std::vector<Partition> ChoosePartitions(HostGraph& graph, const std::optional<Ho
     }
   }
   return chosen;
+}
+
+std::vector<size_t> NodesToTake(const HostGraph& graph) {
+  std::set<size_t> for_us;
+  std::set<size_t> for_host;
+  std::vector<size_t> taken;
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const HostNode& node = graph.nodes[i];
+    const bool is_taken = node.role == HostNode::Role::kUnpacksWeights
+                              ? for_us.contains(i) && !for_host.contains(i)
+                              : IsOurs(graph, i);
+    (is_taken ? for_us : for_host).insert(node.unpackers.begin(), node.unpackers.end());
+    if (is_taken) taken.push_back(i);
+  }
+  std::ranges::reverse(taken);
+  return taken;
+}
+
+std::string DescribeChoice(const HostGraph& graph, const std::vector<Partition>& partitions) {
+  std::string text;
+  for (const Partition& partition : partitions) {
+    text += "padless: takes";
+    for (const size_t i : partition.nodes) text.append(" ").append(graph.nodes[i].type);
+    text += '\n';
+  }
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    const HostNode& node = graph.nodes[i];
+    if (IsOurs(graph, i) || node.role == HostNode::Role::kUnpacksWeights) continue;
+    text += Concat("padless: leaves ", node.type, " ", i, ": ", node.obstacle, "\n");
+  }
+  return text;
 }
 
 }  // namespace padless::internal

@@ -32,13 +32,14 @@ struct HostConv {
 };
 
 struct HostNode {
-  enum class Role { kOther, kQuantizes, kDequantizes, kOnlyMeasures };
+  enum class Role { kOther, kQuantizes, kDequantizes, kOnlyMeasures, kUnpacksWeights };
   // How large its results can be, on the host too.
   enum class Range { kAny, kThatOfInputs, kWithinFloat16 };
 
   // Why it is left to the host; empty if it is not.
   std::string obstacle = {};
   std::vector<size_t> reads = {};  // A node with a body also reads the outer values that it names.
+  std::vector<size_t> unpackers = {};  // The nodes that make its weights of other constants.
   Role role = Role::kOther;
   Range range = Range::kAny;
   std::optional<HostConv> conv = {};
@@ -47,6 +48,7 @@ struct HostNode {
   // What its kernel takes beyond ours even by itself, in the units of HostCosts.
   double slow_elements = 0;
   bool host_may_lack_it = false;  // Then the model might not even load without us.
+  std::string type = {};          // For DescribeChoice.
 };
 
 struct HostGraph {
@@ -73,6 +75,7 @@ struct HostCosts {
   // Whether it fuses nodes itself, as in attention and between quantizing nodes. A partition
   // without a convolution must then pay by its slow elements alone.
   bool fuses = true;
+  double edge_element = 1;  // Less for a host that has our layout.
 };
 
 struct Partition {
@@ -88,6 +91,13 @@ std::vector<size_t> ProducersFirst(const std::vector<std::vector<size_t>>& reade
 // making a cycle, whichever of the others do. With `costs`, only those that should pay are
 // returned. Each node that is left out here gets an obstacle that says why.
 std::vector<Partition> ChoosePartitions(HostGraph& graph, const std::optional<HostCosts>& costs);
+
+// After that choice: the nodes to take from the host, in order. They include each that unpacks
+// weights for ours alone. It is in no partition and never runs, since we read what it reads.
+std::vector<size_t> NodesToTake(const HostGraph& graph);
+
+// A line for each partition, and for each node that is left. padless/_interpreters.py reads them.
+std::string DescribeChoice(const HostGraph& graph, const std::vector<Partition>& partitions);
 
 // Whether it should save more time than the conversions of layout at its edge take.
 bool PaysForItsEdges(const HostGraph& graph, const Partition& partition, const HostCosts& costs);

@@ -25,7 +25,7 @@ double ConvolutionSaving(const HostConv& conv, const HostCosts& costs) {
 }  // namespace
 
 bool PaysForItsEdges(const HostGraph& graph, const Partition& partition, const HostCosts& costs) {
-  double balance = -costs.partition - partition.edge_elements;
+  double balance = -costs.partition - partition.edge_elements * costs.edge_element;
   double by_fusing = 0;
   bool convolves = false;
   for (const size_t index : partition.nodes) {

@@ -1,4 +1,4 @@
-"""Runs an ONNX model with and without the padless plugin, and compares what it gives and takes."""
+"""Runs an ONNX or LiteRT model with and without padless, and compares what it gives and takes."""
 
 import argparse
 import re
@@ -6,33 +6,24 @@ import statistics
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import onnxruntime as ort
 
 from padless import _trace
-from padless._sessions import (
-    PROVIDER,
-    Feeds,
-    count_nodes,
-    footprint,
-    log_of,
-    open_session,
-    random_feeds,
-)
+from padless._contest import Call, Contest, Feeds, Inputs
+from padless._system import library_path
 
 PROGRAM = "python -m padless compare"
 
 
-def time_in_turns(sessions: list[ort.InferenceSession], feeds: Feeds, rounds: int) -> list[float]:
-    """The median milliseconds of each session."""
-    samples: list[list[float]] = [[] for _ in sessions]
+def time_in_turns(runs: list[Call], rounds: int) -> list[float]:
+    """The median milliseconds of each."""
+    samples: list[list[float]] = [[] for _ in runs]
     for _ in range(rounds):
-        for session, times in zip(sessions, samples, strict=True):
+        for run, times in zip(runs, samples, strict=True):
             start = time.perf_counter()
-            session.run(None, feeds)
+            run()
             times.append((time.perf_counter() - start) * 1000)
     return [statistics.median(times) for times in samples]
 
@@ -49,7 +40,7 @@ def named_shape(text: str) -> tuple[str, list[int]]:
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(PROGRAM, description=__doc__)
-    parser.add_argument("model", type=Path)
+    parser.add_argument("model", type=Path, help="a .tflite file is for LiteRT")
     parser.add_argument(
         "--shape",
         type=named_shape,
@@ -71,7 +62,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         metavar="FILE",
         help="write each step's and task's time here, as a Chrome trace, and list the slowest",
     )
-    parser.add_argument("--plugin", type=Path, help="another build of the plugin")
+    parser.add_argument("--plugin", type=Path, help="another build of the plugin or the delegate")
     arguments = parser.parse_args(words)
     for path in (arguments.model, arguments.plugin, arguments.inputs):
         if path is not None and not path.is_file():
@@ -89,60 +80,57 @@ def parse(words: list[str]) -> argparse.Namespace:
     return arguments
 
 
-def make_feeds(session: ort.InferenceSession, arguments: argparse.Namespace) -> Feeds:
-    names = [value.name for value in session.get_inputs()]
-    shapes = {name or "".join(names[:1]): shape for name, shape in arguments.shape}
+def set_up(arguments: argparse.Namespace) -> Contest:
     given: Feeds = {}
     if arguments.inputs:
         with np.lib.npyio.NpzFile(arguments.inputs) as archive:
             given = dict(archive)
-    if unknown := (shapes | given).keys() - names:
-        raise ValueError(f"the model has no input {min(unknown)!r}; it has {names}")
-    return random_feeds(session, arguments.size, shapes) | given
+    inputs = Inputs(arguments.size, dict(arguments.shape), given)
+    is_litert = arguments.model.suffix.lower() == ".tflite"
+    try:
+        if is_litert:
+            from padless._interpreters import contest
+        else:
+            from padless._sessions import contest
+    except ModuleNotFoundError as error:
+        package = "ai-edge-litert" if is_litert else "onnxruntime"
+        sys.exit(f"{error}; compare needs it: pip install {package}")
+    library = arguments.plugin or library_path("litert" if is_litert else "onnxruntime")
+    return contest(str(arguments.model), library, arguments.threads, arguments.claim, inputs)
 
 
-def compare(arguments: argparse.Namespace, plugin: Path) -> None:
-    model = str(arguments.model)
-    plain = open_session(model, arguments.threads, use_plugin=False)
-    log = log_of(lambda: open_session(model, arguments.threads, True, arguments.claim, log_level=1))
-    reasons = re.findall(r"padless: leaves (\w.*)", log)
-    ours = open_session(model, arguments.threads, True, arguments.claim)
-    feeds = make_feeds(plain, arguments)
+def compare(arguments: argparse.Namespace) -> None:
+    contest = set_up(arguments)
     pairs = [
         (expected.astype(np.float64), actual.astype(np.float64))
-        for expected, actual in zip(plain.run(None, feeds), ours.run(None, feeds), strict=True)
+        for expected, actual in zip(*(run() for run in contest.runs), strict=True)
         if isinstance(expected, np.ndarray) and expected.dtype.kind in "fiub"
     ]
     difference = np.max([np.abs(a - b).max(initial=0) for a, b in pairs], initial=0)
     largest = np.max([np.abs(a).max(initial=0) for a, _ in pairs], initial=0)
-    plain_ms, our_ms = time_in_turns([plain, ours], feeds, arguments.rounds)
-    alone, both = (
-        footprint(model, arguments.threads, path, arguments.claim, feeds) for path in (None, plugin)
-    )
+    plain_ms, our_ms = time_in_turns(contest.runs, arguments.rounds)
+    alone, both = contest.footprints
 
-    print(f"nodes claimed:      {describe(count_nodes(ours, claimed=True))}")
-    print(f"nodes left:         {describe(count_nodes(ours, claimed=False))}")
+    print(f"nodes claimed:      {describe(contest.claimed)}")
+    print(f"nodes left:         {describe(contest.left)}")
+    reasons = re.findall(r"padless: leaves (\w.*)", contest.log)
     for reason in reasons:  # A name in the model must not steer the terminal.
         print("  " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in reason))
     print(f"largest difference: {difference:.3g}, in outputs of up to {largest:.3g}")
-    print(f"CPU provider:       {plain_ms:.2f} ms")
+    print(f"{contest.peer + ':':20}{plain_ms:.2f} ms")
     print(f"with padless:       {our_ms:.2f} ms ({plain_ms / our_ms:.2f}x)")
     for name, unit, i in (("loading:", "ms", 0), ("peak memory:", "MB", 1)):
         print(f"{name:20}{both[i]:.0f} {unit} with padless, {alone[i]:.0f} without")
     if arguments.trace is not None:
-        runs = _trace.Recorder(model, feeds, arguments.threads, claim=arguments.claim).record(
-            arguments.rounds
-        )
+        runs = _trace.record(contest.profiled(), arguments.rounds)
         run = sorted(runs, key=lambda run: run.nanoseconds)[len(runs) // 2]
         arguments.trace.write_text(_trace.in_chrome_format(run))
         print(_trace.slowest_steps(run))
 
 
-def main(words: list[str], default_plugin: Callable[[], Path]) -> None:
+def main(words: list[str]) -> None:
     arguments = parse(words)
     try:
-        plugin = arguments.plugin or default_plugin()
-        ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
-        compare(arguments, plugin)
+        compare(arguments)
     except Exception as error:  # ONNX Runtime's errors have no narrower base.
         sys.exit(f"{PROGRAM}: {error}")

@@ -1,4 +1,4 @@
-"""Runs a Python program so that its ONNX Runtime sessions use the padless plugin."""
+"""Runs a Python program so that its ONNX Runtime sessions and LiteRT interpreters use padless."""
 
 import os
 import shutil

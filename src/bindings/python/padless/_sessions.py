@@ -1,23 +1,15 @@
 """Opening ONNX Runtime's sessions to be measured, with the plugin or without."""
 
-import multiprocessing
-import os
-import tempfile
-import time
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime as ort
-from numpy.typing import NDArray
 
-from padless._system import peak_bytes
+from padless._contest import Call, Contest, Feeds, Footprint, Inputs, Ports, footprint_of, log_of
 
 PROVIDER = "PadlessExecutionProvider"
-Feeds = dict[str, NDArray[Any]]
 
 
 def open_session(
@@ -42,20 +34,6 @@ def open_session(
     return ort.InferenceSession(model, options, enable_fallback=False)
 
 
-def log_of(action: Callable[[], object]) -> str:
-    """What ONNX Runtime logs meanwhile. The plugin has no other way to tell what it does."""
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
-        standard_error = os.dup(2)
-        os.dup2(log.fileno(), 2)
-        try:
-            action()
-        finally:
-            os.dup2(standard_error, 2)
-            os.close(standard_error)
-        log.seek(0)
-        return log.read().replace("\0", "")  # On Windows it writes UTF-16.
-
-
 def count_nodes(session: ort.InferenceSession, claimed: bool) -> Counter[str]:
     """The operator types that the plugin runs, or else those that it leaves."""
     return Counter(
@@ -66,45 +44,52 @@ def count_nodes(session: ort.InferenceSession, claimed: bool) -> Counter[str]:
     )
 
 
+def _ports(session: ort.InferenceSession) -> Ports:
+    ports: Ports = {}
+    for value in session.get_inputs():
+        name = value.type.removeprefix("tensor(").removesuffix(")")
+        shape = [size if isinstance(size, int) else -1 for size in value.shape]
+        ports[value.name] = (shape, np.dtype({"float": "float32"}.get(name, name)))
+    return ports
+
+
 def random_feeds(
     session: ort.InferenceSession, free_size: int, shapes: dict[str, list[int]] | None = None
 ) -> Feeds:
-    """Without a shape, a free dimension is 1 if it comes first, and `free_size` elsewhere."""
-    generator = np.random.default_rng(0)
-    feeds: Feeds = {}
-    for value in session.get_inputs():
-        shape = [
-            size if isinstance(size, int) else (free_size if axis > 0 else 1)
-            for axis, size in enumerate(value.shape)
-        ]
-        shape = (shapes or {}).get(value.name, shape)
-        name = value.type.removeprefix("tensor(").removesuffix(")")
-        dtype = np.dtype({"float": "float32"}.get(name, name))
-        data = generator.standard_normal(shape) if dtype.kind == "f" else np.ones(shape)
-        feeds[value.name] = np.asarray(data, dtype)
-    return feeds
+    return Inputs(free_size, shapes or {}, {}).feeds(_ports(session))
 
 
-class Footprint(NamedTuple):
-    loading_ms: float
-    peak_megabytes: float  # To load and to run three times, beyond what the interpreter held.
-
-
-def _footprint_here(
-    model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds
-) -> Footprint:
-    before = peak_bytes()
+def _load(model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds) -> Call:
     if plugin is not None:
         ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
-    start = time.perf_counter()
-    session = open_session(model, threads, plugin is not None, claim)
-    seconds = time.perf_counter() - start
-    for _ in range(3):
-        session.run(None, feeds)
-    return Footprint(1000 * seconds, (peak_bytes() - before) / 2**20)
+    return partial(open_session(model, threads, plugin is not None, claim).run, None, feeds)
 
 
 def footprint(model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds) -> Footprint:
-    """Takes a process of its own, since a peak cannot be undone."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_footprint_here, model, threads, plugin, claim, feeds).result()
+    return footprint_of(partial(_load, model, threads, plugin, claim, feeds))
+
+
+def profiled(model: str, feeds: Feeds, threads: int, cut_for: int = 0, claim: str = "auto") -> Call:
+    """Runs a model, and logs its profile. With `cut_for`, its work is cut for that many threads."""
+    settings = {"profile": "1", "threads": str(cut_for or threads)}
+    session = open_session(model, threads, True, claim, settings=settings)
+    options = ort.RunOptions()
+    options.log_severity_level = 1
+    return partial(session.run, None, feeds, options)
+
+
+def contest(model: str, plugin: Path, threads: int, claim: str, inputs: Inputs) -> Contest:
+    ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
+    plain = open_session(model, threads, use_plugin=False)
+    log = log_of(lambda: open_session(model, threads, True, claim, log_level=1))
+    ours = open_session(model, threads, True, claim)
+    feeds = inputs.feeds(_ports(plain))
+    return Contest(
+        "CPU provider",
+        runs=[partial(session.run, None, feeds) for session in (plain, ours)],
+        footprints=[footprint(model, threads, path, claim, feeds) for path in (None, plugin)],
+        claimed=count_nodes(ours, claimed=True),
+        left=count_nodes(ours, claimed=False),
+        log=log,
+        profiled=lambda: profiled(model, feeds, threads, claim=claim),
+    )

@@ -11,9 +11,20 @@ from pathlib import Path
 from typing import NoReturn
 
 
-def library_name(stem: str) -> str:
-    names = {"win32": f"{stem}.dll", "darwin": f"lib{stem}.dylib"}
-    return names.get(sys.platform, f"lib{stem}.so")
+def library_path(engine: str) -> Path:
+    """Of the ONNX Runtime plugin, or of the LiteRT delegate."""
+    names = {"win32": "padless_{}.dll", "darwin": "libpadless_{}.dylib"}
+    path = Path(__file__).with_name(names.get(sys.platform, "libpadless_{}.so").format(engine))
+    if path.is_file():
+        return path
+    part, headers = {
+        "onnxruntime": ("plugin", "conda-forge's onnxruntime-cpp, 1.24 or later"),
+        "litert": ("delegate", "Debian's libtensorflow-lite-dev, 2.14 or later"),
+    }[engine]
+    raise FileNotFoundError(
+        f"padless was built without its {part}, since the engine's headers were neither found nor "
+        f"could be fetched. Install it again with those in CMAKE_PREFIX_PATH, such as {headers}"
+    )
 
 
 if sys.platform == "win32":

@@ -1,12 +1,10 @@
-"""Profiles of the plugin's steps and tasks, as src/graph/hosting/profile_log.h writes them."""
+"""Profiles of a plan's steps and tasks, as src/graph/hosting/profile_log.h writes them."""
 
 import json
 import time
 from typing import Any, NamedTuple
 
-import onnxruntime as ort
-
-from padless._sessions import Feeds, log_of, open_session
+from padless._contest import Call, log_of
 
 
 class Task(NamedTuple):
@@ -54,26 +52,13 @@ def parse(log: str, nanoseconds: int) -> Run:
     return Run(nanoseconds, peak, steps)
 
 
-class Recorder:
-    """A session that is profiled. With `cut_for`, its work is cut for more threads than it has."""
-
-    def __init__(
-        self, model: str, feeds: Feeds, threads: int, cut_for: int = 0, claim: str = "auto"
-    ) -> None:
-        settings = {"profile": "1", "threads": str(cut_for or threads)}
-        self._session = open_session(model, threads, True, claim, settings=settings)
-        self._feeds = feeds
-        self._options = ort.RunOptions()
-        self._options.log_severity_level = 1
-        self.record(2)  # To make the plans, and to touch the memory.
-
-    def record(self, runs: int) -> list[Run]:
-        return [self._record_one() for _ in range(runs)]
-
-    def _record_one(self) -> Run:
+def record(profiled: Call, count: int) -> list[Run]:
+    runs = []
+    for _ in range(2 + count):
         start = time.perf_counter_ns()
-        log = log_of(lambda: self._session.run(None, self._feeds, self._options))
-        return parse(log, time.perf_counter_ns() - start)
+        log = log_of(profiled)
+        runs.append(parse(log, time.perf_counter_ns() - start))
+    return runs[2:]  # The first make the plans, and touch the memory.
 
 
 def in_chrome_format(run: Run) -> str:

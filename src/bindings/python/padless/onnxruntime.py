@@ -3,10 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from padless._system import library_name
+from padless._system import library_path
 
 if TYPE_CHECKING:
     import onnxruntime
@@ -16,14 +15,7 @@ __all__ = ["enable", "get_ep_name", "get_ep_names", "get_library_path", "session
 
 def get_library_path() -> str:
     """The plugin's file, for onnxruntime.register_execution_provider_library."""
-    path = Path(__file__).with_name(library_name("padless_onnxruntime"))
-    if not path.is_file():
-        raise FileNotFoundError(
-            "padless was built without its plugin, since ONNX Runtime's headers were neither found "
-            "nor could be fetched. Install it again with those of version 1.24 or later, such as "
-            "conda-forge's onnxruntime-cpp, in CMAKE_PREFIX_PATH"
-        )
-    return str(path)
+    return str(library_path("onnxruntime"))
 
 
 def get_ep_name() -> str:

@@ -1,6 +1,6 @@
 """Python runs this as it starts, under `python -m padless run`.
 
-It waits until the program imports ONNX Runtime, since a program may set variables for it first.
+It waits until the program imports an engine, since a program may set variables for it first.
 """
 
 # The program may start Pythons that are older than the package needs.
@@ -9,15 +9,16 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
+_ENABLERS = {"onnxruntime": "padless.onnxruntime", "ai_edge_litert.interpreter": "padless.litert"}
 
-def _enable() -> None:
+
+def _enable(engine: str) -> None:
     try:
-        import padless.onnxruntime
-
-        padless.onnxruntime.enable()
+        import_module(_ENABLERS[engine]).enable()
     except Exception as error:  # The program must run in any case.
         import logging
 
@@ -29,14 +30,14 @@ class _ImportWatcher:
     def find_spec(
         name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target) if name == "onnxruntime" else None
+        spec = PathFinder.find_spec(name, path, target) if name in _ENABLERS else None
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
         def execute_and_enable(module: ModuleType) -> None:
             execute(module)
-            _enable()
+            _enable(name)
 
         spec.loader.exec_module = execute_and_enable  # type: ignore[method-assign]
         return spec
