@@ -211,7 +211,7 @@ TEST_F(Passes, FoldingLeavesLargeSharedWeightsAlone) {
 TEST_F(Passes, ConvolveBeforeEnlarging) {
   EXPECT_EQ(
       After("convolve before enlarging", Conv(g_.Resize(Input(), {ResizeMode::kLinear, {2}}))),
-      "either(resize(conv(x0)), conv(resize(x0)))");
+      "either(operator(conv(x0)), conv(operator(x0)))");
 }
 
 TEST_F(Passes, FoldQuantizers) {

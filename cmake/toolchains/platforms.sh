@@ -52,9 +52,18 @@ cross_wheels() {
 
 start_wine() {
   debian wine wine64
-  # Microsoft's C library, where a program brings it, in place of Wine's incomplete one.
-  export WINEPREFIX=$build/wine WINEDEBUG=-all WINEDLLOVERRIDES=ucrtbase=n,b
+  export WINEPREFIX=$build/wine WINEDEBUG=-all
+  # Microsoft's C and C++ libraries, where a program brings them, in place of Wine's incomplete ones.
+  export WINEDLLOVERRIDES=ucrtbase,msvcp140,msvcp140_1,vcruntime140,vcruntime140_1=n,b
   [[ -d $WINEPREFIX ]] || wine winecfg -v win10 2>/dev/null
+}
+
+# Makes the root folder that qemu shows to Python. ONNX Runtime crashes on an x86 CPU's /proc/cpuinfo.
+make_arm_root() {
+  mkdir -p "$build/arm/proc"
+  ln -sfn /usr/aarch64-linux-gnu/lib "$build/arm/lib"
+  printf 'processor\t: %d\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd0c\nCPU revision\t: 0\n\n' \
+    $(seq 0 $(($(nproc --all) - 1))) >"$build/arm/proc/cpuinfo"
 }
 
 # test_wheel TARGET VERSION: in that platform's own Python, with the engines' own wheels.
@@ -65,8 +74,10 @@ test_wheel() {
     site=$python_home/Lib/site-packages python=(wine "$python_home/python.exe")
     rm -f "$python_home/DLLs/_wmi.pyd"  # Wine 8 crashes in it, and Python manages without.
   elif [[ $1 == linux-aarch64 ]]; then
-    python=(qemu-aarch64 -L /usr/aarch64-linux-gnu "${python[@]}")
+    make_arm_root
+    python=(qemu-aarch64 -L "$build/arm" "${python[@]}")
     tests=(operators)  # The others start Python again, which needs the kernel's help.
+    local -x PYTEST_ADDOPTS='-k "not spawn and not forkserver"'
   fi
   pip install -q --no-compile --disable-pip-version-check --upgrade --only-binary :all: --target "$site" \
     --python-version "$2" --platform "${wheel_tag[$1]}" --platform "${wheel_tag[$1]/_2_28/2014}" \
@@ -75,13 +86,18 @@ test_wheel() {
   echo "== The wheel for $1 on Python $2"
   cd "$root"
   tests=("${tests[@]/#/tests/python/test_}")
-  tests=("${tests[@]/%/.py}" tests/onnxruntime/test_random_graphs.py tests/litert/test_random_models.py)
-  PADLESS_PLUGIN=$(ls "$site"/padless/*padless_onnxruntime.*) PADLESS_DELEGATE=$(ls "$site"/padless/*padless_litert.*) \
-    PADLESS_TEST_CASES=5 "${python[@]}" -m pytest -q -p no:cacheprovider "${tests[@]}" </dev/null 2>&1 | cat
+  local files log=$build/wheel-$1/tests-$2.log
+  for files in "${tests[*]/%/.py}" tests/onnxruntime/test_random_graphs.py tests/litert/test_random_models.py; do
+    # shellcheck disable=SC2086  # There may be several.
+    PADLESS_PLUGIN=$(ls "$site"/padless/*padless_onnxruntime.*) PADLESS_DELEGATE=$(ls "$site"/padless/*padless_litert.*) \
+      PADLESS_TEST_CASES=${PADLESS_TEST_CASES:-20} "${python[@]}" -m pytest -q -p no:cacheprovider $files </dev/null 2>&1 | tee "$log"
+    grep -qE '^[0-9]+ passed' "$log"  # After a crash, Wine's exit status is 0.
+  done
 }
 
 # test_library TARGET
 test_library() {
+  [[ $1 != linux-aarch64 ]] || local -x GTEST_FILTER=-OwnThreads.StartAgainAfterFork  # qemu aborts in it.
   configure "$1"
   compile "$1" padless_{conformance,{kernel,api,memory,system}_tests}
   PADLESS_TEST_CASES=${PADLESS_TEST_CASES:-100} check "$1" -R 'conformance|_tests'

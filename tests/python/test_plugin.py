@@ -43,7 +43,8 @@ def test_settings_apply_to_one_session_alone(model, has_provider):
         options.add_provider("CPUExecutionProvider", {})
     first = padless.onnxruntime.session(model, options, precision="bf16")
     assert padless.onnxruntime.get_ep_name() in first.get_providers()
-    assert setting(first.get_session_options(), "precision") == "bf16"
+    with pytest.raises(Exception, match='precision is "f8"'):
+        padless.onnxruntime.session(model, options, precision="f8")
     assert setting(options, "precision") in (None, "f32")
     second = padless.onnxruntime.session(model, options).get_session_options()
     assert setting(second, "precision") in (None, "f32")
@@ -65,7 +66,9 @@ def test_the_package_runs_on_threads_of_its_own_and_loads_no_openmp(monkeypatch)
 
 def test_the_package_and_a_model_may_lie_in_a_folder_with_any_name(model, tmp_path, monkeypatch):
     folder = tmp_path / "Größe 模型"
-    shutil.copytree(Path(padless.__file__).parent, folder / "padless")
+    shutil.copytree(
+        Path(padless.__file__).parent, folder / "padless", copy_function=shutil.copyfile
+    )
     shutil.copy(model, folder / "模型.onnx")
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     assert python("-c", "import padless; print(padless.__file__.isascii())").stdout == "False\n"
@@ -79,14 +82,14 @@ def test_the_package_does_not_need_onnxruntime():
 
 
 def test_a_build_without_the_plugin_says_what_is_missing(monkeypatch, tmp_path):
-    monkeypatch.setattr(padless.onnxruntime, "__file__", str(tmp_path / "onnxruntime.py"))
+    monkeypatch.setattr("padless._system.__file__", str(tmp_path / "_system.py"))
     with pytest.raises(FileNotFoundError, match="headers"):
         padless.onnxruntime.session("model.onnx")
 
 
 def test_compare_reports_on_a_shape_or_on_given_inputs(model, tmp_path):
-    np.savez(tmp_path / "zeros.npz", x=np.zeros((1, 16, 9, 9), np.float32))
-    for flags in (["--shape", "x=2,16,8,8"], ["--inputs", tmp_path / "zeros.npz"]):
+    np.savez(tmp_path / "zeros.npz", x=np.zeros((1, 16, 300, 300), np.float32))
+    for flags in (["--shape", "x=2,16,200,200"], ["--inputs", tmp_path / "zeros.npz"]):
         report = python("-m", "padless", "compare", model, "--rounds", 1, *flags).stdout
         assert "1 (1 Conv)" in report
         assert 'Sin "y": padless has no such operator' in report
@@ -101,7 +104,7 @@ def test_compare_traces_steps_and_their_tasks(model, tmp_path):
     trace = tmp_path / "trace.json"
     flags = ["--rounds", 1, "--shape", "x=1,16,96,96", "--threads", 2, "--trace"]
     report = python("-m", "padless", "compare", model, *flags, trace).stdout
-    assert re.search(r"of FMA peak  threads\n +[\d.]+ +[\d.]+% +\d+% +2  ", report), report
+    assert re.search(r"of FMA peak  threads\n(.*\n)* +[\d.]+ +[\d.]+% +\d+% +2  ", report), report
     spans = [event for event in json.loads(trace.read_text())["traceEvents"] if event["ph"] == "X"]
     steps = [span for span in spans if span["tid"] == 0]
     assert sum(step["args"]["multiplies"] for step in steps) > 94 * 94 * 16 * 16

@@ -28,7 +28,10 @@ def beside_the_model(model, monkeypatch):
 
 
 def start(*words):
-    return subprocess.run(words, capture_output=True, text=True)
+    result = subprocess.run(words, capture_output=True, text=True)
+    # ONNX Runtime says this under Wine.
+    result.stderr = result.stderr.replace("Failed to create DXGI factory.\n", "")
+    return result
 
 
 def shown(code):

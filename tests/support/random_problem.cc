@@ -382,7 +382,7 @@ Problem DrawResize(Dice& dice) {
 Dice::Dice(uint64_t seed) : next_(std::mt19937_64(seed)) {}
 
 Array WholeNumbers(const Shape& shape, int64_t least, int64_t most, uint64_t seed) {
-  std::minstd_rand generator(seed + shape.size());
+  std::minstd_rand generator(static_cast<uint_fast32_t>(seed + shape.size()));
   std::uniform_int_distribution<int64_t> distribution(least, most);
   Array array(shape);
   for (double& value : array.values) value = static_cast<double>(distribution(generator));
@@ -397,7 +397,7 @@ void Scatter(Array& array, double value, int64_t percent, uint64_t seed) {
 }
 
 Array Gaussian(const Shape& shape, uint64_t seed) {
-  std::mt19937 generator(seed);
+  std::mt19937 generator(static_cast<uint_fast32_t>(seed));
   std::normal_distribution<float> distribution;
   Array array(shape);
   for (double& value : array.values) value = distribution(generator);

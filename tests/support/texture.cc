@@ -15,7 +15,7 @@ Array WithTexture(Array noise, Texture texture, double extreme, uint64_t seed, i
 
   // A number from 0 to 1 for each channel and each pixel, and one that stretches of pixels share.
   // The stretches are of very different length, so that some cover whole rows.
-  std::mt19937 generator(seed);
+  std::mt19937 generator(static_cast<uint_fast32_t>(seed));
   const auto draw = [&] { return std::uniform_real_distribution<double>()(generator); };
   std::vector<double> by_channel(channels);
   std::ranges::generate(by_channel, draw);

@@ -260,9 +260,17 @@ std::shared_ptr<const GraphImpl> Settle(std::shared_ptr<const GraphImpl> graph,
                                         const std::vector<NodeId>& same_as) {
   // The list rises only if each node stands for itself.
   if (std::ranges::adjacent_find(same_as, std::greater_equal()) == same_as.end()) return graph;
-  auto settled = std::make_shared<GraphImpl>(*graph);
+  auto settled = std::make_shared<GraphImpl>(GraphImpl{graph->machine,
+                                                       graph->precision,
+                                                       {},
+                                                       graph->inputs,
+                                                       graph->outputs,
+                                                       graph->size_inputs,
+                                                       graph->size_outputs,
+                                                       graph->assertions});
   const auto rename = [&](NodeId id) { return same_as[id]; };
-  for (Node& node : settled->nodes) node.RenameOperands(rename);
+  // One by one, since libc++'s copy of a whole deque leaks if memory runs out.
+  for (const Node& node : graph->nodes) settled->nodes.emplace_back(node).RenameOperands(rename);
   settled->RenameEdges(rename);
   settled->uses = FindUses(*settled);
   return settled;

@@ -61,7 +61,7 @@ def random_feeds(
 
 def _load(model: str, threads: int, plugin: Path | None, claim: str, feeds: Feeds) -> Call:
     if plugin is not None:
-        ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
+        ort.register_execution_provider_library(PROVIDER, str(plugin.absolute()))
     return partial(open_session(model, threads, plugin is not None, claim).run, None, feeds)
 
 
@@ -79,7 +79,7 @@ def profiled(model: str, feeds: Feeds, threads: int, cut_for: int = 0, claim: st
 
 
 def contest(model: str, plugin: Path, threads: int, claim: str, inputs: Inputs) -> Contest:
-    ort.register_execution_provider_library(PROVIDER, str(plugin.resolve()))
+    ort.register_execution_provider_library(PROVIDER, str(plugin.absolute()))
     plain = open_session(model, threads, use_plugin=False)
     log = log_of(lambda: open_session(model, threads, True, claim, log_level=1))
     ours = open_session(model, threads, True, claim)

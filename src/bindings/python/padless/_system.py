@@ -16,7 +16,7 @@ def library_path(engine: str) -> Path:
     names = {"win32": "padless_{}.dll", "darwin": "libpadless_{}.dylib"}
     path = Path(__file__).with_name(names.get(sys.platform, "libpadless_{}.so").format(engine))
     if path.is_file():
-        return path
+        return _loadable(path)
     part, headers = {
         "onnxruntime": ("plugin", "conda-forge's onnxruntime-cpp, 1.24 or later"),
         "litert": ("delegate", "Debian's libtensorflow-lite-dev, 2.14 or later"),
@@ -30,6 +30,15 @@ def library_path(engine: str) -> Path:
 if sys.platform == "win32":
     _kernel = ctypes.WinDLL("kernel32")
     _THIS_PROCESS = ctypes.c_void_p(-1)
+
+    def _loadable(path: Path) -> Path:
+        """ONNX Runtime refuses a library whose path has letters outside the code page."""
+        short = ctypes.create_unicode_buffer(32768)
+        if str(path).isascii() or not _kernel.GetShortPathNameW(
+            str(path.parent), short, len(short)
+        ):
+            return path
+        return Path(short.value, path.name)
 
     def peak_bytes() -> int:
         """The most memory that this process has had."""
@@ -57,6 +66,9 @@ if sys.platform == "win32":
         sys.exit(ctypes.c_int32(program.wait()).value)
 
 else:
+
+    def _loadable(path: Path) -> Path:
+        return path
 
     def peak_bytes() -> int:
         """The most memory that this process has had."""
