@@ -45,10 +45,10 @@ def load(model: str, threads: int, delegate: Path | None, feeds: Feeds, **option
     return run
 
 
-def contest(model: str, delegate: Path, threads: int, claim: str, inputs: Inputs) -> Contest:
+def contest(model: str, library: Path, threads: int, claim: str, inputs: Inputs) -> Contest:
     feeds = inputs.feeds(ports_of(model))
     plain, ours = (
-        partial(load, model, threads, path, feeds, claim=claim) for path in (None, delegate)
+        partial(load, model, threads, path, feeds, claim=claim) for path in (None, library)
     )
     log = log_of(partial(ours, log=1))
     return Contest(

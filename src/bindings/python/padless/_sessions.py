@@ -78,8 +78,8 @@ def profiled(model: str, feeds: Feeds, threads: int, cut_for: int = 0, claim: st
     return partial(session.run, None, feeds, options)
 
 
-def contest(model: str, plugin: Path, threads: int, claim: str, inputs: Inputs) -> Contest:
-    ort.register_execution_provider_library(PROVIDER, str(plugin.absolute()))
+def contest(model: str, library: Path, threads: int, claim: str, inputs: Inputs) -> Contest:
+    ort.register_execution_provider_library(PROVIDER, str(library.absolute()))
     plain = open_session(model, threads, use_plugin=False)
     log = log_of(lambda: open_session(model, threads, True, claim, log_level=1))
     ours = open_session(model, threads, True, claim)
@@ -87,7 +87,7 @@ def contest(model: str, plugin: Path, threads: int, claim: str, inputs: Inputs) 
     return Contest(
         "CPU provider",
         runs=[partial(session.run, None, feeds) for session in (plain, ours)],
-        footprints=[footprint(model, threads, path, claim, feeds) for path in (None, plugin)],
+        footprints=[footprint(model, threads, path, claim, feeds) for path in (None, library)],
         claimed=count_nodes(ours, claimed=True),
         left=count_nodes(ours, claimed=False),
         log=log,
