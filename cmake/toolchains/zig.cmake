@@ -13,7 +13,7 @@ elseif(PADLESS_TARGET STREQUAL "windows-x86_64")
 elseif(PADLESS_TARGET STREQUAL "macos-arm64")
   set(system Darwin arm64 aarch64-macos.11.0)
   set(PADLESS_DOT_PRODUCT_FLAG "")  # The oldest such CPU has them.
-  set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")  # CMake insists on one, and never runs it.
+  set(CMAKE_INSTALL_NAME_TOOL /bin/false CACHE FILEPATH "")  # CMake insists on one, and never runs it.
 else()
   message(FATAL_ERROR "PADLESS_TARGET is \"${PADLESS_TARGET}\", which zig.cmake does not know")
 endif()
