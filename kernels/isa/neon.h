@@ -22,7 +22,7 @@ PADLESS_INLINE Floats Fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a,
 #define PADLESS_HAS_WORD_OPERANDS
 PADLESS_INLINE Floats Fma(float a, Floats b, Floats c) {
   float32x4_t sum = c;
-  asm("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(float32x4_t{b}), "w"(a));
+  asm("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(sum) : "w"(static_cast<float32x4_t>(b)), "w"(a));
   return sum;
 }
 
@@ -117,7 +117,7 @@ struct ByteDot {
   }
   PADLESS_INLINE static Sum MultiplyAdd(float x, Ints w, Sum sum) {
     int32x4_t total = sum;
-    asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(total) : "w"(int32x4_t{w}), "w"(x));
+    asm("sdot %0.4s, %1.16b, %2.4b[0]" : "+w"(total) : "w"(static_cast<int32x4_t>(w)), "w"(x));
     return total;
   }
 #else
