@@ -148,7 +148,7 @@ float Scope::Float(Value value) {
 }
 
 int Scope::Rank(GraphValue x) {
-  if (!status().ok()) throw Declined(status().message());
+  Accept(status());
   return RankOf(x);
 }
 

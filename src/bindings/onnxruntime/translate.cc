@@ -53,7 +53,7 @@ void Translate(Scope& s, const Node& node) {
   Require(node.version() >= row.first_version && node.version() <= row.last_version,
           "padless has not been checked against this version of it");
   const GraphValue result = row.translate(s, node);
-  if (!s.status().ok()) throw Declined(s.status().message());
+  Accept(s.status());
   if (result.id != 0) s.Define(node.output(), result, in_floats);
   node.RequireAllAttributesUnderstood();
 }

@@ -5,23 +5,26 @@
 #include "src/base/errors.h"
 
 namespace padless::internal {
+namespace {
 
-Result<HostOptions> HostOptions::Read(
-    const std::function<std::string(const std::string&, const char*)>& value_of) {
-  const auto is_second = [&](const char* name, const char* first,
-                             const char* second) -> Result<bool> {
-    const std::string text = value_of(name, first);
-    if (text == first || text == second) return text == second;
-    return Invalid(name, " is \"", text, "\"; it must be ", first, " or ", second);
-  };
+Result<bool> IsSecond(const HostOptions::ValueOf& value_of, const char* name, const char* first,
+                      const char* second) {
+  const std::string text = value_of(name, first);
+  if (text == first || text == second) return text == second;
+  return Invalid(name, " is \"", text, "\"; it must be ", first, " or ", second);
+}
+
+}  // namespace
+
+Result<HostOptions> HostOptions::Read(const ValueOf& value_of) {
   HostOptions options;
   const std::string count = value_of("threads", "0");
   const char* const end = count.data() + count.size();
   if (std::from_chars(count.data(), end, options.threads).ptr != end || options.threads < 0)
     return Invalid("threads is \"", count, "\"; it must be a whole number, or 0");
-  PADLESS_ASSIGN_OR_RETURN(options.claims_all, is_second("claim", "auto", "all"));
-  PADLESS_ASSIGN_OR_RETURN(options.profiles, is_second("profile", "0", "1"));
-  PADLESS_ASSIGN_OR_RETURN(const bool rounds, is_second("precision", "f32", "bf16"));
+  PADLESS_ASSIGN_OR_RETURN(options.claims_all, IsSecond(value_of, "claim", "auto", "all"));
+  PADLESS_ASSIGN_OR_RETURN(options.profiles, IsSecond(value_of, "profile", "0", "1"));
+  PADLESS_ASSIGN_OR_RETURN(const bool rounds, IsSecond(value_of, "precision", "f32", "bf16"));
   if (rounds) options.precision = Precision::kBfloat16;
   return options;
 }
@@ -32,9 +35,7 @@ Result<HostOptions> HostOptions::ReadAll(std::map<std::string, std::string> give
     return entry ? entry.mapped() : fallback;
   };
   PADLESS_ASSIGN_OR_RETURN(HostOptions options, Read(take));
-  const std::string log = take("log", "0");
-  if (log != "0" && log != "1") return Invalid("log is \"", log, "\"; it must be 0 or 1");
-  options.logs = log == "1";
+  PADLESS_ASSIGN_OR_RETURN(options.logs, IsSecond(take, "log", "0", "1"));
   if (given.empty()) return options;
   return Invalid("there is no option \"", given.begin()->first,
                  "\"; there are threads, claim, precision, log and profile");

@@ -13,8 +13,9 @@ namespace padless::internal {
 
 struct HostOptions {
   // value_of(name, fallback) returns an option's text, or the fallback if it was not given.
-  static Result<HostOptions> Read(
-      const std::function<std::string(const std::string&, const char*)>& value_of);
+  using ValueOf = std::function<std::string(const std::string&, const char*)>;
+
+  static Result<HostOptions> Read(const ValueOf& value_of);
   // For a host that passes on only our options, and has no log. An unknown one is an error.
   static Result<HostOptions> ReadAll(std::map<std::string, std::string> given);
 

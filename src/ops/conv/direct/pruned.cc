@@ -15,6 +15,11 @@ using kernels::kPrunedVectors;
 
 constexpr int64_t kPlanesBytes = 24 << 10;  // A slab's, which suits the smallest L1.
 constexpr int64_t kMaxSumsBytes = 128 << 10;
+constexpr int64_t kBytesPerWeight = sizeof(float) + sizeof(uint16_t);  // With its row.
+
+int64_t CountNonzero(std::span<const float> weights) {
+  return std::ssize(weights) - std::ranges::count(weights, 0.0F);
+}
 
 const kernels::DirectKernel& FloatKernel(const KernelSet& set) {
   return GeneralDirectKernel(set, {});
@@ -46,7 +51,7 @@ class PrunedFilter {
   PrunedFilter(const kernels::DirectKernel& kernel, const Filter& filter)
       : bias_(filter.bias.begin(), filter.bias.end()) {
     const int64_t slabs = SlabsFor(kernel, filter);
-    const size_t count = filter.weights.size() - std::ranges::count(filter.weights, 0.0F);
+    const int64_t count = CountNonzero(filter.weights);
     weights_.reserve(count);
     rows_.reserve(count);
     starts_.reserve(slabs * filter.outputs() + 1);  // The slabs point into it.
@@ -68,7 +73,9 @@ class PrunedFilter {
   }
 
   int64_t weights() const { return std::ssize(weights_); }
-  int64_t bytes() const { return weights() * 6 + std::ssize(starts_) * 4; }
+  int64_t bytes() const {
+    return weights() * kBytesPerWeight + std::ssize(starts_) * int64_t{sizeof(uint32_t)};
+  }
 
   void FillIn(kernels::PrunedArgs& args) const {
     args.slabs = slabs_.data();
@@ -198,16 +205,17 @@ bool IsPruned(const ConvProblem& problem) {
   // Most layers have no zero at all, which their first rows show.
   const std::span<const float> all = filter.weights;
   const auto are_half_zero = [](std::span<const float> weights) {
-    return 2 * std::ranges::count(weights, 0.0F) > std::ssize(weights);
+    return 2 * CountNonzero(weights) < std::ssize(weights);
   };
   return are_half_zero(all.first(all.size() / 4)) && are_half_zero(all);
 }
 
 double PrunedCost(const ConvProblem& problem, const Workload& workload) {
   const Filter& filter = problem.filter;
-  const int64_t weights = std::ssize(filter.weights) - std::ranges::count(filter.weights, 0.0F);
+  const int64_t weights = CountNonzero(filter.weights);
   return PrunedCycles(FloatKernel(*problem.machine.kernels), filter, weights, workload.taps) +
-         static_cast<double>(weights) * 6 / tuning::kWeightBytesPerCycle[problem.family()] / 2;
+         static_cast<double>(weights * kBytesPerWeight) /
+             tuning::kWeightBytesPerCycle[problem.family()] / 2;
 }
 
 }  // namespace
