@@ -113,8 +113,8 @@ inline constexpr int kLeastPrunedSlab = 4;
 struct PrunedSlab {
   int64_t first_input;
   int inputs;
-  const uint32_t*
-      starts;  // Where each output's weights begin in the lists, and the last one's end.
+  // Where each output's weights begin in the lists, and where the last one's end.
+  const uint32_t* starts;
 };
 
 struct PrunedArgs {
@@ -130,9 +130,8 @@ struct PrunedArgs {
   Epilogue epilogue;
   // Scratch, in rows of kPrunedVectors.
   char* planes;  // One for each input of a slab.
-  char*
-      sums;  // One for each output, or with one slab, kPrunedOutputs. Both are rounded up to that.
-  char* tile;  // kPrunedOutputs.
+  char* sums;    // One for each output, rounded up to kPrunedOutputs. With one slab, only so many.
+  char* tile;    // kPrunedOutputs.
 };
 
 struct SparseKernel {
