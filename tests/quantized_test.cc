@@ -1,5 +1,6 @@
 // What random problems are too unlikely to reach in 8 bits: the ends of sums, scales and clamps,
 // and every width of a tail.
+#include "src/ops/operator_impl.h"
 #include "tests/harness.h"
 
 namespace padless::testing {
@@ -20,6 +21,27 @@ TEST_P(QuantizedTest, SumsReachTheEndsOfThirtyTwoBits) {
     problem.bias.values[1] = -129;
     EXPECT_TRUE(Refuses(Solve(problem, GetParam()).status(), "channel 1 can sum to -2147483649",
                         StatusCode::kUnsupported));
+  }
+}
+
+// Without dot products, such a layer widens a few panels at a time. A zero point can take the
+// weights out of 8 bits, and they are then held in 16.
+TEST_P(QuantizedTest, LargePointwiseWeightsAreHeldInEightBits) {
+  for (const int64_t l2 : {1 << 10, 1 << 16, 1 << 22}) {
+    const internal::ScopedCaches caches({1 << 10, l2});
+    for (const int32_t zero_point : {0, 9}) {
+      Problem problem = {.input = WholeNumbers({1, 7, 50}, -128, 127, 1),
+                         .weights = WholeNumbers({901, 1, 50}, -128, 127, 2)};
+      problem.conv.quantization = {{DataType::kInt8, 1, 3},
+                                   {DataType::kInt8, 1, 0},
+                                   {0x1p-9F},
+                                   Rounding::kFp32,
+                                   {zero_point}};
+      EXPECT_EQ(Solve(problem, GetParam())->output.values, Reference(problem).output.values);
+      const int64_t bytes =
+          internal::OperatorImpl::Of(*MakeOperator(problem, GetParam())).PackedBytes();
+      EXPECT_LT(bytes, Volume(problem.weights.shape) * (zero_point == 0 ? 3 : 5) / 2);
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// Matrix transposition, for layout conversion and for packing weights.
+// Matrix transposition and widening, for layout conversion and for packing weights.
 #ifndef PADLESS_KERNELS_LAYOUT_ARGS_H_
 #define PADLESS_KERNELS_LAYOUT_ARGS_H_
 
@@ -19,6 +19,7 @@ struct TransposeArgs {
 
 struct LayoutKernels {
   void (*transpose)(const TransposeArgs& args);
+  void (*widen)(const int8_t* from, int16_t* to, int64_t count);
 };
 
 }  // namespace padless::kernels

@@ -1,4 +1,4 @@
-// Matrix transposition, for layout conversion and for packing weights.
+// Matrix transposition and widening, for layout conversion and for packing weights.
 #include "kernels/layout/squares.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
@@ -118,8 +118,12 @@ void Transpose(const TransposeArgs& args) {
   }
 }
 
+void Widen(const int8_t* __restrict from, int16_t* __restrict to, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) to[i] = int16_t{from[i]};
+}
+
 }  // namespace
 
-constinit const LayoutKernels kLayoutKernels = {Transpose};
+constinit const LayoutKernels kLayoutKernels = {Transpose, Widen};
 
 }  // namespace padless::kernels::PADLESS_KERNEL_NAMESPACE

@@ -148,7 +148,7 @@ class DirectConv final : public ConvOperator {
         merging_(std::move(merging)),
         filter_(*choice.kernel, spec(), problem.filter, machine(), {}, choice.strip) {}
 
-  int64_t PackedBytes() const override { return filter_.bytes(); }
+  int64_t PackedBytes() const override { return filter_.held_bytes(); }
   std::string DescribeKernel() const override { return filter_.Describe(); }
 
  private:

@@ -29,7 +29,8 @@ bool HasShortTapsApart(const kernels::DirectKernel& kernel, const FilterShape& s
 DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& spec,
                            const Filter& filter, const Machine& machine,
                            std::optional<int> max_vectors, Strip strip)
-    : kernel_(kernel),
+    : layout_kernels_(machine.kernels->layout),
+      kernel_(kernel),
       input_bytes_(ElementSize(spec.types.input)),
       output_bytes_(ElementSize(spec.types.output)),
       shape_(static_cast<const FilterShape&>(filter)),
@@ -56,6 +57,11 @@ DirectFilter::DirectFilter(const kernels::DirectKernel& kernel, const ConvSpec& 
   for (int64_t pixels = 1; pixels < strip.pixels; ++pixels) {
     short_panels_.push_back(ShortenPanels(kernel, filter, strip, panels_, pixels));
   }
+  // Widening a panel costs about what one pixel does. A layer with panes would pay that for each.
+  constexpr int64_t kLeastBytesToNarrow = 1 << 15;
+  if (kernel.Packed() == kernels::PackedType::kInt16 && filter.taps() == 1 &&
+      packed_.bytes >= kLeastBytesToNarrow)
+    Narrow(packed_, panels_);
   if (Stager::IsNeeded(kernel, filter, flip_)) stager_.emplace(kernel, filter);
   if (stager_ && stager_->JoinsGroups()) taps_adjoin_ = false;
 }
@@ -67,13 +73,19 @@ std::string DirectFilter::Describe() const {
                 strip_.pixels > 1 ? Concat(", on strips of ", strip_.pixels, " pixels") : "");
 }
 
+int64_t DirectFilter::WeightsToWiden() const {
+  const int64_t panel_bytes = panels_.front().vectors * ColumnBytes(kernel_.layout, shape_);
+  return std::min(std::max(panel_bytes, caches_.l2 / 4), packed_.bytes) / 2;
+}
+
 DirectFilter::Arrays DirectFilter::AddArrays(ScratchLayout& layout) const {
   return {layout.Add<kernels::TapRange>(shape_.taps()),
           layout.Add<kernels::Segment>(shape_.taps()),
           layout.Add<int64_t>(lists_steps_ ? shape_.taps() * steps_per_tap_ : 0),
           layout.Add<char>(stager_ ? stager_->ScratchBytes() : 0),
           layout.Add<uint32_t>(bias_.ScratchWords()),
-          layout.Add<const char*>(mixing_.ScratchAddresses())};
+          layout.Add<const char*>(mixing_.ScratchAddresses()),
+          layout.Add<int16_t>(packed_.is_narrow ? WeightsToWiden() : 0)};
 }
 
 // The state of one call to Convolve.
@@ -179,6 +191,8 @@ class DirectFilter::Call {
   }
 
  private:
+  static constexpr size_t kMostWidenedPanels = 32;
+
   void RunMixed(MixedTile& tile) {
     if (tile.pixels().empty()) return;
     // Some taps may read the border's line, whose pixels lie back to back.
@@ -248,9 +262,31 @@ class DirectFilter::Call {
   }
 
   void RunPanels(std::span<const kernels::Panel> panels) {
-    args_.panels = panels.data();
-    args_.panel_count = std::ssize(panels);
-    filter_.kernel_.run(args_);
+    std::array<kernels::Panel, kMostWidenedPanels> widened;
+    for (; !panels.empty(); panels = panels.subspan(args_.panel_count)) {
+      const bool is_narrow = filter_.packed_.is_narrow;
+      args_.panels = is_narrow ? widened.data() : panels.data();
+      args_.panel_count = is_narrow ? Widen(panels, widened) : std::ssize(panels);
+      filter_.kernel_.run(args_);
+    }
+  }
+
+  // Of as many of the panels as scratch has room for. Returns their number.
+  int64_t Widen(std::span<const kernels::Panel> panels, std::span<kernels::Panel> widened) const {
+    std::span<int16_t> room = scratch_[arrays_.widened];
+    const int64_t column = ColumnBytes(filter_.kernel_.layout, filter_.shape_) / 2;
+    int64_t count = 0;
+    for (const kernels::Panel& panel : panels.first(std::min(panels.size(), widened.size()))) {
+      const int64_t weights = panel.vectors * column;
+      if (weights > std::ssize(room)) break;
+      filter_.layout_kernels_.widen(reinterpret_cast<const int8_t*>(panel.weights), room.data(),
+                                    weights);
+      widened[count] = panel;
+      widened[count++].weights = reinterpret_cast<const char*>(room.data());
+      room = room.subspan(weights);
+    }
+    PADLESS_CHECK(count > 0);
+    return count;
   }
 
   const DirectFilter& filter_;

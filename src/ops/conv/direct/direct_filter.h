@@ -35,6 +35,7 @@ class DirectFilter {
     ScratchArray<char> staged;
     ScratchArray<uint32_t> bias;
     ScratchArray<const char*> addresses;
+    ScratchArray<int16_t> widened;
   };
 
   // `max_vectors` limits a panel's width where there is a choice; without it, L2's size does. With
@@ -48,7 +49,8 @@ class DirectFilter {
   bool is_finite() const { return is_finite_; }
   const void* interior_bias() const { return bias_.interior(); }
   Strip strip() const { return strip_; }
-  int64_t bytes() const { return packed_.bytes; }
+  int64_t bytes() const { return packed_.bytes; }  // As the kernel reads them.
+  int64_t held_bytes() const { return packed_.bytes / (packed_.is_narrow ? 2 : 1); }
   // One for each panel, or with a strip, one in all.
   ChannelBlocks blocks() const { return {shape_.outputs() / strip_.pixels, panel_starts_}; }
   std::string Describe() const;
@@ -67,6 +69,10 @@ class DirectFilter {
  private:
   class Call;
 
+  // The narrow weights that a task widens at a time.
+  int64_t WeightsToWiden() const;
+
+  const kernels::LayoutKernels& layout_kernels_;
   const kernels::DirectKernel& kernel_;
   int64_t input_bytes_;  // Of one element.
   int64_t output_bytes_;

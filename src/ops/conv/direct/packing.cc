@@ -153,4 +153,19 @@ PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
   return packed;
 }
 
+void Narrow(PackedWeights& packed, std::span<Panel> panels) {
+  const std::span wide(reinterpret_cast<const int16_t*>(packed.memory.get()), packed.bytes / 2);
+  AlignedBytes narrow = AllocateAligned(std::ssize(wide));
+  int lost_bits = 0;
+  for (char* to = narrow.get(); const int16_t weight : wide) {
+    *to++ = static_cast<char>(weight);
+    lost_bits |= weight ^ static_cast<int8_t>(weight);
+  }
+  if (lost_bits != 0) return;
+  for (Panel& panel : panels)
+    panel.weights = narrow.get() + (panel.weights - packed.memory.get()) / 2;
+  packed.memory = std::move(narrow);
+  packed.is_narrow = true;
+}
+
 }  // namespace padless::internal

@@ -17,7 +17,8 @@ int64_t ColumnBytes(const kernels::PanelLayout& layout, const FilterShape& shape
 
 struct PackedWeights {
   AlignedBytes memory;
-  int64_t bytes = 0;
+  int64_t bytes = 0;       // As the kernel reads them.
+  bool is_narrow = false;  // Its 16-bit weights are held in 8 bits, and so in half as many bytes.
   std::vector<int32_t> offsets;  // For DirectArgs::weight_offsets; may be empty.
 };
 
@@ -25,6 +26,9 @@ struct PackedWeights {
 PackedWeights PackWeights(const kernels::LayoutKernels& kernels,
                           const kernels::DirectKernel& kernel, const Filter& filter,
                           std::span<kernels::Panel> panels);
+
+// Makes 16-bit weights narrow if they all fit, and points the panels there.
+void Narrow(PackedWeights& packed, std::span<kernels::Panel> panels);
 
 }  // namespace padless::internal
 
