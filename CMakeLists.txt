@@ -68,6 +68,7 @@ endif()
 
 # What front ends share. No public header reaches it, so it is no part of the installed library.
 add_library(padless_hosting STATIC EXCLUDE_FROM_ALL
+  src/graph/hosting/computed_weights.cc
   src/graph/hosting/dynamic_quantization.cc src/graph/hosting/front_end.cc
   src/graph/hosting/front_end_shapes.cc src/graph/hosting/host_options.cc
   src/graph/hosting/host_threads.cc src/graph/hosting/hosted_graph.cc

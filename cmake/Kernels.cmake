@@ -8,7 +8,7 @@ function(padless_add_kernels name isa header)
   if(NOT arg_DOT_ONLY)
     list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
          epilogue/store.cc layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc
-         winograd/bytes.cc winograd/floats.cc)
+         rows/rows.cc winograd/bytes.cc winograd/floats.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
   if(arg_SOURCE)

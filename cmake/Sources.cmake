@@ -13,6 +13,7 @@ target_sources(padless PRIVATE
   src/exec/chain_choice.cc
   src/exec/driver.cc
   src/exec/panes.cc
+  src/exec/row_chain.cc
   src/exec/scratch.cc
   src/exec/stage.cc
   src/graph/model/builder.cc
@@ -43,6 +44,7 @@ target_sources(padless PRIVATE
   src/graph/passes/stored_weights.cc
   src/graph/passes/tabulate.cc
   src/graph/plan/arena.cc
+  src/graph/plan/attention.cc
   src/graph/plan/chaining.cc
   src/graph/plan/fusion.cc
   src/graph/plan/graph.cc
@@ -103,8 +105,12 @@ target_sources(padless PRIVATE
   src/ops/pool/pool_options.cc
   src/ops/pool/pooler.cc
   src/ops/pool/running_axis.cc
+  src/ops/product/computed_conv.cc
+  src/ops/product/panel_matrix.cc
+  src/ops/product/product.cc
   src/ops/quantization.cc
   src/ops/reduce/reduce.cc
+  src/ops/reduce/row_stage.cc
   src/ops/resize/resize.cc
   src/ops/resize/resize_stage.cc
   src/ops/run.cc
@@ -143,23 +149,24 @@ target_compile_options(padless PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-reorder-blo
 # And so do copies of blocks that save a jump, and the padding before functions and jumps.
 target_compile_options(padless PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-freorder-blocks-algorithm=simple;-fno-align-jumps;-fno-align-functions>")
 
+# And so do the loops over panes, which call themselves for each axis, if GCC unrolls those calls.
+target_compile_options(padless PRIVATE "$<$<CXX_COMPILER_ID:GNU>:--param=max-inline-recursive-depth=1;--param=max-inline-recursive-depth-auto=1>")
+
 # And so does the way out of a function on an exception, which has a call for each of its vectors.
 target_compile_options(padless PRIVATE "$<$<CXX_COMPILER_ID:GNU>:-fno-sized-deallocation;-fno-partial-inlining;-fno-thread-jumps>")
 
-# A program links most of each of these folders in any case. Compiled as one source, a folder takes
+# A program links most of each of these groups in any case. Compiled as one source, a group takes
 # a third of the time, and has one copy of each inline function.
 if(NOT CMAKE_UNITY_BUILD)
   set_target_properties(padless PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   get_target_property(sources padless SOURCES)
   foreach(source IN LISTS sources)
-    if(source MATCHES "^src/(ops/)?(conv|exec|graph|planner|pool|resize)/")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
-    elseif(source MATCHES "^src/ops/(elementwise|reduce)/")  # Only graphs use them.
+    if(source MATCHES "^src/(graph|planner)/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+    elseif(source MATCHES "^src/ops/(elementwise|product|reduce)/")  # Only graphs use them.
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP graph)
-    elseif(source MATCHES "^src/ops/(gradient_stage|scatter).cc")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP gradient)
-    elseif(source MATCHES "^src/ops/(checked_view|copy|copy_blocks|layout|operator|plan|run|tensor).cc")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP operator)
+    elseif(source MATCHES "^src/(exec|ops)/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP operators)
     elseif(source MATCHES "^src/bindings/(c_graph)?")
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP bindings${CMAKE_MATCH_1})
     endif()

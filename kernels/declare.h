@@ -9,6 +9,7 @@
 #include "kernels/pool/args.h"
 #include "kernels/reduce/args.h"
 #include "kernels/resize/args.h"
+#include "kernels/rows/args.h"
 #include "kernels/winograd/args.h"
 
 #define PADLESS_DECLARE_KERNELS(isa)                        \
@@ -24,6 +25,7 @@
   extern const Rows<ElementwiseKernel> kElementwiseKernels; \
   extern const ReduceKernels kReduceKernels;                \
   extern const ResizeKernels kResizeKernels;                \
+  extern const RowKernels kRowKernels;                      \
   extern const LayoutKernels kLayoutKernels;                \
   }
 

@@ -36,7 +36,7 @@ padless_configure_test(padless_harness GTest::gtest_main Threads::Threads)
 
 # All that depends on the instruction set. Emulated and cross builds run these.
 add_library(padless_kernel_test_objects OBJECT
-  chain_test.cc conv_test.cc curves_test.cc depthwise_test.cc determinism_test.cc
+  attention_test.cc chain_test.cc conv_test.cc curves_test.cc depthwise_test.cc determinism_test.cc
   graph_accuracy_test.cc graph_quantized_test.cc graph_random_test.cc half_floats_test.cc layout_test.cc matrix/matrix_test.cc
   matrix/model_test.cc pool_test.cc quantized_test.cc random_test.cc reduce_test.cc resize_test.cc
   shapes_test.cc stage_test.cc sums_test.cc table_test.cc winograd_test.cc zeros_test.cc)
@@ -51,8 +51,7 @@ add_executable(padless_api_tests
   c_api_test.cc caches_test.cc compat_test.cc eigen_test.cc limits_test.cc planner_test.cc
   graph_c_api_test.cc graph_fusion_test.cc graph_hosting_test.cc graph_passes_test.cc graph_test.cc
   partition_test.cc refusal_test.cc support/eigen_tensor.cc)
-padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node padless_hosting
-                       Eigen3::Eigen)
+padless_configure_test(padless_api_tests padless_harness padless_graph_support padless_every_node Eigen3::Eigen)
 
 # They replace operator new, so they are a program of their own.
 add_executable(padless_memory_tests counted_new.cc graph_memory_test.cc memory_test.cc)

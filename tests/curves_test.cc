@@ -94,6 +94,8 @@ constexpr ErrorBound kErrorBounds[] = {
     {"tanh", Function::kTanh, {}, [](double x) { return std::tanh(x); }, 2},
     {"softplus", Function::kSoftplus, {}, ExactSoftplus, 2},
     {"mish", Function::kMish, {}, ExactMish, 4, 0, 1e-42},
+    {"sin", Function::kSin, {}, [](double x) { return std::sin(x); }, 2},
+    {"cos", Function::kCos, {}, [](double x) { return std::cos(x); }, 2},
     {"elu", Function::kElu, {}, ExactElu, 2}};
 
 // The error as a share of the bound. Where the result is no finite float, it must be the same.
@@ -200,6 +202,9 @@ TEST_P(CurvesTest, ArithmeticIsExactAndNanWins) {
   expect(Function::kMinimum, [](float a, float b) { return std::isnan(b) ? b : std::min(a, b); });
   expect(Function::kMaximum, [](float a, float b) { return std::isnan(b) ? b : std::max(a, b); });
   expect(Function::kPRelu, [](float a, float b) { return a < 0 ? a * b : a; });
+  expect(Function::kLess, [](float a, float b) { return a < b ? 1.0F : 0; });
+  expect(Function::kLessOrEqual, [](float a, float b) { return a <= b ? 1.0F : 0; });
+  expect(Function::kEqual, [](float a, float b) { return a == b ? 1.0F : 0; });
   EXPECT_EQ(Evaluate(Function::kMultiplyAdd, {}, {{2, -3}, {5, 7}, {1, 4}}),
             (std::vector<float>{11, -17}));
   const std::vector<float> clamped =

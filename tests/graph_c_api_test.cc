@@ -60,6 +60,7 @@ Result<Graph> EveryNodeInCxx(Isa isa, const float* numbers) {
   y = b.HardSigmoid(b.Unary(UnaryOp::kMish, b.Elu(y, 0.75F)), 0.25F, 0.5F);
   y = b.Divide(y, b.Reduce(ReduceOp::kMax, y, {1}));
   y = b.Softmax(b.Multiply(y, b.Scalar(numbers[0])), 2);
+  y = b.BatchMatMul(b.BatchMatMul(y, b.Transpose(y, {0, 1, 3, 2})), y);
 
   y = b.DepthToSpace(b.ShuffleChannels(y, 2), 2, BlockOrder::kChannelMajor);
   y = b.Slice(y, 2, 1, b.CombineSizes(BinaryOp::kSubtract, size[1], 1), 2);

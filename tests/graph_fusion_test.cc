@@ -55,6 +55,23 @@ class GraphFusion : public ::testing::Test {
   GraphBuilder g_;  // NOLINT(readability-identifier-naming)
 };
 
+TEST_F(GraphFusion, AttentionWritesItsHeadsSideBySide) {
+  const GraphValue heads = g_.Transpose(Input(), {0, 2, 1, 3});
+  const GraphValue scores = g_.BatchMatMul(heads, g_.Transpose(heads, {0, 1, 3, 2}));
+  const GraphValue shares = g_.Softmax(g_.Add(scores, Filled({6}, 1)), -1);
+  const GraphValue joined =
+      g_.Reshape(g_.Transpose(g_.BatchMatMul(shares, heads), {0, 2, 1, 3}), {1, 6, 48});
+  EXPECT_EQ(StepsOf(g_.Normalize(joined, {2}, 1)),
+            (Steps{"pack as weights", "pack as weights", "product; in the kernel: add", "softmax",
+                   "product", "norm"}));
+}
+
+TEST_F(GraphFusion, SquaresAreSummedWithoutATensorOfThem) {
+  const GraphValue x = Input();
+  EXPECT_EQ(StepsOf(g_.Reduce(ReduceOp::kSum, g_.Multiply(x, x), {1, 2})),
+            (Steps{"broadcast", "sum of squares"}));
+}
+
 TEST_F(GraphFusion, ABatchNormGoesIntoTheWeightsAndTheRestIntoTheKernel) {
   const GraphValue x = Input();
   const std::vector<float> terms(8, 2);

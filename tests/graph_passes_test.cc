@@ -126,7 +126,7 @@ TEST_F(Passes, FindShuffles) {
 }
 
 TEST_F(Passes, SpellOutNorms) {
-  EXPECT_TRUE(After("spell out norms", g_.Normalize(Input(), {3}, 1))
+  EXPECT_TRUE(After("spell out statistics", g_.Normalize(Input(), {2}, 1))
                   .starts_with("multiply(subtract(x0, reduce(x0)), divide("));
 }
 

@@ -92,7 +92,13 @@ TEST(RandomGraphs, HoldEveryKindOfNode) {
                            "DepthToSpace",
                            "Quantize",
                            "Dequantize",
-                           "Cast"}) {
+                           "Cast",
+                           "BatchMatMul",
+                           "ConvolveByValue",
+                           "Compare",
+                           "Where",
+                           "Broadcast",
+                           "SpaceToDepth"}) {
     const std::string call = std::string("= ") + name + "(";
     // Compilers order a call's arguments differently, and so draw different graphs from one seed.
     while (seed < 300 && listings.find(call) == std::string::npos) {

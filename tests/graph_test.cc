@@ -132,7 +132,7 @@ Graph TwoByTwo() {
   GraphBuilder builder;
   const GraphValue x = builder.Input(kFloat, 2);
   builder.Input(DataType::kInt8, 1);
-  builder.Output(builder.Softmax(x, 1));
+  builder.Output(builder.Softmax(builder.Add(x, builder.Scalar(1)), 1));  // It needs a workspace.
   builder.Output(builder.Unary(UnaryOp::kAbs, x));
   return *builder.Build();
 }

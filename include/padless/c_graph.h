@@ -26,7 +26,9 @@ enum {
   PADLESS_UNARY_TANH = 5,
   PADLESS_UNARY_SOFTPLUS = 6,
   PADLESS_UNARY_MISH = 7,
-  PADLESS_UNARY_GELU_TANH = 8
+  PADLESS_UNARY_GELU_TANH = 8,
+  PADLESS_UNARY_SIN = 9,
+  PADLESS_UNARY_COS = 10
 };
 enum {
   PADLESS_BINARY_ADD = 0,
@@ -111,6 +113,9 @@ PADLESS_API padless_graph_value padless_graph_mat_mul(padless_graph_builder* bui
 PADLESS_API padless_graph_value padless_graph_quantized_mat_mul(
     padless_graph_builder* builder, padless_graph_value x, const padless_const_tensor* weights,
     const padless_const_tensor* bias, const padless_conv_quantization* quantization);
+PADLESS_API padless_graph_value padless_graph_batch_mat_mul(padless_graph_builder* builder,
+                                                            padless_graph_value a,
+                                                            padless_graph_value b);
 
 /* ---- Between floats and 8 bits */
 

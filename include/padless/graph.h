@@ -68,6 +68,8 @@ enum class UnaryOp : int32_t {
   kSoftplus = 6,  // log(1 + exp(x))
   kMish = 7,      // x * tanh(softplus(x))
   kGeluTanh = 8,  // x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3))) / 2
+  kSin = 9,
+  kCos = 10,
 };
 
 enum class BinaryOp : int32_t {
@@ -216,6 +218,10 @@ class PADLESS_API GraphBuilder {
   // types are those of an 8-bit convolution.
   GraphValue MatMul(GraphValue x, const ConstTensorView& weights, const ConstTensorView& bias = {},
                     const std::optional<ConvQuantization>& quantization = {});
+
+  // The product of two values, a[..., rows, in] times b[..., in, out], whose leading axes broadcast
+  // as in NumPy. Attention is two of these around a Softmax.
+  GraphValue BatchMatMul(GraphValue a, GraphValue b);
 
   // Among float32, float16 and bfloat16, to nearest even. A 16-bit output needs one.
   GraphValue Cast(GraphValue x, DataType type);

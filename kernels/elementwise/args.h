@@ -22,6 +22,8 @@ enum class Function : int32_t {
   kElu,    // Its alpha is the curve's slope.
   kRound,  // To the nearest whole number, with ties to even.
   kFloor,
+  kSin,
+  kCos,
   // Of two.
   kAdd,
   kSubtract,
@@ -30,6 +32,9 @@ enum class Function : int32_t {
   kMinimum,
   kMaximum,
   kPRelu,
+  kLess,  // These three give 1 or 0, and 0 for NaN.
+  kLessOrEqual,
+  kEqual,
   // Of three.
   kMultiplyAdd,         // a * b + c, fused if the CPU can.
   kClampedMultiplyAdd,  // The same, and then the curve, which is a clamp.

@@ -57,6 +57,9 @@ struct Bundle {
   PADLESS_INLINE friend Bundle IfLess(In a, In b, In yes, In no) {
     PADLESS_RETURN_EACH(Select(a.at[i] < b.at[i], yes.at[i], no.at[i]));
   }
+  PADLESS_INLINE friend Bundle IfEqual(In a, In b, In yes, In no) {
+    PADLESS_RETURN_EACH(Select(a.at[i] == b.at[i], yes.at[i], no.at[i]));
+  }
   PADLESS_INLINE friend Bundle IfNan(In a, In yes, In no) {
     PADLESS_RETURN_EACH(Select(IsNan(a.at[i]), yes.at[i], no.at[i]));
   }

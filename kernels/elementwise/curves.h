@@ -94,6 +94,22 @@ PADLESS_INLINE V OnePlusExpOfMinus(const V& x) {
   return Fma(rest, power.value, 1.0F);
 }
 
+// 2^(sign * r) for |r| up to 0.504. The fit is within 0.83 eps.
+template <class V>
+PADLESS_INLINE V Exp2NearZero(const V& r, float sign) {
+  return Polynomial(r, 1.0F, sign * 0.69314694F, 0.24022229F, sign * 0.055507693F, 9.672433e-3F,
+                    sign * 1.3257568e-3F);
+}
+
+// exp(x) for a softmax, whose x is at most 0 and has been rounded already. So this allows itself
+// about as much error again, and gives 0 in place of most denormals.
+template <class V>
+PADLESS_INLINE V ExpUpToOne(const V& x) {
+  const V bounded = Max(-88.0F, x);
+  const PowerOfTwo<V> power = NearestPower(bounded, kLog2OfE);
+  return Exp2NearZero(Fma(bounded, -kLog2OfE, power.exponent), -1) * power.value;
+}
+
 // For a normal, positive x = m * 2^e with m from sqrt(1/2) to sqrt(2): e, and m.
 PADLESS_INLINE Ints CentredExponent(Floats x) {
   return (AsInts(x) - AsInts(Splat(0.70710677F))) >> 23;
@@ -169,17 +185,15 @@ PADLESS_INLINE V HardSwish(const V& x) {
   return x * Min(1.0F, Max(0.0F, (x + 3.0F) * (1.0F / 6)));
 }
 
-// The first polynomial is the base-2 logarithm of the normal distribution's tail beyond a. The fit
-// is within eps of the whole distribution, and it reaches -127 at the bound, where the tail
-// becomes 0. The second is 2^r, within 0.83 eps.
+// The polynomial is the base-2 logarithm of the normal distribution's tail beyond a. The fit is
+// within eps of the whole distribution, and it reaches -127 at the bound, where the tail becomes 0.
 template <class V>
 PADLESS_INLINE V Gelu(const V& x) {
   const V log = Polynomial(Min(12.29F, Abs(x)), -1.0F, -1.1511168F, -0.45908278F, -0.052926652F,
                            7.7239727e-3F, -6.477317e-4F, 1.7751692e-5F);
   const V shifted = (log + (kExponentShifter + 0.5F)).template Each<DropFraction>();
-  const V tail = shifted.template Each<MoveToExponent>() *
-                 Polynomial(log - (shifted - kExponentShifter), 1.0F, 0.69314694F, 0.24022229F,
-                            0.055507693F, 9.672433e-3F, 1.3257568e-3F);
+  const V tail =
+      shifted.template Each<MoveToExponent>() * Exp2NearZero(log - (shifted - kExponentShifter), 1);
   return x * IfLess(x, 0.0F, tail, 1.0F - tail);
 }
 

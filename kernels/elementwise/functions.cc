@@ -2,6 +2,7 @@
 #include "kernels/elementwise/byte_functions.h"
 #include "kernels/elementwise/curves.h"
 #include "kernels/elementwise/half_functions.h"
+#include "kernels/elementwise/waves.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
@@ -104,6 +105,10 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) { Map<0>(args, [](auto x) { return curves::Round(x); }); }},
     {Function::kFloor, "floor", 1, PerVector(3),
      [](Args args) { Map<0>(args, [](auto x) { return curves::RoundDown(x); }); }},
+    {Function::kSin, "sin", 1, PerVector(14),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Wave<false>(x); }); }},
+    {Function::kCos, "cos", 1, PerVector(14),
+     [](Args args) { Map<0>(args, [](auto x) { return curves::Wave<true>(x); }); }},
     {Function::kAdd, "add", 2, PerVector(1),
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return a + b; }); }},
     {Function::kSubtract, "subtract", 2, PerVector(1),
@@ -118,6 +123,15 @@ constexpr ElementwiseKernel kRows[] = {
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfNan(a, a, Max(a, b)); }); }},
     {Function::kPRelu, "prelu", 2, PerVector(2),
      [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, 0.0F, a * b, a); }); }},
+    {Function::kLess, "less", 2, PerVector(1),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfLess(a, b, 1.0F, 0.0F); }); }},
+    {Function::kLessOrEqual, "less_or_equal", 2, PerVector(2),
+     [](Args args) {
+       Map<0, 1>(args,
+                 [](auto a, auto b) { return IfLess(a, b, 1.0F, IfEqual(a, b, 1.0F, 0.0F)); });
+     }},
+    {Function::kEqual, "equal", 2, PerVector(1),
+     [](Args args) { Map<0, 1>(args, [](auto a, auto b) { return IfEqual(a, b, 1.0F, 0.0F); }); }},
     {Function::kMultiplyAdd, "multiply_add", 3, PerVector(2),
      [](Args args) { Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return Fma(a, b, c); }); }},
     {Function::kClampedMultiplyAdd, "multiply_add, clamp", 3, PerVector(3),
@@ -128,8 +142,7 @@ constexpr ElementwiseKernel kRows[] = {
      }},
     {Function::kSelect, "select", 3, PerVector(2),
      [](Args args) {
-       Map<0, 1, 2>(args,
-                    [](auto a, auto b, auto c) { return IfLess(0.0F, Abs(a), b, IfNan(a, b, c)); });
+       Map<0, 1, 2>(args, [](auto a, auto b, auto c) { return IfEqual(a, 0.0F, c, b); });
      }},
     {Function::kFromFloat16, "from float16", 1, PerVector(4), WidenHalves<Float16Format>, 2, 4},
     {Function::kToFloat16, "to float16", 1, PerVector(7), NarrowToHalves<Float16Format>, 4, 2},

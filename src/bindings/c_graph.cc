@@ -29,7 +29,7 @@ using padless::internal::Report;
 using padless::internal::Store;
 
 // The last enumerator of each pair of enums.
-static_assert(PADLESS_UNARY_GELU_TANH == static_cast<int>(padless::UnaryOp::kGeluTanh));
+static_assert(PADLESS_UNARY_COS == static_cast<int>(padless::UnaryOp::kCos));
 static_assert(PADLESS_BINARY_PRELU == static_cast<int>(padless::BinaryOp::kPRelu));
 static_assert(PADLESS_REDUCE_MAX == static_cast<int>(padless::ReduceOp::kMax));
 static_assert(PADLESS_BLOCK_ORDER_CHANNEL_MAJOR ==
@@ -222,6 +222,12 @@ padless_graph_value padless_graph_quantized_mat_mul(padless_graph_builder* build
     return g.MatMul(FromC(x), RequiredView(c, "weights", weights), c.View("bias", bias),
                     c.Convert(quantization));
   });
+}
+
+padless_graph_value padless_graph_batch_mat_mul(padless_graph_builder* builder,
+                                                padless_graph_value a, padless_graph_value b) {
+  return AddNode(builder,
+                 [&](GraphBuilder& g, CArguments&) { return g.BatchMatMul(FromC(a), FromC(b)); });
 }
 
 padless_graph_value padless_graph_cast(padless_graph_builder* builder, padless_graph_value x,

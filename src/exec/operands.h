@@ -41,6 +41,7 @@ struct Operands {
   Operand residual = {};
   Operand indices = {};
   Operand forward_input = {};
+  Operand weights = {};  // Those that an earlier step has packed.
   // Those of an elementwise program, or the centre of a variance.
   std::span<const Operand> arguments = {};
 };

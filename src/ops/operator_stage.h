@@ -15,6 +15,8 @@
 
 namespace padless::internal {
 
+class PanelMatrix;
+
 struct Geometry {
   Shape input_shape;
   Shape output_shape;
@@ -50,6 +52,15 @@ Result<Geometry> PlanSpatialAxes(const Shape& input_shape, int64_t output_channe
   return geometry;
 }
 
+// The geometry of a stage whose pixels each read their own place.
+inline Geometry PointwiseGeometry(const Shape& output_shape, int64_t input_channels) {
+  Geometry geometry = {output_shape, output_shape, {}, false, {}};
+  geometry.input_shape[output_shape.size() - 1] = input_channels;
+  for (int axis = 0; axis + 1 < output_shape.size(); ++axis)
+    geometry.axes.push_back(PlanIdentityAxis(output_shape[axis]));
+  return geometry;
+}
+
 // The operands that a stage takes.
 struct Signature {
   DataType input;
@@ -77,6 +88,9 @@ class OperatorStage : public Stage {
 
   // Whether each output pixel reads the input pixel in its own place, and no other.
   virtual bool IsPointwise() const { return false; }
+
+  // The form of Operands::weights, if the stage takes that.
+  virtual const PanelMatrix* computed_weights() const { return nullptr; }
 
   // The activation that follows the sum and the residual, which a graph may set before the first
   // use. Null if the stage has no such place, or its operator has filled it.

@@ -7,7 +7,7 @@
       kernels::isa::kWinogradKernels, kernels::isa::kByteWinogradKernels,       \
       kernels::isa::kPoolKernels, kernels::isa::kScatterKernels,                \
       kernels::isa::kElementwiseKernels, kernels::isa::kReduceKernels,          \
-      kernels::isa::kResizeKernels, kernels::isa::kLayoutKernels
+      kernels::isa::kResizeKernels, kernels::isa::kRowKernels, kernels::isa::kLayoutKernels
 
 #if defined(PADLESS_KERNELS_X86)
 PADLESS_DECLARE_KERNELS(sse2)

@@ -24,6 +24,7 @@ struct KernelSet {
   const kernels::Rows<kernels::ElementwiseKernel>& elementwise;
   const kernels::ReduceKernels& reduce;
   const kernels::ResizeKernels& resize;
+  const kernels::RowKernels& rows;
   const kernels::LayoutKernels& layout;
 
   bool IsSupported() const { return feature == nullptr || HostFeatures().*feature; }

@@ -20,7 +20,7 @@ int64_t WildNumber(Dice& dice) {
 }
 
 GraphValue AddWildNode(Dice& dice, Replay& replay) {
-  GraphBuilder& b = replay.builder;
+  internal::FrontEnd& b = replay.builder;
   const auto value = [&] { return replay.values[dice.Between(0, std::ssize(replay.values) - 1)]; };
   const GraphValue x = value();
   const GraphValue y = value();
@@ -49,6 +49,19 @@ GraphValue AddWildNode(Dice& dice, Replay& replay) {
       [&] { return b.HardSigmoid(x, real, 0); },
       [&] { return b.Reduce(static_cast<ReduceOp>(small), x, axes); },
       [&] { return b.Softmax(x, small); },
+      [&] { return b.BatchMatMul(x, y); },
+      [&] { return b.MultiplyValues(x, b.SwapLastAxes(y)); },
+      [&] {
+        return b.Attend(
+            {x, y, value(), dice.OneIn(2), {}, dice.OneIn(2) ? value() : GraphValue(), real});
+      },
+      [&] {
+        return b.ConvolveByValue(x, y, dice.Pick({WeightLayout::kOIHW, WeightLayout::kOHWI}),
+                                 {.groups = dice.OneIn(2) ? 1 : number}, false);
+      },
+      [&] { return b.Where(b.Compare(Comparison::kLess, x, y), b.Number(bound), value()); },
+      [&] { return b.Broadcast(x, sizes); },
+      [&] { return b.SpaceToDepth(x, number, BlockOrder::kBlockMajor); },
       [&] { return b.Normalize(x, axes, real); },
       [&] { return b.GroupNorm(x, number, real); },
       [&] { return b.Transpose(x, axes); },

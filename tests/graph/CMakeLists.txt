@@ -6,8 +6,9 @@ target_link_libraries(padless_graph_reference PUBLIC padless_test_support)
 # Random graphs, for the tests and the fuzzer. It needs no test framework.
 add_library(padless_graph_support STATIC
   check_model.cc model.cc print.cc
-  arithmetic_patterns.cc draft.cc layer_patterns.cc move_patterns.cc random_model.cc type_patterns.cc)
-padless_configure_test(padless_graph_support padless_graph_reference)
+  arithmetic_patterns.cc attention_patterns.cc draft.cc layer_patterns.cc move_patterns.cc
+  random_model.cc type_patterns.cc)
+padless_configure_test(padless_graph_support padless_graph_reference padless_hosting)
 
 # It also shows that c_graph.h is plain C99.
 add_library(padless_every_node STATIC every_node.c)

@@ -95,21 +95,36 @@ Estimate InverseDeviation(const Estimate& variance, float epsilon) {
       variance, [&](double v) { return 1 / std::sqrt(Larger(v, 0) + epsilon); }, Relative);
 }
 
+template <class Function>
+Estimate Zip(const Estimate& a, const Estimate& b, const Function& function) {
+  Estimate result(BroadcastShape(a.shape, b.shape));
+  ForEachIndex(result.shape, [&](size_t position, const Dims& index) {
+    result.elements[position] =
+        function(a.elements[PositionOf(index, a.shape)], b.elements[PositionOf(index, b.shape)]);
+  });
+  return result;
+}
+
 }  // namespace
 
 Estimate Binary(BinaryOp op, const Estimate& a, const Estimate& b) {
-  const bool a_is_longer = a.shape.size() > b.shape.size();
-  Shape shape = a_is_longer ? a.shape : b.shape;
-  const Shape& shorter = a_is_longer ? b.shape : a.shape;
-  for (int axis = 0; axis < shorter.size(); ++axis) {
-    int64_t& size = shape[shape.size() - shorter.size() + axis];
-    if (size == 1) size = shorter[axis];
-    Insist(shorter[axis] == size || shorter[axis] == 1);
-  }
-  Estimate result(shape);
-  ForEachIndex(shape, [&](size_t position, const Dims& index) {
-    result.elements[position] =
-        Combine(op, a.elements[PositionOf(index, a.shape)], b.elements[PositionOf(index, b.shape)]);
+  return Zip(a, b, [op](const Bounded& x, const Bounded& y) { return Combine(op, x, y); });
+}
+
+Estimate Compare(const Estimate& a, const Estimate& b,
+                 const std::function<bool(double, double)>& holds) {
+  return Zip(a, b, [&](const Bounded& x, const Bounded& y) {
+    const double doubt = x.error + y.error;
+    Insist(doubt == 0 || !(std::abs(x.value - y.value) <= doubt));
+    return Exactly(holds(x.value, y.value) ? 1 : 0);
+  });
+}
+
+Estimate Where(const Estimate& truth, const Estimate& yes, const Estimate& no) {
+  Estimate result(BroadcastShape(truth.shape, BroadcastShape(yes.shape, no.shape)));
+  ForEachIndex(result.shape, [&](size_t position, const Dims& index) {
+    const Estimate& picked = truth.elements[PositionOf(index, truth.shape)].value != 0 ? yes : no;
+    result.elements[position] = picked.elements[PositionOf(index, picked.shape)];
   });
   return result;
 }
@@ -133,12 +148,18 @@ Estimate Unary(UnaryOp op, const Estimate& x) {
         return Softplus(v);
       case UnaryOp::kMish:
         return v * std::tanh(Softplus(v));
+      case UnaryOp::kSin:
+        return std::sin(v);
+      case UnaryOp::kCos:
+        return std::cos(v);
       case UnaryOp::kGeluTanh:
         return v * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (v + 0.044715 * v * v * v))) /
                2;
     }
     throw Misfit();
   };
+  // Over a wider range a wave is neither monotonic nor flat.
+  for (const Bounded& element : x.elements) Insist(op < UnaryOp::kSin || element.error < 0.1);
   return Map(x, function, op == UnaryOp::kAbs ? Exact : (op == UnaryOp::kSqrt ? Relative : Mixed));
 }
 

@@ -98,7 +98,7 @@ Id Curve(Draft& d, Id x) {
   if (dice.OneIn(6)) return d.HardSigmoid(x, dice.Pick({0.2F, 1.0F / 6, -1.0F}), 0.5F);
   if (dice.OneIn(6)) return d.Elu(x, dice.Pick({1.0F, 0.3F}));
   if (dice.OneIn(5)) return d.Binary(BinaryOp::kPRelu, x, d.PerChannel(x));
-  const auto op = static_cast<UnaryOp>(dice.Between(0, 8));
+  const auto op = static_cast<UnaryOp>(dice.Between(0, 10));
   return d.Unary(op, op == UnaryOp::kSqrt || op == UnaryOp::kLog ? Positive(d, x) : x);
 }
 
@@ -177,6 +177,24 @@ Id Broadcast(Draft& d, Id x) {
                             : d.NewInput(DataType::kFloat32, shapes));
 }
 
+Id Choice(Draft& d, Id x) {
+  Dice& dice = d.dice;
+  const auto operand = [&] { return dice.OneIn(2) ? d.Peer(x) : d.PerChannel(x); };
+  const Id other = operand();
+  const Id truth = d.Compare(static_cast<Comparison>(dice.Between(0, 5)), x, other);
+  if (dice.OneIn(6)) return truth;
+  const Id rest = operand();
+  return dice.OneIn(2) ? d.Where(truth, x, rest) : d.Where(truth, rest, x);
+}
+
+// A statistic, spread over the tensor again.
+Id Expand(Draft& d, Id x) {
+  std::vector<Size> shape(d.dice.OneIn(4) ? 1 : 0, 2);
+  for (int axis = 0; axis < d.RankOf(x); ++axis) shape.push_back(d.DrawSize(x, axis));
+  const Id spread = d.Broadcast(d.Reduce(ReduceOp::kMean, x, DrawAxes(d, x)), shape);
+  return d.dice.OneIn(4) ? spread : AnyBinary(d, x, spread);
+}
+
 // Many nodes, with many values alive at once.
 Id LongRun(Draft& d, Id x) {
   Dice& dice = d.dice;
@@ -197,6 +215,7 @@ Id Statistic(Draft& d, Id x) {
     case 0:
     case 1: {
       const auto op = static_cast<ReduceOp>(dice.Between(0, 2));
+      if (dice.OneIn(3)) x = d.Binary(BinaryOp::kMultiply, x, x);
       return d.Reduce(op, x, DrawAxes(d, x));
     }
     case 2:

@@ -73,7 +73,13 @@ Id PadOrResizeThenWindow(Draft& d, Id x);
 Id ExportedWindow(Draft& d, Id x);
 Id Gradient(Draft& d, Id x);
 Id Product(Draft& d, Id x);
+Id ComputedConv(Draft& d, Id x);
 Id SqueezeExcite(Draft& d, Id x);
+
+// ---- attention_patterns.cc
+
+Id ProductOfValues(Draft& d, Id x);
+Id Attention(Draft& d, Id x);
 
 // ---- arithmetic_patterns.cc
 
@@ -83,6 +89,8 @@ Id SpelledCurve(Draft& d, Id x);
 Id ScaleAndShift(Draft& d, Id x);
 Id Residual(Draft& d, Id x);
 Id Broadcast(Draft& d, Id x);
+Id Choice(Draft& d, Id x);
+Id Expand(Draft& d, Id x);
 Id LongRun(Draft& d, Id x);
 Id Statistic(Draft& d, Id x);
 
@@ -101,6 +109,7 @@ Id DenseBlock(Draft& d, Id x);
 Id SplitAndJoin(Draft& d, Id x);
 Id Shuffle(Draft& d, Id x);
 Id PixelShuffle(Draft& d, Id x);
+Id PixelUnshuffle(Draft& d, Id x);
 
 }  // namespace patterns
 }  // namespace padless::testing

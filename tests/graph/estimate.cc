@@ -52,4 +52,15 @@ size_t PositionOf(const Dims& index, const Shape& shape) {
   return position;
 }
 
+Shape BroadcastShape(const Shape& a, const Shape& b) {
+  Shape shape = a.size() > b.size() ? a : b;
+  const Shape& shorter = a.size() > b.size() ? b : a;
+  for (int axis = 0; axis < shorter.size(); ++axis) {
+    int64_t& size = shape[shape.size() - shorter.size() + axis];
+    if (size == 1) size = shorter[axis];
+    Insist(shorter[axis] == size || shorter[axis] == 1);
+  }
+  return shape;
+}
+
 }  // namespace padless::testing

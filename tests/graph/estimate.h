@@ -52,12 +52,19 @@ void ForEachIndex(const Shape& shape, const std::function<void(size_t, const Dim
 // are ignored, as in broadcasting.
 size_t PositionOf(const Dims& index, const Shape& shape);
 
-// The functions below are those of GraphBuilder, with axes that are never negative.
+// Throws Misfit unless they broadcast.
+Shape BroadcastShape(const Shape& a, const Shape& b);
+
+// The functions below are those of FrontEnd, with axes that are never negative.
 namespace reference {
 
 // ---- arithmetic.cc
 
 Estimate Binary(BinaryOp op, const Estimate& a, const Estimate& b);
+// Throws Misfit where the errors leave the answer in doubt.
+Estimate Compare(const Estimate& a, const Estimate& b,
+                 const std::function<bool(double, double)>& holds);
+Estimate Where(const Estimate& truth, const Estimate& yes, const Estimate& no);
 Estimate Unary(UnaryOp op, const Estimate& x);
 Estimate Activate(const Estimate& x, const Activation& activation);
 Estimate HardSigmoid(const Estimate& x, float slope, float offset);
@@ -80,12 +87,15 @@ Estimate Concat(const std::vector<const Estimate*>& parts, int axis);
 Estimate Slice(const Estimate& x, int axis, int64_t begin, int64_t end, int64_t step);
 Estimate ShuffleChannels(const Estimate& x, int64_t groups);
 Estimate DepthToSpace(const Estimate& x, int64_t block, BlockOrder order);
+Estimate SpaceToDepth(const Estimate& x, int64_t block, BlockOrder order);
+Estimate Broadcast(const Estimate& x, const Shape& shape);
 
 // ---- operators.cc
 
 // `x` takes the place of the problem's input, and the library must accept the two.
 Estimate Apply(Problem problem, const Estimate& x);
 Estimate MatMul(const Estimate& x, const Array& weights, const Array& bias);
+Estimate BatchMatMul(const Estimate& a, const Estimate& b);
 
 }  // namespace reference
 }  // namespace padless::testing

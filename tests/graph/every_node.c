@@ -58,6 +58,8 @@ void AddEveryNode(padless_graph_builder* b, const float* numbers,
                            padless_graph_reduce(b, PADLESS_REDUCE_MAX, y, (int[]){1}, 1));
   y = padless_graph_binary(b, PADLESS_BINARY_MULTIPLY, y, padless_graph_constant(b, &scalar));
   y = padless_graph_softmax(b, y, 2);
+  const padless_graph_value columns = padless_graph_transpose(b, y, (int[]){0, 1, 3, 2}, 4);
+  y = padless_graph_batch_mat_mul(b, padless_graph_batch_mat_mul(b, y, columns), y);
 
   y = padless_graph_shuffle_channels(b, y, 2);
   y = padless_graph_depth_to_space(b, y, 2, PADLESS_BLOCK_ORDER_CHANNEL_MAJOR);

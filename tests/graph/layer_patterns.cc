@@ -1,6 +1,7 @@
 // Patterns around convolutions, pools, pads and resizes.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "tests/graph/draft.h"
@@ -279,6 +280,35 @@ Id Product(Draft& d, Id x) {
   x = d.MatMul(x, weights, dice.OneIn(2) ? d.DrawWeights({outputs}, 2) : Array());
   if (around) x = d.FromOperator(x);
   return dice.OneIn(2) ? x : (dice.OneIn(2) ? ScaleAndShift : Curve)(d, x);
+}
+
+Id ComputedConv(Draft& d, Id x) {
+  Dice& dice = d.dice;
+  Problem problem = DrawConv(d, x, 0, /*keep_size=*/false);
+  if (dice.OneIn(3)) problem.op = Op::kConvTranspose;
+  Id weights = d.Input(DataType::kFloat32, std::vector(d.trials(), problem.weights));
+  const int last = d.RankOf(weights) - 1;
+  const int64_t groups = problem.conv.groups;
+  WeightLayout layout = WeightLayout::kOHWI;
+  if (problem.op == Op::kConv && problem.weights.shape.back() == 1 && dice.OneIn(2)) {
+    std::vector<int> order(last + 1);
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order.front(), order.back());
+    weights = d.Transpose(weights, order);
+    layout = WeightLayout::k1HWO;
+  } else if (problem.op == Op::kConv && dice.OneIn(2)) {
+    weights = d.ToChannelsFirst(weights);
+    layout = WeightLayout::kOIHW;
+  } else if (problem.op != Op::kConv && dice.OneIn(2)) {
+    const Shape& shape = problem.weights.shape;
+    std::vector<Size> swapped = {groups * shape.back(), shape[0] / groups};
+    swapped.insert(swapped.end(), shape.begin() + 1, shape.end() - 1);
+    weights = d.Reshape(weights, {groups, shape[0] / groups, -1, shape.back()});
+    weights = d.Reshape(d.Transpose(weights, {0, 3, 1, 2}), swapped);
+    layout = WeightLayout::kIOHW;
+  }
+  x = d.FromOperator(d.ConvolveByValue(problem, d.ForOperator(x), weights, layout));
+  return dice.OneIn(2) ? x : dice.Pick({ScaleAndShift, Curve, Residual})(d, x);
 }
 
 Id SqueezeExcite(Draft& d, Id x) {

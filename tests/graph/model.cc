@@ -139,7 +139,8 @@ Id Model::Add(std::string text, DataType type, std::function<GraphValue(Replay&)
   return static_cast<Id>(nodes_.size()) - 1;
 }
 
-Id Model::AddOn(Id x, std::string text, std::function<GraphValue(GraphBuilder&, GraphValue)> replay,
+Id Model::AddOn(Id x, std::string text,
+                std::function<GraphValue(internal::FrontEnd&, GraphValue)> replay,
                 const std::function<Estimate(const Estimate&)>& compute) {
   return Add(
       std::move(text.append(" of ").append(NameOf(x))), TypeOf(x),
@@ -233,6 +234,61 @@ Id Model::MatMul(Id x, const Array& weights, const Array& bias) {
         return b.MatMul(v, matrix.view(), Buffer(bias, DataType::kFloat32).view());
       },
       [&](const Estimate& e) { return reference::MatMul(e, weights, bias); });
+}
+
+Id Model::BatchMatMul(Id a, Id b) {
+  return Add(
+      CallText("BatchMatMul", NameOf(Float(a)), NameOf(Float(b))), DataType::kFloat32,
+      [=](Replay& r) { return r.builder.BatchMatMul(r.values[a], r.values[b]); },
+      [&](int trial) {
+        Insist(RankOf(b) > 0 &&
+               Volume(ShapeOf(a, trial)) * ShapeOf(b, trial).back() <= kMaxMultiplies);
+        return reference::BatchMatMul(ResultOf(a, trial), ResultOf(b, trial));
+      });
+}
+
+Id Model::ConvolveByValue(Problem problem, Id x, Id weights, WeightLayout layout) {
+  problem.bias = {};
+  problem.conv = {.window = problem.conv.window,
+                  .groups = problem.conv.groups,
+                  .output_padding = problem.conv.output_padding,
+                  .algorithm = ConvAlgorithm::kDirect};
+  const Id y = Apply(problem, Float(x));
+  nodes_[y].text = CallText("ConvolveByValue", nodes_[y].text, NameOf(weights), layout);
+  nodes_[y].replay = [=](Replay& r) {
+    return r.builder.ConvolveByValue(r.values[x], r.values[weights], layout, problem.conv,
+                                     problem.op != Op::kConv);
+  };
+  return y;
+}
+
+Id Model::Compare(Comparison comparison, Id a, Id b) {
+  return Add(
+      CallText("Compare", comparison, NameOf(Float(a)), NameOf(Float(b))), DataType::kUint8,
+      [=](Replay& r) { return r.builder.Compare(comparison, r.values[a], r.values[b]); },
+      [&](int trial) {
+        return reference::Compare(ResultOf(a, trial), ResultOf(b, trial), [&](double x, double y) {
+          return std::array{
+              x<y, x <= y, x == y, x != y, x >= y, x> y}[static_cast<size_t>(comparison)];
+        });
+      });
+}
+
+Id Model::Where(Id truth, Id yes, Id no) {
+  return Add(
+      CallText("Where", NameOf(truth), NameOf(Float(yes)), NameOf(Float(no))), DataType::kFloat32,
+      [=](Replay& r) { return r.builder.Where(r.values[truth], r.values[yes], r.values[no]); },
+      [&](int trial) {
+        return reference::Where(ResultOf(truth, trial), ResultOf(yes, trial), ResultOf(no, trial));
+      });
+}
+
+Id Model::Broadcast(Id x, const std::vector<Size>& shape) {
+  Insist(std::ssize(shape) >= RankOf(x));
+  return Add(
+      CallText("Broadcast", NameOf(x), shape), TypeOf(x),
+      [=](Replay& r) { return r.builder.Broadcast(r.values[x], Replayed(shape, r)); },
+      [&](int trial) { return reference::Broadcast(ResultOf(x, trial), ValuesOf(shape, trial)); });
 }
 
 Id Model::Binary(BinaryOp op, Id a, Id b) {
@@ -418,8 +474,15 @@ Id Model::DepthToSpace(Id x, int64_t block, BlockOrder order) {
       [&](const Estimate& e) { return reference::DepthToSpace(e, block, order); });
 }
 
+Id Model::SpaceToDepth(Id x, int64_t block, BlockOrder order) {
+  return AddOn(
+      x, CallText("SpaceToDepth", block, order),
+      [=](internal::FrontEnd& b, GraphValue v) { return b.SpaceToDepth(v, block, order); },
+      [&](const Estimate& e) { return reference::SpaceToDepth(e, block, order); });
+}
+
 Replay Model::ReplayOn(Isa isa, const std::vector<Id>& outputs) const {
-  Replay replay = {isa, GraphBuilder({isa})};
+  Replay replay = {isa, internal::FrontEnd({isa})};
   for (const Node& node : nodes_) replay.values.push_back(node.replay(replay));
   for (const Id output : outputs) replay.builder.Output(replay.values[output]);
   return replay;

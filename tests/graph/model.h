@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "src/graph/hosting/front_end.h"
 #include "tests/graph/estimate.h"
 
 namespace padless::testing {
@@ -17,9 +18,11 @@ using Id = int;
 // A builder, and the results that it has given for the nodes so far.
 struct Replay {
   Isa isa;
-  GraphBuilder builder;
+  internal::FrontEnd builder;
   std::vector<GraphValue> values = {};
 };
+
+using Comparison = internal::FrontEnd::Comparison;
 
 // A GraphSize.
 struct Size {
@@ -32,7 +35,7 @@ struct Size {
 
 Size CombineSizes(BinaryOp op, const Size& a, const Size& b);
 
-// The functions that return an Id are those of GraphBuilder. They throw Misfit, and add nothing,
+// The functions that return an Id are those of FrontEnd. They throw Misfit, and add nothing,
 // unless the node suits every trial and its error bound is tight enough to show a fault.
 class Model {
  public:
@@ -66,7 +69,13 @@ class Model {
   Id Apply(Problem problem, Id x, bool shared = false, const std::vector<Size>& output_size = {},
            Id forward_input = -1);
   Id MatMul(Id x, const Array& weights, const Array& bias);
+  Id BatchMatMul(Id a, Id b);
+  // `weights` must be the problem's, without error, in that layout. The bias is not used.
+  Id ConvolveByValue(Problem problem, Id x, Id weights, WeightLayout layout);
 
+  Id Compare(Comparison comparison, Id a, Id b);
+  Id Where(Id truth, Id yes, Id no);
+  Id Broadcast(Id x, const std::vector<Size>& shape);
   Id Binary(BinaryOp op, Id a, Id b);
   Id Unary(UnaryOp op, Id x);
   Id Activate(Id x, const Activation& activation);
@@ -94,6 +103,7 @@ class Model {
   Id SplitPart(Id x, int axis, const std::vector<Size>& lengths, size_t part);
   Id ShuffleChannels(Id x, int64_t groups);
   Id DepthToSpace(Id x, int64_t block, BlockOrder order);
+  Id SpaceToDepth(Id x, int64_t block, BlockOrder order);
 
   Size SizeOf(Id x, int axis) const;
 
@@ -106,7 +116,8 @@ class Model {
   Id Add(std::string text, DataType type, std::function<GraphValue(Replay&)> replay,
          const std::function<Estimate(int trial)>& compute);
   // A node of one operand, whose type it keeps.
-  Id AddOn(Id x, std::string text, std::function<GraphValue(GraphBuilder&, GraphValue)> replay,
+  Id AddOn(Id x, std::string text,
+           std::function<GraphValue(internal::FrontEnd&, GraphValue)> replay,
            const std::function<Estimate(const Estimate&)>& compute);
   Id Float(Id x) const;
   int Axis(Id x, int axis) const;

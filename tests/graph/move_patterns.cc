@@ -197,4 +197,14 @@ Id PixelShuffle(Draft& d, Id x) {
   return d.FromOperator(d.DepthToSpace(d.ForOperator(x), block, order));
 }
 
+Id PixelUnshuffle(Draft& d, Id x) {
+  const int64_t block = d.dice.Between(1, 3);
+  x = d.ForOperator(x);
+  for (const int axis : {1, 2}) {
+    const Size blocks = CombineSizes(BinaryOp::kDivide, d.SizeOf(x, axis), block);
+    x = d.Slice(x, axis, 0, CombineSizes(BinaryOp::kMultiply, blocks, block));
+  }
+  return d.FromOperator(d.SpaceToDepth(x, block, static_cast<BlockOrder>(d.dice.Between(0, 1))));
+}
+
 }  // namespace padless::testing::patterns

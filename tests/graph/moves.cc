@@ -104,4 +104,22 @@ Estimate DepthToSpace(const Estimate& x, int64_t block, BlockOrder order) {
   });
 }
 
+Estimate SpaceToDepth(const Estimate& x, int64_t block, BlockOrder order) {
+  Insist(x.shape.size() == 4 && x.shape[1] % block == 0 && x.shape[2] % block == 0);
+  const int64_t channels = x.shape[3];
+  const int64_t places = block * block;
+  const bool block_major = order == BlockOrder::kBlockMajor;
+  return Gather(x, {x.shape[0], x.shape[1] / block, x.shape[2] / block, channels * places},
+                [&](const Dims& index) {
+                  const int64_t place = block_major ? index[3] / channels : index[3] % places;
+                  return Dims{index[0], index[1] * block + place / block,
+                              index[2] * block + place % block,
+                              block_major ? index[3] % channels : index[3] / places};
+                });
+}
+
+Estimate Broadcast(const Estimate& x, const Shape& shape) {
+  return Gather(x, BroadcastShape(x.shape, shape), [](const Dims& index) { return index; });
+}
+
 }  // namespace padless::testing::reference

@@ -96,4 +96,31 @@ Estimate MatMul(const Estimate& x, const Array& weights, const Array& bias) {
   return result;
 }
 
+Estimate BatchMatMul(const Estimate& a, const Estimate& b) {
+  Insist(std::min(a.shape.size(), b.shape.size()) >= 2);
+  const int64_t depth = a.shape.back();
+  const int64_t columns = b.shape.back();
+  Shape rows_of_a = a.shape;
+  Shape columns_of_b = b.shape;
+  rows_of_a[a.shape.size() - 1] = 1;
+  Insist(std::exchange(columns_of_b[b.shape.size() - 2], 1) == depth);
+  Estimate result(BroadcastShape(rows_of_a, columns_of_b));
+  const double rounding = kFloatEpsilon * (4 + std::sqrt(static_cast<double>(depth)));
+  ForEachIndex(result.shape, [&](size_t position, const Dims& index) {
+    const size_t row = PositionOf(index, rows_of_a) * depth;
+    const size_t column =
+        PositionOf(index, columns_of_b) / columns * depth * columns + index.back();
+    Bounded& sum = result.elements[position];
+    for (int64_t k = 0; k < depth; ++k) {
+      const Bounded& x = a.elements[row + k];
+      const Bounded& y = b.elements[column + k * columns];
+      sum.value += x.value * y.value;
+      sum.error += x.error * std::abs(y.value) + (std::abs(x.value) + x.error) * y.error +
+                   rounding * std::abs(x.value * y.value);
+    }
+    sum.magnitude = std::abs(sum.value);
+  });
+  return result;
+}
+
 }  // namespace padless::testing::reference

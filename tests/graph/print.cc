@@ -13,8 +13,9 @@ using internal::Node;
 
 std::string KindOf(const GraphImpl& graph, const Node& node) {
   static constexpr std::array kKinds = {
-      "x",       "constant",  "stored", "conv",  "operator", "", "reduce", "norm", "transpose",
-      "reshape", "broadcast", "concat", "slice", "either",   "", "",       "",     ""};
+      "x",     "constant", "number", "stored",  "conv",      "operator", "computed conv", "product",
+      "",      "reduce",   "norm",   "softmax", "transpose", "reshape",  "broadcast",     "concat",
+      "slice", "either",   "",       "",        "",          ""};
   static_assert(kKinds.size() == Node::Kind::kCount);
   if (const auto* const what = node.As<internal::ElementwiseNode>()) {
     return NameOf(*graph.machine.kernels, *what);

@@ -14,20 +14,23 @@ struct WeightedPattern {
 };
 
 constexpr auto kPatterns = std::to_array<WeightedPattern>({
-    {patterns::ConvBlock, 5},      {patterns::AnyConv, 2},
-    {patterns::AnyPool, 1},        {patterns::AnyResize, 1},
-    {patterns::AnyPad, 1},         {patterns::PadOrResizeThenWindow, 3},
-    {patterns::ExportedWindow, 4}, {patterns::Gradient, 1},
-    {patterns::Product, 1},        {patterns::SqueezeExcite, 1},
-    {patterns::Curve, 1},          {patterns::SpelledCurve, 1},
-    {patterns::ScaleAndShift, 1},  {patterns::Residual, 1},
-    {patterns::Broadcast, 2},      {patterns::LongRun, 1},
-    {patterns::Statistic, 2},      {patterns::AnyTranspose, 2},
-    {patterns::AnyReshape, 2},     {patterns::AnySlice, 2},
-    {patterns::AnyConcat, 2},      {patterns::DenseBlock, 1},
-    {patterns::SplitAndJoin, 2},   {patterns::Shuffle, 1},
-    {patterns::PixelShuffle, 1},   {patterns::QuantizedBlock, 6},
-    {patterns::Narrowed, 1},
+    {patterns::ConvBlock, 5},       {patterns::AnyConv, 2},
+    {patterns::AnyPool, 1},         {patterns::AnyResize, 1},
+    {patterns::AnyPad, 1},          {patterns::PadOrResizeThenWindow, 3},
+    {patterns::ExportedWindow, 4},  {patterns::Gradient, 1},
+    {patterns::Product, 1},         {patterns::SqueezeExcite, 1},
+    {patterns::Curve, 1},           {patterns::SpelledCurve, 1},
+    {patterns::ScaleAndShift, 1},   {patterns::Residual, 1},
+    {patterns::Broadcast, 2},       {patterns::LongRun, 1},
+    {patterns::Statistic, 2},       {patterns::AnyTranspose, 2},
+    {patterns::AnyReshape, 2},      {patterns::AnySlice, 2},
+    {patterns::AnyConcat, 2},       {patterns::DenseBlock, 1},
+    {patterns::SplitAndJoin, 2},    {patterns::Shuffle, 1},
+    {patterns::PixelShuffle, 1},    {patterns::QuantizedBlock, 6},
+    {patterns::Narrowed, 1},        {patterns::ComputedConv, 2},
+    {patterns::ProductOfValues, 1}, {patterns::Attention, 3},
+    {patterns::Choice, 1},          {patterns::Expand, 1},
+    {patterns::PixelUnshuffle, 1},
 });
 
 Id AnyPattern(Draft& d, Id x) {

@@ -102,6 +102,26 @@ GraphValue FrontEnd::Either(const std::vector<GraphSize>& equal, GraphValue usua
   });
 }
 
+GraphValue FrontEnd::Compare(Comparison comparison, GraphValue a, GraphValue b) {
+  using enum kernels::Function;
+  static constexpr std::array kTests = {kLess, kLessOrEqual, kEqual, kEqual, kLessOrEqual, kLess};
+  if (comparison > Comparison::kNotEqual) std::swap(a, b);
+  GraphValue holds = Evaluate(kTests[static_cast<size_t>(comparison)], {a, b});
+  if (comparison == Comparison::kNotEqual) holds = Evaluate(kEqual, {holds, Scalar(0)});
+  return Quantize(holds, {DataType::kUint8});
+}
+
+GraphValue FrontEnd::Where(GraphValue truth, GraphValue yes, GraphValue no) {
+  return Evaluate(kernels::Function::kSelect, {TruthAsFloat(truth), yes, no});
+}
+
+GraphValue FrontEnd::Number(GraphSize size) {
+  return BuilderImpl::Record(*this, "Number", [&](BuilderImpl& b) -> Result<NodeId> {
+    PADLESS_ASSIGN_OR_RETURN(auto sizes, b.ReadSizes({size}));
+    return b.Add({NumberNode{}, {}, std::move(sizes)});
+  });
+}
+
 GraphSize FrontEnd::SizeInput() {
   return BuilderImpl::Record(*this, "SizeInput", [&](BuilderImpl& b) -> Result<SizeOperand> {
     return SizeOperand{0, b.Add({SizeInputNode{b.graph().size_inputs++}})};

@@ -33,6 +33,27 @@ class FrontEnd : public GraphBuilder {
   GraphValue MultiplyByMatrix(GraphValue x, StoredTensor matrix, bool transposed,
                               const std::vector<double>& bias);
 
+  // A convolution whose weights are a value of the graph, in the layout kOIHW, kOHWI or k1HWO; or
+  // if `transposed`, in kIOHW or kOHWI. Of the options, it takes the window, the groups and the
+  // output padding.
+  GraphValue ConvolveByValue(GraphValue x, GraphValue weights, WeightLayout layout,
+                             const ConvOptions& options, bool transposed = false);
+  // As BatchMatMul, but as in NumPy either may be a list.
+  GraphValue MultiplyValues(GraphValue a, GraphValue b);
+
+  struct Attention {
+    // All three are [..., tokens, width]. Neighbouring heads of the queries may share one of the
+    // keys and values, if `groups_heads`; the heads are then the axis before the tokens.
+    GraphValue queries;
+    GraphValue keys;
+    GraphValue values;
+    bool groups_heads = false;
+    GraphValue scale = {};  // Without one, 1 / sqrt(width).
+    GraphValue mask = {};   // It is added to the scores.
+    float masked_below = SoftmaxNode().masked_below;
+  };
+  GraphValue Attend(Attention attention);
+
   // The exact sums of 8-bit weights times the steps of 8-bit x from a zero point, as int32 or as
   // float32. Where the zero point is a value of the graph, they are floats.
   GraphValue SumProducts(GraphValue x, const Quantization& steps, StoredConv conv, DataType sums);
@@ -58,17 +79,28 @@ class FrontEnd : public GraphBuilder {
   // one type and rank, and only one is computed.
   GraphValue Either(const std::vector<GraphSize>& equal, GraphValue usual, GraphValue general);
 
+  // ---- Truth values. They are uint8, and 0 or 1, as in every host's tensors.
+
+  enum class Comparison { kLess, kLessOrEqual, kEqual, kNotEqual, kGreaterOrEqual, kGreater };
+  GraphValue Compare(Comparison comparison, GraphValue a, GraphValue b);
+  GraphValue TruthAsFloat(GraphValue truth) { return Dequantize(truth, {DataType::kUint8}); }
+  // Between floats.
+  GraphValue Where(GraphValue truth, GraphValue yes, GraphValue no);
+
   // ---- What every engine has a node for, and the graph needs none.
 
   // These two name axes of the larger shape, each once. Only axes of size 1 can be dropped.
   GraphValue DropAxes(GraphValue x, const std::vector<int>& axes);
   GraphValue InsertAxes(GraphValue x, const std::vector<int>& axes);
+  GraphValue SwapLastAxes(GraphValue x);
   // The axes before `axis` become one, and so do the others.
   GraphValue Flatten(GraphValue x, int axis);
   // As Reshape, but a size of 0 stands for x's own on that axis.
   GraphValue ReshapeKeeping(GraphValue x, std::vector<GraphSize> shape);
   // As x[:, index] in NumPy, for the axis in the place of the second.
   GraphValue Pick(GraphValue x, int axis, int64_t index);
+  // The inverse of DepthToSpace, for two spatial axes.
+  GraphValue SpaceToDepth(GraphValue x, int64_t block, BlockOrder order);
   // Equal lengths that make up the axis, but for a shorter last one.
   std::vector<GraphSize> EvenLengths(GraphValue x, int axis, int64_t count);
   // A channels-first x, to a shape that as a rule keeps its batch and its channels.
@@ -82,6 +114,9 @@ class FrontEnd : public GraphBuilder {
   GraphSize Minus(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kSubtract, a, b); }
   GraphSize Times(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kMultiply, a, b); }
   GraphSize Over(GraphSize a, GraphSize b) { return CombineSizes(BinaryOp::kDivide, a, b); }
+
+  // A float of rank 0.
+  GraphValue Number(GraphSize size);
 
   // Sizes that cross the graph's edge. They select a plan and are read from one, as shapes are.
   GraphSize SizeInput();

@@ -1,6 +1,7 @@
 // The front end's nodes that are only other ways to write a reshape, a slice or a resize.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "src/graph/hosting/front_end.h"
 
@@ -28,6 +29,13 @@ GraphValue FrontEnd::InsertAxes(GraphValue x, const std::vector<int>& axes) {
   return Reshape(x, shape);
 }
 
+GraphValue FrontEnd::SwapLastAxes(GraphValue x) {
+  std::vector<int> order(std::max(RankOf(x), 2));
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order.back(), order[order.size() - 2]);
+  return Transpose(x, order);
+}
+
 GraphValue FrontEnd::Flatten(GraphValue x, int axis) {
   std::vector<GraphSize> shape = {1, 1};
   for (int i = 0; i < RankOf(x); ++i) {
@@ -51,6 +59,17 @@ GraphValue FrontEnd::ReshapeKeeping(GraphValue x, std::vector<GraphSize> shape) 
 GraphValue FrontEnd::Pick(GraphValue x, int axis, int64_t index) {
   constexpr int64_t kEnd = std::numeric_limits<int64_t>::max();
   return DropAxes(Slice(x, axis, index, index == -1 || index == kEnd ? kEnd : index + 1), {axis});
+}
+
+GraphValue FrontEnd::SpaceToDepth(GraphValue x, int64_t block, BlockOrder order) {
+  const GraphSize batch = SizeOf(x, 0);
+  const GraphSize height = Over(SizeOf(x, 1), block);
+  const GraphSize width = Over(SizeOf(x, 2), block);
+  const GraphSize channels = SizeOf(x, 3);
+  const GraphValue blocks = Reshape(x, {batch, height, block, width, block, channels});
+  const GraphValue moved = order == BlockOrder::kBlockMajor ? Transpose(blocks, {0, 1, 3, 2, 4, 5})
+                                                            : Transpose(blocks, {0, 1, 3, 5, 2, 4});
+  return Reshape(moved, {batch, height, width, Times(channels, Times(block, block))});
 }
 
 std::vector<GraphSize> FrontEnd::EvenLengths(GraphValue x, int axis, int64_t count) {

@@ -50,8 +50,9 @@ GraphValue GraphBuilder::Binary(BinaryOp op, GraphValue a, GraphValue b) {
 
 GraphValue GraphBuilder::Unary(UnaryOp op, GraphValue x) {
   static constexpr std::array kFunctions = {
-      Function::kAbs,  Function::kSqrt,     Function::kExp,  Function::kLog,     Function::kErf,
-      Function::kTanh, Function::kSoftplus, Function::kMish, Function::kGeluTanh};
+      Function::kAbs,      Function::kSqrt, Function::kExp,      Function::kLog,
+      Function::kErf,      Function::kTanh, Function::kSoftplus, Function::kMish,
+      Function::kGeluTanh, Function::kSin,  Function::kCos};
   return BuilderImpl::Record(*this, "Unary", [&](BuilderImpl& b) -> Result<NodeId> {
     if (!internal::IsKnown(op, static_cast<UnaryOp>(kFunctions.size() - 1))) {
       return Invalid("op is ", static_cast<int>(op), "; it must be a UnaryOp");
@@ -130,9 +131,10 @@ GraphValue GraphBuilder::Reduce(ReduceOp op, GraphValue x, const std::vector<int
 }
 
 GraphValue GraphBuilder::Softmax(GraphValue x, int axis) {
-  return BuilderImpl::Record(*this, "Softmax", [&](BuilderImpl& b) {
-    const GraphValue powers = Unary(UnaryOp::kExp, Subtract(x, Reduce(ReduceOp::kMax, x, {axis})));
-    return b.Read(Divide(powers, Reduce(ReduceOp::kSum, powers, {axis})));
+  return BuilderImpl::Record(*this, "Softmax", [&](BuilderImpl& b) -> Result<NodeId> {
+    PADLESS_ASSIGN_OR_RETURN(const NodeId id, b.ReadFloats(x));
+    PADLESS_ASSIGN_OR_RETURN(const int index, b.ReadAxis(id, axis));
+    return b.AddLikeInput(internal::SoftmaxNode{index}, {id});
   });
 }
 

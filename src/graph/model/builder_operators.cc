@@ -94,6 +94,17 @@ GraphValue GraphBuilder::MatMul(GraphValue x, const ConstTensorView& weights,
   });
 }
 
+GraphValue GraphBuilder::BatchMatMul(GraphValue a, GraphValue b) {
+  return BuilderImpl::Record(*this, "BatchMatMul", [&](BuilderImpl& impl) -> Result<NodeId> {
+    PADLESS_ASSIGN_OR_RETURN(const NodeId left, impl.ReadFloats(a));
+    PADLESS_ASSIGN_OR_RETURN(const NodeId right, impl.ReadFloats(b));
+    const auto [least, rank] = std::minmax({impl[left].rank, impl[right].rank});
+    if (least < 2) return internal::Invalid("a rank is ", least, "; both must be at least 2");
+    return impl.AddLikeInput(internal::ProductNode{},
+                             {impl.WithRank(left, rank), impl.WithRank(right, rank)});
+  });
+}
+
 GraphValue GraphBuilder::Pool(GraphValue x, const PoolOptions& options) {
   return BuilderImpl::Record(*this, "Pool", [&](BuilderImpl& b) -> Result<NodeId> {
     PADLESS_ASSIGN_OR_RETURN(const NodeId id, b.ReadWidened(x));

@@ -8,6 +8,12 @@
 
 namespace padless::internal {
 
+bool Node::GoesByRows() const {
+  if (const auto* const softmax = As<SoftmaxNode>()) return softmax->axis == rank - 1;
+  const auto* const norm = As<NormNode>();
+  return norm != nullptr && norm->axes[rank - 1] && std::ranges::count(norm->axes, true) == 1;
+}
+
 Status AtNode(const char* origin, int call, const Status& error) {
   if (error.code() == StatusCode::kOutOfMemory) return error;
   return {error.code(), Concat(origin, " (call ", call, "): ", error.message())};

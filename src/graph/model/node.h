@@ -5,6 +5,7 @@
 
 #include <array>
 #include <deque>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -48,6 +49,9 @@ struct ConstantNode {
   Shape shape;
 };
 
+// Its one size as a float, of rank 0.
+struct NumberNode {};
+
 // The next three kinds are the forms that a convolution goes through, and the last is also any
 // other operator. The sizes of each are PrepareOptions::output_size.
 
@@ -77,6 +81,16 @@ struct OperatorNode {
   std::string folded = {};              // For Describe.
 };
 
+// A float convolution without a bias, whose weights are its second input: [groups, taps * inputs,
+// outputs], counting the channels of one group. Its sizes are their shape in the layout kOHWI.
+struct ComputedConvNode {
+  ConvOptions options;
+  bool transposed;
+};
+
+// [batch..., rows, depth] times [batch..., depth, columns]. The batches broadcast.
+struct ProductNode {};
+
 // Its inputs have its own rank, and broadcast where they have a size of 1.
 struct ElementwiseNode {
   kernels::Function function;
@@ -87,16 +101,22 @@ struct ElementwiseNode {
   std::vector<char> table = {};  // For kLookUp.
 };
 
-// A variance reads the mean too.
+// A statistic that has a centre reads that too.
 struct ReduceNode {
   Statistic statistic;
   AxisSet axes;
 };
 
-// GraphBuilder::Normalize. It stays one node until the patterns have been found.
+// A pass spells the next two out in other nodes, unless they are over the last axis alone.
 struct NormNode {
   AxisSet axes;
   float epsilon;
+};
+
+struct SoftmaxNode {
+  int axis;
+  // Only for the last axis: a row whose maximum is less than this gives zeros.
+  float masked_below = -std::numeric_limits<float>::infinity();
 };
 
 struct TransposeNode {
@@ -149,10 +169,10 @@ struct AssertNode {
 };
 
 struct Node {
-  using Kind =
-      OneOf<InputNode, ConstantNode, StoredConv, ConvNode, OperatorNode, ElementwiseNode,
-            ReduceNode, NormNode, TransposeNode, ReshapeNode, BroadcastNode, ConcatNode, SliceNode,
-            EitherNode, SizeInputNode, SizeOfNode, CombinedSizeNode, AssertNode>;
+  using Kind = OneOf<InputNode, ConstantNode, NumberNode, StoredConv, ConvNode, OperatorNode,
+                     ComputedConvNode, ProductNode, ElementwiseNode, ReduceNode, NormNode,
+                     SoftmaxNode, TransposeNode, ReshapeNode, BroadcastNode, ConcatNode, SliceNode,
+                     EitherNode, SizeInputNode, SizeOfNode, CombinedSizeNode, AssertNode>;
 
   Kind what;
   std::vector<NodeId> inputs = {};
@@ -178,6 +198,8 @@ struct Node {
            (As<ElementwiseNode>()->curve.kind == kernels::CurveKind::kFloor ||
             As<ElementwiseNode>()->curve.kind == kernels::CurveKind::kClamp);
   }
+  // Whether it is a norm or a softmax over the last axis alone.
+  bool GoesByRows() const;
   // The options that an operator was made from, or null.
   template <class Options>
   const Options* OptionsAs() const {

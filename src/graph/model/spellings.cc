@@ -1,4 +1,4 @@
-// Norms and shuffles, spelled in simpler nodes.
+// Norms, softmax and shuffles, spelled in simpler nodes.
 #include <algorithm>
 
 #include "src/graph/model/writer.h"
@@ -35,6 +35,21 @@ AxisOrder Inverse(const AxisOrder& order) {
   AxisOrder back = kSameOrder;
   for (int axis = 0; axis < kMaxRank; ++axis) back[order[axis]] = axis;
   return back;
+}
+
+AxisOrder LastTwoSwapped(int rank) {
+  AxisOrder order = kSameOrder;
+  std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
+NodeId WriteSoftmax(NodeWriter& w, NodeId x, int axis) {
+  AxisSet axes = {};
+  axes[axis] = true;
+  const NodeId top = w.AddLikeInput(ReduceNode{Statistic::kMax, axes}, {x});
+  const NodeId powers = w.Apply(Function::kExp, {w.Apply(Function::kSubtract, {x, top})});
+  return w.Apply(Function::kDivide,
+                 {powers, w.AddLikeInput(ReduceNode{Statistic::kSum, axes}, {powers})});
 }
 
 NodeId WriteNorm(NodeWriter& w, NodeId x, const NormNode& norm) {

@@ -43,6 +43,13 @@ struct StoredTensor {
   // Unlike floats, these hold any int32 exactly.
   std::vector<double> Reals() const;
 
+  // For 8-bit weights: the real values of a bias that counts in their sums with an input of that
+  // scale.
+  std::vector<double> RealBias(std::vector<double> bias, float input_scale) const {
+    for (size_t i = 0; i < bias.size(); ++i) bias[i] *= input_scale * scales[i % scales.size()];
+    return bias;
+  }
+
   // For 8-bit weights: whether 32 bits hold their sums, whatever the input. The weights have their
   // outputs along `output_axis`, if any one axis has them all. The bias may be empty.
   bool SumsFit(std::optional<int> output_axis, const std::vector<double>& whole_bias) const;

@@ -23,6 +23,7 @@ const char* BrokenRule(const GraphImpl& graph, const Node& node, bool is_read) {
   if (node.As<ReshapeNode>() || node.As<BroadcastNode>()) {
     if (std::ssize(node.sizes) != node.rank) return "it lacks a size for each axis";
   } else if (!node.As<OperatorNode>() &&  // Prepare checks what the user gave to Apply.
+             !node.As<ComputedConvNode>() &&
              !all_inputs([&](const Node& input) { return input.rank == node.rank; })) {
     return "an input has another rank";
   }

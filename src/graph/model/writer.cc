@@ -33,10 +33,7 @@ NodeId NodeWriter::Apply(kernels::Function function, std::vector<NodeId> inputs,
                          kernels::Curve curve) {
   int rank = 0;
   for (const NodeId input : inputs) rank = std::max(rank, graph_.nodes[input].rank);
-  for (NodeId& input : inputs) {
-    if (graph_.nodes[input].rank < rank)
-      input = Broadcast(input, std::vector(rank, SizeOperand{1}));
-  }
+  for (NodeId& input : inputs) input = WithRank(input, rank);
   return AddLikeInput(ElementwiseNode{function, curve}, std::move(inputs));
 }
 
@@ -48,6 +45,10 @@ NodeId NodeWriter::Reshape(NodeId x, std::vector<SizeOperand> shape) {
 NodeId NodeWriter::Broadcast(NodeId x, std::vector<SizeOperand> shape) {
   const auto rank = static_cast<int>(shape.size());
   return Add({BroadcastNode{}, {x}, std::move(shape), graph_.nodes[x].type, rank});
+}
+
+NodeId NodeWriter::WithRank(NodeId x, int rank) {
+  return graph_.nodes[x].rank < rank ? Broadcast(x, std::vector(rank, SizeOperand{1})) : x;
 }
 
 NodeId NodeWriter::Transpose(NodeId x, const AxisOrder& order) {

@@ -45,6 +45,8 @@ class NodeWriter {
   NodeId Apply(kernels::Function function, std::vector<NodeId> inputs, kernels::Curve curve = {});
   NodeId Reshape(NodeId x, std::vector<SizeOperand> shape);
   NodeId Broadcast(NodeId x, std::vector<SizeOperand> shape);
+  // x with leading axes of size 1, up to this rank.
+  NodeId WithRank(NodeId x, int rank);
   NodeId Transpose(NodeId x, const AxisOrder& order);
 
   SizeOperand SizeOf(NodeId x, int axis);
@@ -68,8 +70,10 @@ class NodeWriter {
 // The order that moves the channels of a channels-first tensor to the end, or back.
 AxisOrder ChannelsLastOrder(int rank);
 AxisOrder Inverse(const AxisOrder& order);
+AxisOrder LastTwoSwapped(int rank);
 
 NodeId WriteNorm(NodeWriter& w, NodeId x, const NormNode& norm);
+NodeId WriteSoftmax(NodeWriter& w, NodeId x, int axis);
 NodeId WriteGroupNorm(NodeWriter& w, NodeId x, SizeOperand groups, float epsilon);
 NodeId WriteShuffle(NodeWriter& w, NodeId x, SizeOperand groups);
 // The number of x's channels over `groups`, which Prepare checks to divide it.

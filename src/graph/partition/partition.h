@@ -23,6 +23,11 @@ struct HostValue {
   bool stays_inside = false;
 };
 
+// What a size that varies is taken for, unless it is a batch.
+inline constexpr int64_t kLikelySize = 64;
+// For HostValue::elements, from a shape in which such sizes are negative.
+double LikelyElements(const std::vector<int64_t>& shape);
+
 struct HostConv {
   double multiplies = 0;
   std::vector<int64_t> weights;  // [outputs, inputs of a group, kernel...], or [inputs, ...].

@@ -24,6 +24,13 @@ double ConvolutionSaving(const HostConv& conv, const HostCosts& costs) {
 
 }  // namespace
 
+double LikelyElements(const std::vector<int64_t>& shape) {
+  double elements = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    elements *= static_cast<double>(shape[axis] >= 0 ? shape[axis] : axis == 0 ? 1 : kLikelySize);
+  return elements;
+}
+
 bool PaysForItsEdges(const HostGraph& graph, const Partition& partition, const HostCosts& costs) {
   double balance = -costs.partition - partition.edge_elements * costs.edge_element;
   double by_fusing = 0;

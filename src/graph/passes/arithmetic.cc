@@ -4,17 +4,49 @@
 
 #include "src/graph/passes/affine.h"
 #include "src/graph/passes/passes.h"
+#include "src/ops/quantization.h"
 
 namespace padless::internal {
 
-// Widening a 16-bit float and narrowing it again to the same type changes nothing.
-Status DropRoundTrips(Rewriter& g) {
+// A sum or a mean of squares squares each term as it goes, so the squares need no tensor.
+Status FindSumsOfSquares(Rewriter& g) {
   return g.ForEachNode([&](NodeId id) -> Status {
-    const Node& node = g[id];
-    if (IsHalfType(node.type) && node.Is(CastFunction(DataType::kFloat32, node.type)) &&
-        g[node.inputs[0]].Is(CastFunction(node.type, DataType::kFloat32))) {
-      g.Replace(id, g[node.inputs[0]].inputs[0]);
+    const auto* const reduce = g[id].As<ReduceNode>();
+    if (reduce == nullptr || reduce->statistic > Statistic::kMean) return {};
+    const NodeId squares = g[id].inputs[0];
+    if (!g[squares].Is(kernels::Function::kMultiply) || g.Readers(squares) != 1) return {};
+    const NodeId x = g[squares].inputs[0];
+    if (x != g[squares].inputs[1]) return {};
+    std::vector<SizeOperand> shape = g.ShapeOf(x);
+    for (int axis = 0; axis < g[x].rank; ++axis) {
+      if (reduce->axes[axis]) shape[axis] = {1};
     }
+    const Statistic statistic =
+        reduce->statistic == Statistic::kSum ? Statistic::kSquares : Statistic::kVariance;
+    g.Replace(id, g.AddLikeInput(ReduceNode{statistic, reduce->axes},
+                                 {x, g.Broadcast(g.Scalar(0), std::move(shape))}));
+    return {};
+  });
+}
+
+// Widening a 16-bit float and narrowing it again to the same type changes nothing. Nor does storing
+// the result of a comparison as a byte, as hosts do, and reading it back.
+Status DropRoundTrips(Rewriter& g) {
+  using kernels::Function;
+  return g.ForEachNode([&](NodeId id) -> Status {
+    const Node& back = g[id];
+    if (!back.As<ElementwiseNode>() || !g[back.inputs[0]].As<ElementwiseNode>()) return {};
+    const Node& there = g[back.inputs[0]];
+    const NodeId x = there.inputs[0];
+    const bool is_half = IsHalfType(back.type) &&
+                         back.Is(CastFunction(DataType::kFloat32, back.type)) &&
+                         there.Is(CastFunction(back.type, DataType::kFloat32));
+    const bool is_truth =
+        back.Is(Function::kDequantize) && there.Is(Function::kQuantize) &&
+        IsSame(back.As<ElementwiseNode>()->bytes[0], {DataType::kUint8}) &&
+        IsSame(there.As<ElementwiseNode>()->result, {DataType::kUint8}) &&
+        (g[x].Is(Function::kLess) || g[x].Is(Function::kLessOrEqual) || g[x].Is(Function::kEqual));
+    if (is_half || is_truth) g.Replace(id, x);
     return {};
   });
 }

@@ -8,6 +8,12 @@
 namespace padless::internal {
 namespace {
 
+AxisSet Renamed(const AxisSet& axes, const AxisOrder& order) {
+  AxisSet renamed = {};
+  for (int axis = 0; axis < kMaxRank; ++axis) renamed[order[axis]] = axes[axis];
+  return renamed;
+}
+
 class TransposeSinker {
  public:
   explicit TransposeSinker(Rewriter& g) : g_(g) {}
@@ -26,6 +32,7 @@ class TransposeSinker {
       return {};
     }
     if (node.As<BroadcastNode>()) return SinkThroughBroadcast(id);
+    if (node.As<ProductNode>()) return PutSoftmaxFirst(id);
     if (!WorksOnAnyOrder(node)) return {};
     const AxisOrder order = OrderFor(node);
     if (order == kSameOrder) return {};
@@ -45,18 +52,21 @@ class TransposeSinker {
     return {g_[id].inputs[0], transpose->order};
   }
 
+  // A norm or a softmax has a faster way for the last axis, and does not give that up.
   static bool WorksOnAnyOrder(const Node& node) {
+    if (node.As<NormNode>() || node.As<SoftmaxNode>()) return !node.GoesByRows();
     return node.As<ElementwiseNode>() || node.As<ConcatNode>() || node.As<ReduceNode>() ||
            node.As<SliceNode>() || node.As<EitherNode>() || node.OptionsAs<PadOptions>();
   }
 
   // Among equal inputs, the one that is best left as it is sets the order. That is the latest of
-  // those that are transposed, since such a value comes from an operator.
+  // those that come from an operator, as a transposed one does too.
   AxisOrder OrderFor(const Node& node) const {
     if (node.As<ReduceNode>() || node.As<EitherNode>()) return Unwrap(node.inputs[0]).second;
     const auto merit = [&](NodeId input) {
       const auto [source, order] = Unwrap(input);
-      return std::pair(order != kSameOrder, g_[source].call);
+      const bool is_product = g_[source].As<ConvNode>() || g_[source].As<ProductNode>();
+      return std::pair(order != kSameOrder || is_product, g_[source].call);
     };
     return Unwrap(std::ranges::max(node.inputs, {}, merit)).second;
   }
@@ -101,11 +111,23 @@ class TransposeSinker {
     } else if (const auto* const slice = node.As<SliceNode>()) {
       node.what = SliceNode{order[slice->axis], slice->step};
     } else if (const auto* const old = node.As<ReduceNode>()) {
-      ReduceNode reduce = *old;
-      for (int axis = 0; axis < kMaxRank; ++axis) reduce.axes[order[axis]] = old->axes[axis];
-      node.what = reduce;
+      node.what = ReduceNode{old->statistic, Renamed(old->axes, order)};
+    } else if (const auto* const norm = node.As<NormNode>()) {
+      node.what = NormNode{Renamed(norm->axes, order), norm->epsilon};
+    } else if (const auto* const softmax = node.As<SoftmaxNode>()) {
+      node.what = SoftmaxNode{order[softmax->axis]};
     }
     return g_.Add(std::move(node));
+  }
+
+  // Channels-first attention ends in the values times the transposed softmax. That is the
+  // transposition of the usual product, whose rows can go through a chain.
+  Status PutSoftmaxFirst(NodeId id) {
+    const AxisOrder swapped = LastTwoSwapped(g_[id].rank);
+    const auto [softmax, order] = Unwrap(g_[id].inputs[1]);
+    if (order != swapped || !g_[softmax].As<SoftmaxNode>()) return {};
+    PADLESS_ASSIGN_OR_RETURN(const NodeId values, InOrder(g_[id].inputs[0], swapped));
+    return ReplaceByTransposed(id, g_.AddLikeInput(ProductNode{}, {softmax, values}), swapped);
   }
 
   // The new axes stay in front.
@@ -131,8 +153,8 @@ class TransposeSinker {
 
 // Most nodes can work on their axes in any order. Such a node reads what came before a
 // transposition, and is transposed afterwards instead. So the transposition after one operator
-// sinks until it meets the one before the next, and the two cancel. Only operators, reshapes and
-// outputs stop it.
+// sinks until it meets the one before the next, and the two cancel. Only operators, reshapes,
+// outputs and the statistics of rows stop it.
 Status SinkTransposes(Rewriter& g) {
   TransposeSinker sinker(g);
   return g.ForEachNode([&](NodeId id) { return sinker.Visit(id); });

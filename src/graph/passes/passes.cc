@@ -16,13 +16,15 @@ constexpr std::array kPasses = {
     // These look for what exporters write, so they come while the axes are in the model's order.
     Pass{"find group norms", FindGroupNorms},
     Pass{"find shuffles", FindShuffles},
-    Pass{"spell out norms", SpellOutNorms},
     Pass{"merge reshapes", MergeReshapes},
     Pass{"move products past reshapes", MoveProductsPastReshapes},
     // The patterns have brought constants of their own.
     Pass{"fold new constants", FoldConstants},
     // After this, no transposition lies between an operator and the arithmetic beside it.
     Pass{"sink transposes", SinkTransposes},
+    Pass{"spell out statistics", SpellOutStatistics},
+    Pass{"find sums of squares", FindSumsOfSquares},
+    Pass{"fold their constants", FoldConstants},
     Pass{"drop round trips", DropRoundTrips},
     Pass{"compute on bytes", ComputeOnBytes},
     // A curve's constants must not be folded away before it is found.

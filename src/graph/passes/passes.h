@@ -20,11 +20,12 @@ Status ReadStoredWeights(Rewriter& g);  // stored_weights.cc
 Status FoldConstants(Rewriter& g);      // constant_passes.cc
 Status FindGroupNorms(Rewriter& g);     // patterns.cc
 Status FindShuffles(Rewriter& g);
-Status SpellOutNorms(Rewriter& g);
 Status MergeReshapes(Rewriter& g);  // reshapes.cc
 Status MoveProductsPastReshapes(Rewriter& g);
-Status SinkTransposes(Rewriter& g);     // layout.cc
-Status DropRoundTrips(Rewriter& g);     // arithmetic.cc
+Status SinkTransposes(Rewriter& g);      // layout.cc
+Status SpellOutStatistics(Rewriter& g);  // patterns.cc
+Status FindSumsOfSquares(Rewriter& g);   // arithmetic.cc
+Status DropRoundTrips(Rewriter& g);
 Status ComputeOnBytes(Rewriter& g);     // quantize.cc
 Status FindCurves(Rewriter& g);         // curves.cc
 Status FoldIntoOperators(Rewriter& g);  // fold.cc

@@ -100,12 +100,15 @@ Status FindShuffles(Rewriter& g) {
   });
 }
 
-// With the patterns found, a norm becomes its statistics and its arithmetic, which can each be
-// fused.
-Status SpellOutNorms(Rewriter& g) {
+// By now the channels are last. Over any other axes, a norm or a softmax becomes its statistics and
+// its arithmetic, whose vectors then go along the channels.
+Status SpellOutStatistics(Rewriter& g) {
   return g.ForEachNode([&](NodeId id) -> Status {
+    if (g[id].GoesByRows()) return {};
     if (const auto* const norm = g[id].As<NormNode>()) {
       g.Replace(id, WriteNorm(g, g[id].inputs[0], *norm));
+    } else if (const auto* const softmax = g[id].As<SoftmaxNode>()) {
+      g.Replace(id, WriteSoftmax(g, g[id].inputs[0], softmax->axis));
     }
     return {};
   });

@@ -89,7 +89,7 @@ class Chainer {
   std::optional<Link> AsLink(const Step& step) const {
     const Box& elements = step.elements;
     if (elements.rank < 3 || step.forward_input.buffer != kNoBuffer ||
-        step.arguments.size() > kMaxLinkArguments)
+        step.weights.buffer != kNoBuffer || step.arguments.size() > kMaxLinkArguments)
       return std::nullopt;
     if (step.input.buffer != kNoBuffer) {
       const int64_t images = elements.ranges[0].end;
@@ -110,11 +110,18 @@ class Chainer {
     return {first, end};
   }
 
+  // From a step on, the fewest among which each output but the last has all its readers.
+  Interval WithAllReaders(int64_t first) const {
+    Interval members = {first, first + 2};
+    for (int64_t index = first; index + 1 < members.end && Length(members) <= kMaxLinks; ++index)
+      members.end = std::max(members.end, lives_[steps_[index].output.buffer].end);
+    return members;
+  }
+
   // Tries the shortest chain across the joint, and then the one that holds every reader of the
   // tensor there.
   void Join(int64_t joint) {
-    const int64_t last_reader = lives_[steps_[joint].output.buffer].end;
-    for (Interval members : {Interval{joint, joint + 2}, Interval{joint, last_reader}}) {
+    for (Interval members : {Interval{joint, joint + 2}, WithAllReaders(joint)}) {
       const auto [first, end] = Enclose(members);
       std::optional<Draft> draft = DraftOf(members);
       if (!draft) continue;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "src/graph/plan/attention.h"
 #include "src/graph/plan/chaining.h"
 #include "src/graph/plan/lower.h"
 #include "src/runtime/float_mode.h"
@@ -36,6 +37,7 @@ Result<std::shared_ptr<const GraphPlanImpl>> PreparePlan(std::shared_ptr<const G
     plan->buffers.reserve(earlier->buffers.size());
   }
   LowerToSteps(measured, FuseNodes(*plan->graph, measured), *plan);
+  ChainAttention(*plan);
   ChainSteps(*plan);
   PADLESS_RETURN_IF_ERROR(LayOutWorkspace(*plan));
   return std::shared_ptr<const GraphPlanImpl>(std::move(plan));

@@ -56,16 +56,23 @@ void Homes::PassWishesToInputs(NodeId id) {
   const bool is_reshape = node.As<ReshapeNode>() != nullptr;
   int wanted = is_reshape || node.As<BroadcastNode>() != nullptr ? -1 : wanted_axis_[id];
   if (transpose != nullptr && wanted >= 0) wanted = transpose->order[wanted];
-  if (node.As<OperatorNode>() != nullptr) wanted = node.rank - 1;
-  for (const NodeId input : node.inputs) {
-    if (wanted >= 0) wanted_axis_[input] = wanted;
-  }
+  const StagePointer& stage = measured_[id].stage;
+  if (stage) wanted = node.rank - 1;
+  // Weights are packed from either layout.
+  const size_t wishes = stage && stage->computed_weights() != nullptr ? 1 : node.inputs.size();
+  for (size_t i = 0; i < wishes && wanted >= 0; ++i) wanted_axis_[node.inputs[i]] = wanted;
 
   if (node.As<ConcatNode>() != nullptr) {
     ListParts(id);
     for (const Part& part : parts_[id]) taker_[part.node] = id;
   } else if ((transpose != nullptr || is_reshape) && (output_[id] >= 0 || taker_[id] != kNoNode)) {
     taker_[node.inputs[0]] = id;
+  }
+  // The heads of attention are joined by a transposition and a reshape.
+  if (is_reshape && taker_[node.inputs[0]] == kNoNode &&
+      graph_.nodes[node.inputs[0]].As<TransposeNode>() &&
+      graph_.nodes[graph_.nodes[node.inputs[0]].inputs[0]].As<ProductNode>()) {
+    taker_[node.inputs[0]] = node.inputs[0];
   }
 }
 
@@ -86,6 +93,7 @@ std::optional<Placement> Homes::HomeOf(NodeId id, int inner_axis, int depth) {
   if (output_[id] >= 0) return OfOutput(output_[id]);
   const NodeId taker = taker_[id];
   if (taker == kNoNode || depth == kMaxDepth) return std::nullopt;
+  if (taker == id) return NewMemory(id, -1);
   const Node& node = graph_.nodes[taker];
   if (const auto* const concat = node.As<ConcatNode>()) {
     const auto part = std::ranges::find(parts_[taker], id, &Part::node);

@@ -55,8 +55,9 @@ class Homes {
   std::vector<Buffer>& buffers_;
   std::vector<std::vector<Part>> parts_;
   std::vector<int> wanted_axis_;
-  std::vector<int> output_;    // The first that the node is, or -1.
-  std::vector<NodeId> taker_;  // The concatenation or the view that leads to its home.
+  std::vector<int> output_;  // The first that the node is, or -1.
+  // The concatenation or the view that leads to its home; itself, if any row-major memory will do.
+  std::vector<NodeId> taker_;
   std::vector<Placement> concats_;
 };
 

@@ -6,6 +6,7 @@
 #include "src/graph/plan/homes.h"
 #include "src/ops/copy.h"
 #include "src/ops/elementwise/stages.h"
+#include "src/ops/product/panel_matrix.h"
 
 namespace padless::internal {
 namespace {
@@ -83,13 +84,7 @@ class Lowerer {
   }
 
   // The same, for a reader that may be larger.
-  Placement Broadcast(NodeId id, int axis) {
-    Placement placement = Contiguous(id, axis);
-    for (int i = 0; i < ShapeOf(id).size(); ++i) {
-      if (ShapeOf(id)[i] == 1) placement.strides[i] = 0;
-    }
-    return placement;
-  }
+  Placement Broadcast(NodeId id, int axis) { return Repeated(ShapeOf(id), Contiguous(id, axis)); }
 
   // Operators expect this stride also for a single channel.
   Placement WithChannelStride(NodeId id, Placement placement) const {
@@ -173,6 +168,30 @@ class Lowerer {
     return last;
   }
 
+  // Adds the step that packs the matrices of node `id`, and returns their place.
+  Placement PackPanels(NodeId id, const PanelMatrix& matrix) {
+    // A depthwise matrix has a column for each group.
+    const AxisOrder order = matrix.is_depthwise() ? AxisOrder{2, 1, 0, 3, 4, 5} : kSameOrder;
+    const Shape shape = Permuted(ShapeOf(id), order);
+    const int rows = shape.size() - 2;
+    Shape packed;
+    for (int axis = 0; axis < rows; ++axis) packed.push_back(shape[axis]);
+    const Box pixels = Box::Whole(packed, rows).With({0, matrix.panels()});
+    packed.push_back(matrix.PackedFloats());
+    const Placement output = homes_.NewMemory(packed, DataType::kFloat32, -1);
+    if (Volume(shape) == 0) return output;
+    const bool has_dense_columns =
+        shape[rows] > 1 && homes_.IsContiguous(id, places_[id], order[rows]);
+    const Placement input =
+        Permuted(Contiguous(id, order[has_dense_columns ? rows : rows + 1]), order);
+    AddStep(id, {.stage = MakePackingStage(matrix),
+                 .pixels = pixels,
+                 .input = input,
+                 .output = output,
+                 .text = "pack as weights"});
+    return Repeated(packed, output);
+  }
+
   // The step of operator `id`, which ends with node `result`: itself, or the root of its epilogue.
   Placement LowerOperator(NodeId id, NodeId result) {
     const Node& node = NodeOf(id);
@@ -182,21 +201,28 @@ class Lowerer {
                  .pixels = stage->geometry().OutputPixels(),
                  .output = WithChannelStride(result, homes_.Choose(result, channels)),
                  .text = stage->algorithm(),
-                 .multiplies = stage->Multiplies()};
-    if (step.pixels.rank == channels) step.elements = Box::Whole(ShapeOf(id), node.rank);
-    if (const std::string& folded = node.As<OperatorNode>()->folded; !folded.empty()) {
-      step.text.append("; folded: ").append(folded);
+                 .multiplies = stage->Multiplies(),
+                 .elements = Box::Whole(ShapeOf(id), node.rank),
+                 .op = id};
+    if (const auto* const op = node.As<OperatorNode>(); op != nullptr && !op->folded.empty()) {
+      step.text.append("; folded: ").append(op->folded);
     }
     Program prologue;
     if (const NodeId root = fusions_[id].prologue; root != kNoNode) {
       step.text += "; on the way in: ";
       prologue = Compile(fusions_[root].group, channels, kNoNode, step);
+    } else if (node.As<ProductNode>()) {
+      step.input = Broadcast(node.inputs[0], channels);
     } else {
       step.input = ChannelsLast(node.inputs[0]);
     }
     step.input_channels = ShapeOf(node.inputs[0]).back();
     step.prologue_arguments = step.arguments.size();
-    if (node.inputs.size() > 1) step.forward_input = ChannelsLast(node.inputs[1]);
+    if (const PanelMatrix* const matrix = stage->computed_weights()) {
+      step.weights = PackPanels(node.inputs[1], *matrix);
+    } else if (node.inputs.size() > 1) {
+      step.forward_input = ChannelsLast(node.inputs[1]);
+    }
 
     std::vector<NodeId> group = fusions_[result].group;
     const NodeId in_output = FuseIntoKernel(id, group, step);
@@ -212,8 +238,6 @@ class Lowerer {
     AddStep(result, std::move(step));
     return output;
   }
-
-  Placement Lower(NodeId id, const OperatorNode& /*op*/) { return LowerOperator(id, id); }
 
   // A pass of its own keeps the layout of the largest tensor that it reads.
   Placement Lower(NodeId id, const ElementwiseNode& /*root*/) {
@@ -244,7 +268,7 @@ class Lowerer {
   // Adds a step towards node `id`. All the arguments have their axes in the order of memory.
   void AddReduction(NodeId id, const Shape& shape, const AxisSet& axes, const Placement& input,
                     const Placement& output) {
-    static constexpr std::array kNames = {"sum", "mean", "maximum", "variance"};
+    static constexpr std::array kNames = {"sum", "mean", "maximum", "variance", "sum of squares"};
     const Statistic statistic = NodeOf(id).As<ReduceNode>()->statistic;
     Box pixels = Box::Whole(shape, shape.size());
     for (int axis = 0; axis < pixels.rank; ++axis) {
@@ -261,11 +285,11 @@ class Lowerer {
 
   // Whether a reduction over a map starts with a step for each row by itself, which a chain can
   // take while the row is in cache. That changes the bits, so only the shape may decide.
-  static bool GoesByRows(Statistic statistic, const Shape& shape, const AxisSet& axes) {
+  static bool StartsWithRows(Statistic statistic, const Shape& shape, const AxisSet& axes) {
     constexpr int64_t kLeastRow = 16;
     constexpr int64_t kLeastElements = 1 << 17;
     constexpr AxisSet kOverMap = {false, true, true};
-    return statistic != Statistic::kVariance && shape.size() == 4 && axes == kOverMap &&
+    return !HasCentre(statistic) && shape.size() == 4 && axes == kOverMap &&
            shape[2] >= kLeastRow && Volume(shape) >= kLeastElements * shape[0];
   }
 
@@ -279,7 +303,7 @@ class Lowerer {
     AxisSet axes = {};
     for (int axis = 0; axis < kMaxRank; ++axis) axes[axis] = reduce.axes[order[axis]];
 
-    if (GoesByRows(reduce.statistic, shape, axes)) {
+    if (StartsWithRows(reduce.statistic, shape, axes)) {
       const Shape rows = {shape[0], shape[1], 1, shape[3]};
       const Placement of_rows = homes_.NewMemory(rows, NodeOf(id).type, -1);
       AddReduction(id, shape, {false, false, true}, input, of_rows);
@@ -297,14 +321,23 @@ class Lowerer {
     return output;
   }
 
-  Placement Lower(NodeId id, const InputNode& input) const {
+  Placement Lower(NodeId id, const InputNode& input) {
     return {input.index, 0, DenseStrides(ShapeOf(id), ElementSize(NodeOf(id).type))};
   }
 
-  Placement Lower(NodeId id, const ConstantNode& constant) {
+  Placement PlaceConstant(NodeId id, const void* elements) {
     const Placement placement = homes_.NewMemory(id, -1);
-    plan_.buffers[placement.buffer].constant = constant.elements.get();
+    plan_.buffers[placement.buffer].constant = elements;
     return placement;
+  }
+
+  Placement Lower(NodeId id, const ConstantNode& constant) {
+    return PlaceConstant(id, constant.elements.get());
+  }
+
+  Placement Lower(NodeId id, const NumberNode& /*number*/) {
+    return PlaceConstant(id,
+                         &plan_.numbers.emplace_front(static_cast<float>(measured_[id].number)));
   }
 
   Placement Lower(NodeId id, const TransposeNode& transpose) {
@@ -363,11 +396,11 @@ class Lowerer {
     return whole;
   }
 
-  // Sizes have no readers, and the other kinds are gone once the graph is built and settled.
+  // The other kinds have a stage, or no readers, or are gone once the graph is built and settled.
   template <class Other>
-  static Placement Lower(NodeId /*id*/, const Other& /*other*/) {
-    PADLESS_CHECK(false);
-    return {};
+  Placement Lower(NodeId id, const Other& /*other*/) {
+    PADLESS_CHECK(measured_[id].stage != nullptr);
+    return LowerOperator(id, id);
   }
 
   const GraphImpl& graph_;

@@ -5,6 +5,8 @@
 
 #include "src/graph/plan/placement.h"
 #include "src/ops/operator_impl.h"
+#include "src/ops/product/product.h"
+#include "src/ops/reduce/row_stage.h"
 
 namespace padless::internal {
 namespace {
@@ -28,18 +30,50 @@ class Measurer {
   // The passes leave none of these.
   Status operator()(const StoredConv& /*conv*/) const { return Invalid("it is not built"); }
   Status operator()(const ConvNode& /*conv*/) const { return Invalid("it is not built"); }
-  Status operator()(const NormNode& /*norm*/) const { return Invalid("it is not built"); }
 
   Status operator()(const ConstantNode& constant) const {
     result_.shape = constant.shape;
     return {};
   }
 
+  Status operator()(const NumberNode& /*number*/) const {
+    result_.number = Size(0);
+    return {};
+  }
+
+  Status operator()(const NormNode& norm) const {
+    return Take(MakeNormStage(graph_.machine, Input(0), norm.epsilon));
+  }
+
+  Status operator()(const SoftmaxNode& softmax) const {
+    return Take(MakeSoftmaxStage(graph_.machine, Input(0), softmax.masked_below));
+  }
+
+  Status operator()(const ComputedConvNode& conv) const {
+    return Take(MakeComputedConvStage(graph_.machine, Input(0), SizesAsShape(), conv.options,
+                                      conv.transposed));
+  }
+
+  Status operator()(const ProductNode& /*product*/) const {
+    const int last = node_.rank - 1;
+    const int64_t depth = Input(0)[last];
+    Shape columns = Input(1);
+    columns[last - 1] = 1;
+    result_.shape = Input(0);
+    result_.shape[last] = 1;
+    if (depth != Input(1)[last - 1] || !BroadcastWith(columns).ok()) {
+      return Invalid(
+          "the shapes are ", Input(0), " and ", Input(1),
+          "; they must be [..., rows, in] and [..., in, out], with leading axes that broadcast");
+    }
+    PADLESS_RETURN_IF_ERROR(CheckShape("result", result_.shape).status());
+    return Take(MakeProductStage(graph_.machine, result_.shape, depth));
+  }
+
   Status operator()(const OperatorNode& op) const {
     PrepareOptions options;
     for (size_t i = 0; i < node_.sizes.size(); ++i) options.output_size.push_back(Size(i));
-    PADLESS_ASSIGN_OR_RETURN(result_.stage, OperatorImpl::Of(op.op).Prepare(Input(0), options));
-    result_.shape = result_.stage->geometry().output_shape;
+    PADLESS_RETURN_IF_ERROR(Take(OperatorImpl::Of(op.op).Prepare(Input(0), options)));
     const Signature& signature = result_.stage->signature();
     const DataType type = graph_.nodes[node_.inputs[0]].type;
     // An operator that only gives a shape may follow a layer that has since taken in a quantizer.
@@ -152,6 +186,12 @@ class Measurer {
   }
 
  private:
+  Status Take(Result<StagePointer> stage) const {
+    PADLESS_ASSIGN_OR_RETURN(result_.stage, std::move(stage));
+    result_.shape = result_.stage->geometry().output_shape;
+    return {};
+  }
+
   Status BroadcastWith(const Shape& other) const {
     const Shape before = result_.shape;
     for (int axis = 0; axis < before.size(); ++axis) {

@@ -12,7 +12,7 @@ namespace padless::internal {
 struct Measured {
   Shape shape;
   int64_t number = 0;  // The value of a size; where a slice begins; the input that an Either is.
-  StagePointer stage;  // Of an operator.
+  StagePointer stage;  // Of an operator, a product, a norm or a softmax.
 };
 
 // By node. Checks all that depends on sizes.

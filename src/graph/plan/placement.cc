@@ -52,6 +52,13 @@ bool SamePlace(const Shape& shape, const Placement& a, const Placement& b) {
   return a.buffer == b.buffer && a.offset == b.offset;
 }
 
+Placement Repeated(const Shape& shape, Placement placement) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == 1) placement.strides[axis] = 0;
+  }
+  return placement;
+}
+
 // From the last axis on, each new axis is cut from a stretch of old axes that continue each other.
 std::optional<Placement> Reshaped(const Placement& placement, const Shape& from, const Shape& to) {
   Placement result = {placement.buffer, placement.offset};

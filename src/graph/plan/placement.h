@@ -38,6 +38,9 @@ bool SamePlace(const Shape& shape, const Placement& a, const Placement& b);
 // The same elements in row-major order under another shape, if strides can express that.
 std::optional<Placement> Reshaped(const Placement& placement, const Shape& from, const Shape& to);
 
+// With a stride of 0 on each axis of size 1, so that a larger reader finds the tensor repeated.
+Placement Repeated(const Shape& shape, Placement placement);
+
 // From index `first` of an axis on.
 inline Placement Shifted(Placement placement, int axis, int64_t first) {
   placement.offset += first * placement.strides[axis];

@@ -2,6 +2,7 @@
 #ifndef PADLESS_SRC_GRAPH_PLAN_PLAN_H_
 #define PADLESS_SRC_GRAPH_PLAN_PLAN_H_
 
+#include <forward_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,6 +35,7 @@ struct Step {
   Placement output = {};
   Placement residual = {};
   Placement forward_input = {};
+  Placement weights = {};
   std::vector<Placement> arguments = {};
 
   NodeId node = kNoNode;  // What it computes, or copies.
@@ -49,6 +51,7 @@ struct Step {
   int64_t input_channels = 0;
   size_t prologue_arguments = 0;
   bool reduces = false;  // Each input goes into one output.
+  NodeId op = kNoNode;   // The node whose stage it has, beside any programs.
 
   // Of a chain: the steps that it stands for. They run by themselves on more than `most_slots`, and
   // the tensors between them then take `inner_bytes` after the scratch.
@@ -58,7 +61,7 @@ struct Step {
 
   template <class Visit>
   void ForEachOperand(const Visit& visit) const {
-    for (const Placement* operand : {&input, &output, &residual, &forward_input}) {
+    for (const Placement* operand : {&input, &output, &residual, &forward_input, &weights}) {
       if (operand->buffer != kNoBuffer) visit(*operand);
     }
     for (const Placement& argument : arguments) visit(argument);
@@ -75,6 +78,7 @@ struct GraphPlanImpl {
 
   std::vector<Buffer> buffers;  // The inputs, the outputs, and then the others.
   std::vector<Step> steps;
+  std::forward_list<float> numbers;  // The values of the NumberNodes.
   int views = 0;  // Transpositions, reshapes, slices and parts of concatenations that need no step.
   int64_t arena_bytes = 0;
 

@@ -131,6 +131,7 @@ void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edge
                                   .output = locate(step.output),
                                   .residual = locate(step.residual),
                                   .forward_input = locate(step.forward_input),
+                                  .weights = locate(step.weights),
                                   .arguments = std::span(arguments).first(step.arguments.size())},
                                  team);
     team.has_just_worked = threads > 1;

@@ -38,7 +38,7 @@ const kernels::ReduceKernel& ReduceKernelFor(const Machine& machine, Statistic s
   const kernels::ReduceKernels& kernels = machine.kernels->reduce;
   if (statistic == Statistic::kMax) return kernels.maximum;
   if (statistic == Statistic::kMean) return kernels.mean;
-  return statistic == Statistic::kVariance ? kernels.squared_distances : kernels.sum;
+  return HasCentre(statistic) ? kernels.squared_distances : kernels.sum;
 }
 
 class ReduceStage final : public Stage {
@@ -93,7 +93,7 @@ class ReduceStage final : public Stage {
     }
     // An operand that is not read stands still.
     const Operand input = terms_ > 0 ? operands.input : Operand();
-    const bool centred = terms_ > 0 && statistic_ == Statistic::kVariance;
+    const bool centred = terms_ > 0 && HasCentre(statistic_);
     const Operand centre = centred ? operands.arguments[0] : Operand();
 
     ReduceNest outputs;
@@ -111,17 +111,17 @@ class ReduceStage final : public Stage {
       }
     }
 
+    const bool is_sum = statistic_ == Statistic::kSum || statistic_ == Statistic::kSquares;
     const int64_t line_length = by_rows_ ? shape_[last_] : 1;
-    Walk(outputs.loops(),
-         {.input = CornerOf(box, input),
-          .output = CornerOf(box, operands.output),
-          .centre = CornerOf(box, centre),
-          .outputs = outputs.loops().front(),
-          .line_loops = lines.loops().data(),
-          .line_loop_count = static_cast<int>(lines.loops().size()),
-          .lines = terms_ / line_length,
-          .line_length = line_length,
-          .divisor = statistic_ == Statistic::kSum ? 1 : static_cast<float>(terms_)});
+    Walk(outputs.loops(), {.input = CornerOf(box, input),
+                           .output = CornerOf(box, operands.output),
+                           .centre = CornerOf(box, centre),
+                           .outputs = outputs.loops().front(),
+                           .line_loops = lines.loops().data(),
+                           .line_loop_count = static_cast<int>(lines.loops().size()),
+                           .lines = terms_ / line_length,
+                           .line_length = line_length,
+                           .divisor = is_sum ? 1 : static_cast<float>(terms_)});
   }
 
   static char* CornerOf(const Box& box, const Operand& operand) {

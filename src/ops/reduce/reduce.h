@@ -11,10 +11,12 @@
 namespace padless::internal {
 
 // kVariance is the mean square of the distance from Operands::arguments[0], which has the output's
-// shape. Over no elements kMax gives -infinity, and the others 0. A NaN wins the maximum, and a
-// maximum of zero is positive. The mean of equal terms is exact. A mean or a variance overflows if
-// its sum does.
-enum class Statistic { kSum, kMean, kMax, kVariance };
+// shape, and kSquares is the sum of those squares. Over no elements kMax gives -infinity, and the
+// others 0. A NaN wins the maximum, and a maximum of zero is positive. The mean of equal terms is
+// exact. A mean or a variance overflows if its sum does.
+enum class Statistic { kSum, kMean, kMax, kVariance, kSquares };
+
+inline bool HasCentre(Statistic statistic) { return statistic >= Statistic::kVariance; }
 
 // The stage's pixels are the output's shape: `shape`, of rank 1 or more, with 1 for each reduced
 // axis. It has one channel. The input's last axis must be contiguous, and if that axis is kept, so
