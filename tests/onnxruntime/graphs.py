@@ -15,6 +15,11 @@ node = helper.make_node
 Shapes = Mapping[str, Sequence[int | str | None] | None]
 
 
+def runtime_version() -> int:
+    """Such as 24."""
+    return int(ort.__version__.split(".")[1])
+
+
 def gaussian(*shape: int, seed: int = 0) -> NDArray[np.float32]:
     return np.random.default_rng(seed).standard_normal(shape).astype(np.float32)
 

@@ -7,14 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
-from graphs import Shapes, gaussian, make_model, node
+from graphs import Shapes, gaussian, make_model, node, runtime_version
 from onnx import TensorProto
 
 UNARY = [
     *("Abs", "Elu", "Erf", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish", "Neg"),
-    *("Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh"),
+    *("Relu", "Selu", "Sigmoid", "Softplus", "Softsign", "Tanh", "Sin", "Cos"),
 ]
 COORDINATES = ["half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners"]
+# Before 1.27, the CPU provider's rounding errors decide a tie, and not always as ONNX specifies.
+ROUNDINGS = (
+    ["round_prefer_floor", "round_prefer_ceil", "floor"]
+    if runtime_version() >= 27
+    else ["floor"] * 3
+)
 
 
 class Value(NamedTuple):
@@ -40,6 +46,7 @@ class RandomGraph:
             *(self.conv_transpose, self.pool, self.pad, self.resize, self.resize_like),
             *(self.concat, self.split, self.slice, self.transpose, self.shuffle, self.spread),
             *(self.norm, self.spelled_group_norm, self.reduce, self.softmax),
+            *(self.attention, self.computed_conv, self.choice, self.expand, self.gather_blocks),
             *(self.gated, self.positive, self.foreign, self.foreign),
         ]
         steps += [] if stale else [self.product, self.flattened]
@@ -136,7 +143,7 @@ class RandomGraph:
         return {
             "mode": self.dice.choice(["nearest", "linear"]),
             "coordinate_transformation_mode": self.dice.choice([*COORDINATES, "asymmetric"]),
-            "nearest_mode": self.dice.choice(["round_prefer_floor", "round_prefer_ceil", "floor"]),
+            "nearest_mode": self.dice.choice(ROUNDINGS),
         }
 
     def resize(self, x: Value) -> Value:
@@ -264,7 +271,7 @@ class RandomGraph:
         return Value(self.add("Reshape", y, self.add("Shape", x.name)), x.shape)
 
     def reduce(self, x: Value) -> Value:
-        op = self.dice.choice(["ReduceMean", "ReduceSum", "ReduceMax"])
+        op = self.dice.choice(["ReduceMean", "ReduceSum", "ReduceMax", "ReduceL2"])
         axes = self.dice.sample(range(len(x.shape)), self.dice.randint(1, 2))
         keeps = self.dice.randint(0, 1)
         y = self.add(op, x.name, self.constant(axes), keepdims=keeps)
@@ -286,8 +293,63 @@ class RandomGraph:
         y = self.add("Unsqueeze", y, self.constant(range(2, self.rank + 2)))
         return Value(y, [x.shape[0], outputs, *[1] * self.rank])
 
+    def attention(self, x: Value) -> Value:
+        """Over the last two axes."""
+        keys, values = (
+            self.dice.choice([v for v in self.values if v.shape == x.shape]) for _ in "kv"
+        )
+        swap = [*range(self.rank), self.rank + 1, self.rank]
+        queries = self.add("Tanh", x.name)
+        scores = self.add(
+            "MatMul", queries, self.add("Transpose", self.add("Tanh", keys.name), perm=swap)
+        )
+        if self.dice.random() < 0.5:
+            width = self.add(
+                "Cast", self.sizes(x, self.rank + 1, self.rank + 2), to=TensorProto.FLOAT
+            )
+            scores = self.add("Div", scores, self.add("Sqrt", width))
+        return Value(self.add("MatMul", self.add("Softmax", scores, axis=-1), values.name), x.shape)
+
+    def computed_conv(self, x: Value) -> Value:
+        """Its weights are scaled by a statistic of its input, as in StyleGAN."""
+        op, groups = self.dice.choice(["Conv", "ConvTranspose"]), self.divisor(x.shape[1])
+        taps = [x.shape[1] // groups, *(2 * half + 1 for half in self.each(0, 1))]
+        style = self.add("Sigmoid", self.add("ReduceMean", x.name))
+        weights = self.add(
+            "Mul", self.noise(x.shape[1], *taps, scale=math.prod(taps) ** -0.5), style
+        )
+        terms = [weights, self.noise(x.shape[1])][: self.dice.randint(1, 2)]
+        pads = [k // 2 for k in taps[1:]] * 2
+        return Value(self.add(op, x.name, *terms, group=groups, pads=pads), x.shape)
+
+    def choice(self, x: Value) -> Value:
+        """It compares the input, since a rounding error before it could change the choice."""
+        first = self.inputs[0]
+        if x.shape != first.shape:
+            return self.unary(x)
+        ops = ["Less", "LessOrEqual", "Equal", "GreaterOrEqual", "Greater"]
+        tests = [self.add(op, first.name, self.noise()) for op in self.dice.sample(ops, 2)]
+        op = self.dice.choice(["And", "Or", "Not"])
+        truth = self.add(op, *tests[: 1 if op == "Not" else 2])
+        if self.dice.random() < 0.3:
+            return Value(
+                self.add("Mul", x.name, self.add("Cast", truth, to=TensorProto.FLOAT)), x.shape
+            )
+        return Value(self.add("Where", truth, x.name, self.noise()), x.shape)
+
+    def expand(self, x: Value) -> Value:
+        mean = self.add("ReduceMean", x.name, self.constant([self.dice.randrange(len(x.shape))]))
+        return Value(self.add("Expand", mean, self.sizes(x, 0, self.rank + 2)), x.shape)
+
+    def gather_blocks(self, x: Value) -> Value:
+        if self.rank != 2 or x.shape[2] % 2 or x.shape[3] % 2 or self.stale:
+            return self.conv(x)
+        y = self.add("SpaceToDepth", x.name, blocksize=2)
+        return Value(y, [x.shape[0], 4 * x.shape[1], x.shape[2] // 2, x.shape[3] // 2])
+
     def foreign(self, x: Value) -> Value:
         """A node that the plugin leaves, and which may read sizes."""
         if self.dice.random() < 0.5:
-            return Value(self.add("Sin", x.name), x.shape)
-        return Value(self.add("Expand", x.name, self.sizes(x, 0, self.rank + 2)), x.shape)
+            return Value(self.add("Atan", x.name), x.shape)
+        zeros = self.add("ConstantOfShape", self.sizes(x, 0, self.rank + 2))
+        return Value(self.add("Add", x.name, zeros), x.shape)

@@ -17,18 +17,24 @@ from onnx.backend.test.case.test_case import TestCase as Case
 from sessions import count_nodes, open_session
 
 WINDOWS = "Conv ConvTranspose MaxPool AveragePool LpPool GlobalAveragePool GlobalMaxPool"
-OTHERS = """Abs Add BatchNormalization Clip Concat DepthToSpace Div Elu Erf Exp Flatten Floor Gelu
-    Gemm GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization LayerNormalization
-    LeakyRelu Log MatMul Max Mean Min Mish Mul Neg PRelu Pad Reciprocal ReduceMax ReduceMean
-    ReduceSum Relu Reshape Resize Round Selu Shape Sigmoid Slice Softmax Softplus Softsign Split
-    Sqrt Squeeze Sub Sum Tanh Transpose Unsqueeze Upsample"""
+OTHERS = """Abs Add Attention BatchNormalization Clip Concat Cos DepthToSpace Div Elu Erf Exp Expand
+    Flatten Floor Gelu Gemm Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity
+    InstanceNormalization IsNaN LayerNormalization LeakyRelu Less LessOrEqual Log MatMul Max Mean
+    Min Mish Mul Neg PRelu Pad Reciprocal ReduceL2 ReduceMax ReduceMean ReduceSum ReduceSumSquare
+    Relu Reshape Resize Round Selu Shape Sigmoid Sin Slice Softmax Softplus Softsign SpaceToDepth
+    Split Sqrt Squeeze Sub Sum Tanh Transpose Unsqueeze Upsample"""
 # Their cases are all of kinds that the plugin leaves: other types, lists of indices, any power.
 NEVER_CLAIMED = "Cast Gather Pow"
 
 
 def backend_cases(operators: list[str]) -> list[Case]:
     # Importing a module generates its cases; collect_testcases would import all of them.
-    wanted = {operator.lower() for operator in operators} | {"batchnorm", "instancenorm"}
+    wanted = {operator.lower() for operator in operators} | {
+        "batchnorm",
+        "instancenorm",
+        "greaterequal",
+        "lessequal",
+    }
     with warnings.catch_warnings(action="ignore"):
         for module in pkgutil.iter_modules(node_cases.__path__):
             if module.name.replace("_", "") in wanted:

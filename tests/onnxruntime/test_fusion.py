@@ -6,7 +6,6 @@ import numpy as np
 import onnxruntime as ort
 import pytest
 from graphs import assert_close, compare, gaussian, make_model, node
-from onnx import TensorProto, helper
 from sessions import PROVIDER, count_nodes, open_session
 
 SHAPE = [1, 16, 12, 10]
@@ -84,7 +83,7 @@ def test_takes_an_add_that_broadcasts():
 
 @pytest.mark.parametrize("mode", ["reflect", "edge", "wrap", "constant"])
 @pytest.mark.parametrize(
-    "first", [conv("x", "a"), node("Sin", ["x"], ["a"])], ids=["conv", "foreign"]
+    "first", [conv("x", "a"), node("Atan", ["x"], ["a"])], ids=["conv", "foreign"]
 )
 def test_fuses_a_pad(mode, first):
     nodes = [first, node("Pad", ["a", "pads", "value"], ["p"], mode=mode), conv("p", "y", pads=0)]
@@ -146,27 +145,6 @@ def test_takes_a_resize_whether_or_not_it_repeats_samples(scale, attributes):
     ]
     ran = claimed(nodes, {"scales": np.float32([1, 1, scale, scale]), "pads": pads(1, 1, 1, 1)})
     assert (ran["Conv"], ran["Pad"], ran["Resize"]) == (1, 1, 1)
-
-
-def test_declines_weights_that_are_not_constant():
-    model = make_model([node("Conv", ["x", "w"], ["y"])], {"x": SHAPE, "w": [16, 16, 3, 3]}, {})
-    assert not compare(model, {"x": gaussian(*SHAPE), "w": WEIGHTS["w"]})
-
-
-def test_leaves_branches_to_the_cpu_provider():
-    def branch(name):
-        output = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-        return helper.make_graph(
-            [conv("a", f"{name}_c"), node("Relu", [f"{name}_c"], [name])], name, [], [output]
-        )
-
-    nodes = [
-        conv("x", "a"),
-        node("ReduceMax", ["x"], ["top"], keepdims=0),
-        node("Cast", ["top"], ["flag"], to=TensorProto.BOOL),
-        node("If", ["flag"], ["y"], then_branch=branch("yes"), else_branch=branch("no")),
-    ]
-    assert claimed(nodes)["Conv"] == 1
 
 
 def test_shapes_change_between_concurrent_calls():

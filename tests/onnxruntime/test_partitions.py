@@ -29,26 +29,26 @@ def partitions(model: bytes) -> int:
 
 
 def test_a_path_through_a_foreign_node_splits_a_partition() -> None:
-    nodes = [conv("x", "a"), node("Sin", ["a"], ["s"]), node("Add", ["a", "s"], ["y"])]
+    nodes = [conv("x", "a"), node("Atan", ["a"], ["s"]), node("Add", ["a", "s"], ["y"])]
     assert partitions(make_model(nodes, {"x": FREE}, WEIGHTS)) == 2
 
 
 def test_an_input_from_the_host_logs_no_warning(capfd) -> None:
-    model = make_model([node("Sin", ["x"], ["s"]), conv("s", "y")], {"x": FREE}, WEIGHTS)
+    model = make_model([node("Atan", ["x"], ["s"]), conv("s", "y")], {"x": FREE}, WEIGHTS)
     assert count_partitions(open_session(model, 1, True, "all", log_level=2)) == 1
     assert "not owned" not in capfd.readouterr().err
 
 
 def test_two_partitions_do_not_wait_for_each_other() -> None:
     nodes = [conv("x", "a"), node("Relu", ["x"], ["b"])]
-    nodes += [node("Sin", ["a"], ["s"]), node("Cos", ["b"], ["c"])]
+    nodes += [node("Atan", ["a"], ["s"]), node("Asinh", ["b"], ["c"])]
     nodes += [node("Add", ["a", "c"], ["y"]), node("Add", ["b", "s"], ["z"])]
     assert partitions(make_model(nodes, {"x": FREE}, WEIGHTS, ("y", "z"))) == 4
 
 
 def test_a_branch_that_reads_an_inner_value_splits_a_partition() -> None:
     output = helper.make_tensor_value_info("r", TensorProto.FLOAT, None)
-    branch = helper.make_graph([node("Relu", ["a"], ["r"])], "branch", [], [output])
+    branch = helper.make_graph([node("Atan", ["a"], ["r"])], "branch", [], [output])
     nodes = [conv("x", "a"), node("ReduceMax", ["x"], ["top"], keepdims=0)]
     nodes += [node("Cast", ["top"], ["flag"], to=TensorProto.BOOL)]
     nodes += [node("If", ["flag"], ["i"], then_branch=branch, else_branch=branch)]
@@ -71,8 +71,8 @@ def test_a_function_that_is_left_may_expand_into_nodes_of_ours(tmp_path: Any) ->
     [
         ([conv("y", "u")], 1),
         ([conv("x", "u")], 1),
-        ([node("Sin", ["y"], ["s"]), conv("s", "u")], 1),
-        ([conv("x", "a"), node("Sin", ["a"], ["u"])], 2),
+        ([node("Atan", ["y"], ["s"]), conv("s", "u")], 1),
+        ([conv("x", "a"), node("Atan", ["a"], ["u"])], 2),
         ([node("Split", ["y"], ["u", "v"], axis=1, num_outputs=2)], 1),
     ],
 )
@@ -125,14 +125,14 @@ def test_sizes_from_outside_may_change_between_runs() -> None:
 )
 def test_no_result_depends_on_a_declared_size(stale: onnx.NodeProto) -> None:
     constants = WEIGHTS | {"sizes": [1, 8, 12, 12], "column": gaussian(8, 1, 1)}
-    nodes = [node("Sin", ["x"], ["n"]), stale, conv("r", "y")]
+    nodes = [node("Atan", ["x"], ["n"]), stale, conv("r", "y")]
     model = make_model(nodes, {"x": [1, 8, "h", "w"]}, constants, declared={"n": SHAPE})
     assert compare(model, {"x": gaussian(1, 8, 4, 4)})[stale.op_type] == 1
 
 
 @pytest.mark.parametrize("shape", [[2, 8, 6, 6], [1, 5, 6, 6], [3, 16, 4, 4]])
 def test_a_resize_may_turn_out_to_change_the_batch_or_the_channels(shape: list[int]) -> None:
-    nodes = [node("Sin", ["x"], ["n"]), node("Resize", ["n", "", "", "sizes"], ["y"])]
+    nodes = [node("Atan", ["x"], ["n"]), node("Resize", ["n", "", "", "sizes"], ["y"])]
     model = make_model(nodes, {"x": list("nchw")}, {"sizes": [1, 8, 12, 12]}, declared={"n": SHAPE})
     assert compare(model, {"x": gaussian(*shape)})["Resize"] == 1
 
@@ -158,7 +158,7 @@ def test_no_pattern_bets_on_a_declared_size(
     assert compare(model, {"x": gaussian(*shape)})["Reshape"] >= 2
 
 
-@pytest.mark.parametrize("between", ["Relu", "Sin"])
+@pytest.mark.parametrize("between", ["Relu", "Atan"])
 def test_a_rank_that_may_be_stale_is_not_believed(between: str) -> None:
     nodes = [conv("x", "a"), node("Squeeze", ["a"], ["b"]), node(between, ["b"], ["c"])]
     nodes += [node("Neg", ["c"], ["d"]), node("Reshape", ["d", "back"], ["e"]), conv("e", "y")]

@@ -316,7 +316,7 @@ def test_a_cast_of_bytes_is_left():
 
 
 def test_an_operator_that_is_left_keeps_its_quantizers():
-    nodes = [dequantize("a"), node("Sin", ["a_real"], ["s"]), quantize("s", "y")]
+    nodes = [dequantize("a"), node("Atan", ["a_real"], ["s"]), quantize("s", "y")]
     session = start(model_of(nodes, quantizers(np.uint8, a=0.03, y=0.01)), plugin_options())
     assert count_nodes(session, claimed=True) == {"QuantizeLinear": 1}
 
@@ -324,7 +324,7 @@ def test_an_operator_that_is_left_keeps_its_quantizers():
 @pytest.mark.parametrize("keeps_sharing", ["0", "1"])
 def test_weights_with_two_readers_and_a_float_input(keeps_sharing):
     nodes = [dequantize("w", axis=0), node("Conv", ["x", "w_real"], ["c"])]
-    nodes += [node("Sin", ["c"], ["s"]), node("Conv", ["s", "w_real"], ["d"])]
+    nodes += [node("Atan", ["c"], ["s"]), node("Conv", ["s", "w_real"], ["d"])]
     nodes += [node("Relu", ["d"], ["y"])]
     model = make_model(nodes, {"x": SHAPE}, weights((12, 12, 3, 3)))
     options, feeds = plugin_options(), {"x": gaussian(*SHAPE)}

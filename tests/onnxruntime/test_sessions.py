@@ -181,7 +181,7 @@ def test_bound_buffers_may_be_unaligned_and_overlap(source: int, target: int) ->
     assert_close([y], answer(model))
 
 
-@pytest.mark.parametrize("between", ["Identity", "Sin"], ids=["together", "apart"])
+@pytest.mark.parametrize("between", ["Identity", "Atan"], ids=["together", "apart"])
 @pytest.mark.parametrize("kind", ["Conv", "ConvTranspose", "bias", "MatMul", "Add"])
 def test_a_constant_is_held_once_however_many_nodes_use_it(kind: str, between: str) -> None:
     def resident() -> int:

@@ -10,7 +10,7 @@ def model(tmp_path):
         <ir_version: 8, opset_import: ["" : 17]>
         net (float[N, 16, H, W] x) => (float[N, 16, H, W] y) {
             c = Conv<pads = [1, 1, 1, 1]>(x, w)
-            y = Sin(c)
+            y = Atan(c)
         }""")
     weights = np.random.default_rng(0).standard_normal((16, 16, 3, 3), np.float32) / 12
     proto.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))

@@ -92,7 +92,7 @@ def test_compare_reports_on_a_shape_or_on_given_inputs(model, tmp_path):
     for flags in (["--shape", "x=2,16,200,200"], ["--inputs", tmp_path / "zeros.npz"]):
         report = python("-m", "padless", "compare", model, "--rounds", 1, *flags).stdout
         assert "1 (1 Conv)" in report
-        assert 'Sin "y": padless has no such operator' in report
+        assert 'Atan "y": padless has no such operator' in report
         assert "with padless" in report
         assert re.search(
             r"loading: +\d+ ms.*\npeak memory: +[1-9]\d* MB with padless, [1-9]", report

@@ -22,7 +22,7 @@ endif()
 
 add_library(padless_onnxruntime MODULE
   claim.cc kernel.cc node.cc provider.cc scope.cc translate.cc translate_convs.cc translate_math.cc
-  translate_moves.cc translate_quantized.cc translate_sizes.cc translate_windows.cc)
+  translate_moves.cc translate_products.cc translate_quantized.cc translate_sizes.cc translate_windows.cc)
 padless_configure_library_target(padless_onnxruntime)
 padless_configure_guest(padless_onnxruntime none)  # It runs on the session's threads.
 target_compile_definitions(padless_onnxruntime PRIVATE ORT_API_MANUAL_INIT)

@@ -18,24 +18,31 @@ constexpr internal::HostCosts kCpuProviderCosts = {
     .convolution = {.direct = 0.001, .depthwise = 0.03, .winograd = 0.015, .gathering = 0.6},
     .vector_channels = 8};
 
-// By the declared sizes. An unknown batch counts as 1, and any other unknown size as 64.
 double Elements(Value value, bool counts_channels = true) {
-  const Ints shape = DeclaredShape(value).value_or(Ints{1, -1, -1, -1});
-  double elements = 1;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const auto size = static_cast<double>(shape[axis] >= 0 ? shape[axis] : axis == 0 ? 1 : 64);
-    if (axis != 1 || counts_channels) elements *= size;
-  }
-  return elements;
+  Ints shape = DeclaredShape(value).value_or(Ints{1, -1, -1, -1});
+  if (!counts_channels && shape.size() > 1) shape[1] = 1;
+  return internal::LikelyElements(shape);
 }
 
 internal::HostConv DescribeConv(const Node& node) {
   const Value weights = node.input(node.type() == "QLinearConv" ? 3 : 1);
   const bool transposed = node.type() == "ConvTranspose";
   const double pixels = Elements(transposed ? node.input(0) : node.output(), false);
-  return {Elements(weights) * pixels, DeclaredShape(weights).value_or(Ints(3)),
-          node.Int("group", 1), !AllAre<int64_t>(node.IntList("strides"), 1),
-          transposed || node.type() == "ConvInteger"};
+  Ints shape = DeclaredShape(weights).value_or(Ints(4, -1));
+  std::ranges::replace(shape, -1, internal::kLikelySize);
+  return {Elements(weights) * pixels, shape, node.Int("group", 1),
+          !AllAre<int64_t>(node.IntList("strides"), 1),
+          transposed || node.type() == "ConvInteger" || !IsFixed(weights)};
+}
+
+// The scores of an Attention, for each element of its output.
+double KeysOverWidth(const Node& node) {
+  const Ints keys = DeclaredShape(node.input(1)).value_or(Ints(4, -1));
+  constexpr int64_t kLikelyKeys = 1024;
+  const int64_t count = keys[keys.size() - 2] < 0 ? kLikelyKeys : keys[keys.size() - 2];
+  const int64_t heads = keys.size() == 3 ? node.Int("kv_num_heads", 1) : 1;
+  return static_cast<double>(count * heads) /
+         static_cast<double>(keys.back() > 0 ? keys.back() : internal::kLikelySize * heads);
 }
 
 // For HostNode::slow_elements. These too come from lone nodes, and are about half of what was
@@ -49,6 +56,13 @@ double SlownessOf(const Node& node) {
       DeclaredShape(node.output()).value_or(Ints()).size() > 2) {
     return 20;
   }
+  // The CPU provider writes the scores of attention whole, and reads them several times.
+  if (type == "Softmax")
+    return std::ranges::all_of(node.output().GetConsumers(), ReaderIsOneOf("MatMul")) ? 1 : 0;
+  if (type == "Attention") return KeysOverWidth(node);
+  // We move computed weights twice before we use them.
+  if (IsOneOf(type, "Conv ConvTranspose") && !IsFixed(node.input(1)))
+    return -2 * Elements(node.input(1)) / std::max(Elements(node.output()), 1.0);
   if (type == "ConvInteger" && node.has_input(2) && !IsFixed(node.input(2))) {
     const auto outputs = static_cast<double>(std::max<int64_t>(DeclaredSize(node.input(1), 0), 1));
     return 0.04 * Elements(node.input(1)) / outputs - 5;  // Its zero point's share costs us a pass.
@@ -155,7 +169,7 @@ bool RankMayVary(const Node& node, const Forms& forms) {
 
 internal::HostGraph Describe(const Ort::ConstGraph& graph, const std::vector<Node>& nodes,
                              Forms& forms) {
-  bool sizes_vary = false;
+  bool sizes_vary = graph.GetParentNode() != nullptr;  // A body cannot see the model's inputs.
   for (const Value& input : graph.GetInputs()) {
     const std::optional<Ints> shape = DeclaredShape(input);
     if (!shape) forms[input.GetName()] = {Form::kDoubtful};

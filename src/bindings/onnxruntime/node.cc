@@ -148,11 +148,17 @@ std::optional<DataType> TypeOf(Value value) {
       {ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, DataType::kBfloat16},
       {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, DataType::kInt8},
       {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, DataType::kUint8},
+      {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, DataType::kUint8},
       {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, DataType::kInt32},
       {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, DataType::kInt64}};
   const Ort::ConstTensorTypeAndShapeInfo info = TensorInfo(value);
   const auto found = info != nullptr ? kTypes.find(info.GetElementType()) : kTypes.end();
   return found != kTypes.end() ? std::optional(found->second) : std::nullopt;
+}
+
+bool IsTruth(Value value) {
+  const Ort::ConstTensorTypeAndShapeInfo info = TensorInfo(value);
+  return info != nullptr && info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL;
 }
 
 std::optional<Ints> DeclaredShape(Value value) {

@@ -91,8 +91,10 @@ inline bool IsFixed(Value value) {
 // Declines a value that a run could override.
 Ort::ConstValue Initializer(Value value);
 
-// There is none for a value that is absent, that is no tensor, or whose type padless lacks.
+// There is none for a value that is absent, that is no tensor, or whose type padless lacks. Truth
+// values count as uint8.
 std::optional<DataType> TypeOf(Value value);
+bool IsTruth(Value value);
 inline bool IsHalf(Value value) {
   return TypeOf(value) == DataType::kFloat16 || TypeOf(value) == DataType::kBfloat16;
 }

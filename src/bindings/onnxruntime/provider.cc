@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* kName = "PadlessExecutionProvider";
 constexpr uint32_t kApiVersion = 24;
+constexpr int kFirstToNameApart = 25;  // See Claim.
 static_assert(ORT_API_VERSION >= kApiVersion, "the plugin needs ONNX Runtime 1.24 or later");
 
 template <class Body>
@@ -83,10 +84,13 @@ class Provider : public OrtEp {
 
  private:
   // ONNX Runtime also asks about the bodies of If, Loop and Scan, and asks again after it has
-  // expanded the functions that nobody took. We answer once: it can give the partitions of two
-  // answers one name, and then fails to load.
+  // expanded the functions that nobody took. Old versions can give the partitions of two answers
+  // one name, and then fail to load, so those get one answer.
   void Claim(const Ort::ConstGraph& graph, OrtEpGraphSupportInfo* info) {
-    if (graph.GetParentNode() != nullptr) return;
+    const Ort::ConstNode parent = graph.GetParentNode();
+    if (parent != nullptr &&
+        (runtime_version < kFirstToNameApart || parent.GetOperatorType() != "If"))
+      return;
     if (!settings_.excluded_by.empty()) {
       return Log(logger_, "it takes no nodes while " + settings_.excluded_by + " is set",
                  ORT_LOGGING_LEVEL_WARNING);

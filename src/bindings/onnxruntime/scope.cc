@@ -114,18 +114,9 @@ StoredTensor Scope::Stored(Value value) {
 }
 
 StoredTensor Scope::Stored(Value elements, Value scales, Value zero_points, int64_t axis) {
-  StoredTensor tensor = Stored(elements);
-  if (scales != nullptr) tensor.scales = FloatList(scales);
-  if (zero_points != nullptr) tensor.zero_points = Stored(zero_points).Reals();
-  const size_t count = std::max(tensor.scales.size(), tensor.zero_points.size());
-  if (tensor.scales.size() == 1) tensor.scales.resize(count, float{tensor.scales[0]});
-  if (tensor.zero_points.size() == 1)
-    tensor.zero_points.resize(count, double{tensor.zero_points[0]});
-  if (count != 1) tensor.axis = AxisIn(axis, tensor.view.shape().size());
-  Require(!tensor.is_float() && count > 0 && tensor.scales.size() == tensor.zero_points.size() &&
-              (count == 1 || std::ssize(tensor.scales) == tensor.view.shape()[tensor.axis]),
-          "a constant does not match its scales");
-  return tensor;
+  const StoredTensor plain = Stored(elements);
+  return WithScales(plain.view, scales != nullptr ? FloatList(scales) : plain.scales,
+                    zero_points != nullptr ? Stored(zero_points).Reals() : plain.zero_points, axis);
 }
 
 ConstTensorView Scope::Floats(Value value) {

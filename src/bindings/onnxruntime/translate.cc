@@ -42,7 +42,7 @@ bool IsKeptInFloats(const Scope& s, const Node& node) {
 void Translate(Scope& s, const Node& node) {
   static const auto kForSizes = ByType({SizeRows()});
   static const auto kForTensors =
-      ByType({ConvRows(), WindowRows(), MathRows(), MoveRows(), QuantizedRows()});
+      ByType({ConvRows(), WindowRows(), MathRows(), MoveRows(), ProductRows(), QuantizedRows()});
   const bool in_floats = IsKeptInFloats(s, node);
   const auto& table = IsInteger(node.output()) && !in_floats && node.type() != "ConvInteger"
                           ? kForSizes
@@ -56,6 +56,12 @@ void Translate(Scope& s, const Node& node) {
   Accept(s.status());
   if (result.id != 0) s.Define(node.output(), result, in_floats);
   node.RequireAllAttributesUnderstood();
+}
+
+GraphValue ComputedWeights(Scope& s, Value weights, std::optional<int> rank) {
+  Require(!ComesFrom(weights, "DequantizeLinear"),
+          "the CPU provider multiplies its weights in 8 bits");
+  return s.Tensor(weights, rank);
 }
 
 std::vector<double> BiasAt(Scope& s, const Node& node, size_t index) {

@@ -27,6 +27,7 @@ std::vector<Row> ConvRows();
 std::vector<Row> WindowRows();
 std::vector<Row> MathRows();
 std::vector<Row> MoveRows();
+std::vector<Row> ProductRows();
 std::vector<Row> QuantizedRows();
 std::vector<Row> SizeRows();  // For nodes whose output is a list of sizes.
 
@@ -52,6 +53,13 @@ inline std::vector<int> AxesFrom(int first, int end) {
   std::iota(axes.begin(), axes.end(), first);
   return axes;
 }
+
+inline GraphValue Scale(Scope& s, GraphValue x, float factor) {
+  return factor == 1 ? x : s.Multiply(x, s.Scalar(factor));
+}
+
+// Weights that are not constant, or that have no packed form.
+GraphValue ComputedWeights(Scope& s, Value weights, std::optional<int> rank = {});
 
 // The real values of input `index`, which may be absent.
 std::vector<double> BiasAt(Scope& s, const Node& node, size_t index);

@@ -1,14 +1,10 @@
-// Elementwise nodes, statistics, and products with constant weights.
+// Elementwise nodes and statistics.
 #include <cmath>
 
 #include "src/bindings/onnxruntime/translate.h"
 
 namespace padless::onnx {
 namespace {
-
-GraphValue Scale(Scope& s, GraphValue x, float factor) {
-  return factor == 1 ? x : s.Multiply(x, s.Scalar(factor));
-}
 
 // ---- Element by element
 
@@ -93,17 +89,50 @@ GraphValue Pow(Scope& s, const Node& node) {
   return exponent == 2 ? square : s.Multiply(square, x);
 }
 
+// ---- Truth values
+
+using enum Scope::Comparison;
+
+template <Scope::Comparison kComparison>
+GraphValue Compare(Scope& s, const Node& node) {
+  const GraphValue a = s.Tensor(node.input(0));
+  return s.Compare(kComparison, a, s.Tensor(node.input(1)));
+}
+
+GraphValue IsNan(Scope& s, const Node& node) {
+  return s.Compare(kNotEqual, s.Tensor(node.input(0)), s.Tensor(node.input(0)));
+}
+
+// Compares the number of its true inputs with kCount.
+template <Scope::Comparison kComparison, int kCount>
+GraphValue CountTruths(Scope& s, const Node& node) {
+  GraphValue count = s.TruthAsFloat(s.Tensor(node.input(0)));
+  if (node.has_input(1)) count = s.Add(count, s.TruthAsFloat(s.Tensor(node.input(1))));
+  return s.Compare(kComparison, count, s.Scalar(kCount));
+}
+
+GraphValue Where(Scope& s, const Node& node) {
+  const GraphValue truth = s.Tensor(node.input(0));
+  const GraphValue yes = s.Tensor(node.input(1));
+  return s.Where(truth, yes, s.Tensor(node.input(2)));
+}
+
 // ---- Statistics
 
-template <ReduceOp kOp>
+template <ReduceOp kOp, bool kOfSquares = false>
 GraphValue Reduce(Scope& s, const Node& node) {
-  const GraphValue x = s.Tensor(node.input(0));
+  GraphValue x = s.Tensor(node.input(0));
+  if (kOfSquares) x = s.Multiply(x, x);
   const bool keeps_axes = node.Int("keepdims", 1) != 0;
   const bool empty_is_none = node.Int("noop_with_empty_axes", 0) != 0;
   std::vector<int> axes = AxesIn(s.IntList(node, "axes", 1), s.Rank(x));
   if (axes.empty() && !empty_is_none) axes = AxesFrom(0, s.Rank(x));
   if (axes.empty()) return x;
   return keeps_axes ? s.Reduce(kOp, x, axes) : s.DropAxes(s.Reduce(kOp, x, axes), axes);
+}
+
+GraphValue ReduceL2(Scope& s, const Node& node) {
+  return s.Unary(UnaryOp::kSqrt, Reduce<ReduceOp::kSum, /*kOfSquares=*/true>(s, node));
 }
 
 GraphValue Softmax(Scope& s, const Node& node) {
@@ -152,68 +181,56 @@ GraphValue LayerNormalization(Scope& s, const Node& node) {
   return node.has_input(2) ? s.Add(x, s.Tensor(node.input(2))) : x;
 }
 
-// ---- Products
-
-GraphValue MatMul(Scope& s, const Node& node) {
-  return s.MultiplyByMatrix(s.Tensor(node.input(0)), s.Stored(node.input(1)), false, {});
-}
-
-GraphValue Gemm(Scope& s, const Node& node) {
-  const StoredTensor matrix = s.Stored(node.input(1));
-  Require(matrix.view.shape().size() == 2, "its weights are not one matrix");
-  GraphValue x = s.Tensor(node.input(0), 2);
-  if (node.Int("transA", 0) != 0) x = s.Transpose(x, {1, 0});
-  const bool transposed = node.Int("transB", 0) != 0;
-  const float alpha = node.Float("alpha", 1);
-  const float beta = node.Float("beta", 1);
-  const Value c = beta != 0 ? node.input(2) : Value();
-  if (c != nullptr && alpha == 1 && beta == 1 && IsFixed(c) &&
-      s.Stored(c).view.shape() == Shape{matrix.view.shape()[transposed ? 0 : 1]}) {
-    return s.MultiplyByMatrix(x, matrix, transposed, BiasAt(s, node, 2));
-  }
-  const GraphValue y = Scale(s, s.MultiplyByMatrix(x, matrix, transposed, {}), alpha);
-  return c != nullptr ? s.Add(y, Scale(s, s.Tensor(c), beta)) : y;
-}
-
 }  // namespace
 
 std::vector<Row> MathRows() {
   return {
       {"Abs", 1, 13, Unary<UnaryOp::kAbs>},
       {"Add", 1, 14, Binary<BinaryOp::kAdd>},
+      {"And", 7, 7, CountTruths<kEqual, 2>},
       {"BatchNormalization", 1, 15, BatchNormalization},
       {"Clip", 1, 13, Clip},
+      {"Cos", 7, 22, Unary<UnaryOp::kCos>},
       {"Div", 1, 14, Binary<BinaryOp::kDivide>},
       {"Elu", 1, 22, Elu},
+      {"Equal", 7, 19, Compare<kEqual>},
       {"Erf", 9, 13, Unary<UnaryOp::kErf>},
       {"Exp", 1, 13, Unary<UnaryOp::kExp>},
       {"Floor", 1, 13, Evaluate<kernels::Function::kFloor>},
       {"Gelu", 20, 20, Gelu},
-      {"Gemm", 1, 13, Gemm},
+      {"Greater", 7, 13, Compare<kGreater>},
+      {"GreaterOrEqual", 12, 16, Compare<kGreaterOrEqual>},
       {"GroupNormalization", 21, 21, GroupNormalization},
       {"HardSigmoid", 1, 22, HardSigmoid},
       {"HardSwish", 14, 22, Activate<Activation::HardSwish>},
       {"InstanceNormalization", 1, 22, InstanceNormalization},
+      {"IsNaN", 9, 20, IsNan},
       {"LayerNormalization", 17, 17, LayerNormalization},
       {"LeakyRelu", 1, 16, LeakyRelu},
+      {"Less", 7, 13, Compare<kLess>},
+      {"LessOrEqual", 12, 16, Compare<kLessOrEqual>},
       {"Log", 1, 13, Unary<UnaryOp::kLog>},
-      {"MatMul", 1, 13, MatMul},
       {"Max", 1, 13, Binary<BinaryOp::kMaximum>},
       {"Mean", 1, 13, Mean},
       {"Min", 1, 13, Binary<BinaryOp::kMinimum>},
       {"Mish", 18, 22, Unary<UnaryOp::kMish>},
       {"Mul", 1, 14, Binary<BinaryOp::kMultiply>},
       {"Neg", 1, 13, Neg},
+      {"Not", 1, 1, CountTruths<kEqual, 0>},
+      {"Or", 7, 7, CountTruths<kGreater, 0>},
       {"PRelu", 1, 16, Binary<BinaryOp::kPRelu>},
       {"Pow", 1, 15, Pow},
       {"Reciprocal", 1, 13, Reciprocal},
+      {"ReduceL2", 1, 18, ReduceL2},
       {"ReduceMax", 1, 20, Reduce<ReduceOp::kMax>},
       {"ReduceMean", 1, 18, Reduce<ReduceOp::kMean>},
       {"ReduceSum", 1, 13, Reduce<ReduceOp::kSum>},
+      {"ReduceSumSquare", 1, 18, Reduce<ReduceOp::kSum, true>},
       {"Relu", 1, 14, Activate<Activation::Relu>},
       {"Round", 11, 22, Evaluate<kernels::Function::kRound>},
       {"Selu", 1, 22, Selu},
       {"Sigmoid", 1, 13, Activate<Activation::Sigmoid>},
+      {"Sin", 7, 22, Unary<UnaryOp::kSin>},
       {"Softmax", 1, 13, Softmax},
       {"Softplus", 1, 22, Unary<UnaryOp::kSoftplus>},
       {"Softsign", 1, 22, Softsign},
@@ -221,6 +238,7 @@ std::vector<Row> MathRows() {
       {"Sub", 1, 14, Binary<BinaryOp::kSubtract>},
       {"Sum", 1, 13, Binary<BinaryOp::kAdd>},
       {"Tanh", 1, 13, Unary<UnaryOp::kTanh>},
+      {"Where", 9, 16, Where},
   };
 }
 

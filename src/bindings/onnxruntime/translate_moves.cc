@@ -6,13 +6,28 @@ namespace {
 
 GraphValue Identity(Scope& s, const Node& node) { return s.Tensor(node.input(0)); }
 
+// Exporters work out the scale of attention from a size. Other sizes are cast to go through floats
+// and back, where a fused multiply-add of ours could change the result.
+GraphValue SizeToFloat(Scope& s, const Node& node) {
+  const Form form = s.Sizes(node.input(0));
+  Require(!form.foreign && form.sizes.value().size() == 1 && IsFloat(node.output()) &&
+              std::ranges::all_of(node.output().GetConsumers(), ReaderIsOneOf("Pow Sqrt")),
+          "it converts from integers");
+  return s.Reshape(s.Number(form.sizes.value()[0].value), std::vector<GraphSize>(form.rank, 1));
+}
+
 // Converters put Casts around the nodes that 16 bits would spoil, so rounding there could overflow
 // where the CPU provider, which computes in float too, does not. Only a round trip rounds.
 GraphValue Cast(Scope& s, const Node& node) {
   node.Ignore({"to", "saturate", "round_mode"});
   const Value input = node.input(0);
   const Value output = node.output();
+  const Form* const known = s.KnownForm(input);
+  if (IsInteger(input) && (known == nullptr || !known->kept_in_floats)) return SizeToFloat(s, node);
   const GraphValue x = s.Tensor(input);
+  if (IsTruth(input) && IsFloat(output)) return s.TruthAsFloat(x);
+  if (IsTruth(output) && !IsTruth(input))
+    return s.Compare(Scope::Comparison::kNotEqual, x, s.Scalar(0));
   if (TypeOf(input) == TypeOf(output) || IsKeptInFloats(s, node)) return x;
   Require(IsFloat(output) && !IsByte(input), "it converts to or from integers");
   if (!std::ranges::all_of(output.GetConsumers(), ReaderIsOneOf("Cast"))) return x;
@@ -108,12 +123,22 @@ GraphValue Gather(Scope& s, const Node& node) {
   return s.Sizes(node.input(1)).rank == 0 ? part : s.InsertAxes(part, {axis});
 }
 
-GraphValue DepthToSpace(Scope& s, const Node& node) {
+GraphValue Expand(Scope& s, const Node& node) {
+  const GraphValue x = s.Tensor(node.input(0));
+  std::vector<GraphSize> shape = ValuesOf(s.Sizes(node.input(1)).sizes.value());
+  shape.insert(shape.begin(), std::max<int64_t>(s.Rank(x) - std::ssize(shape), 0), 1);
+  return s.Broadcast(x, shape);
+}
+
+GraphValue MoveBlocks(Scope& s, const Node& node) {
   const std::string mode = node.Text("mode", "DCR");
   Require(mode == "DCR" || mode == "CRD", "its mode is unknown");
   const BlockOrder order = mode == "DCR" ? BlockOrder::kBlockMajor : BlockOrder::kChannelMajor;
   const GraphValue x = s.ToChannelsLast(s.Tensor(node.input(0), 4));
-  return s.ToChannelsFirst(s.DepthToSpace(x, node.Int("blocksize", 0), order));
+  const int64_t block = node.Int("blocksize", 0);
+  Require(block > 0, "its blocks are empty");
+  return s.ToChannelsFirst(node.type() == "DepthToSpace" ? s.DepthToSpace(x, block, order)
+                                                         : s.SpaceToDepth(x, block, order));
 }
 
 }  // namespace
@@ -122,12 +147,14 @@ std::vector<Row> MoveRows() {
   return {
       {"Cast", 6, 28, Cast},
       {"Concat", 4, 13, Concat},
-      {"DepthToSpace", 1, 28, DepthToSpace},
+      {"DepthToSpace", 1, 28, MoveBlocks},
+      {"Expand", 8, 13, Expand},
       {"Flatten", 1, 25, Flatten},
       {"Gather", 1, 13, Gather},
       {"Identity", 1, 25, Identity},
       {"Reshape", 5, 25, Reshape},
       {"Slice", 1, 13, Slice},
+      {"SpaceToDepth", 1, 28, MoveBlocks},
       {"Split", 1, 18, Split},
       {"Squeeze", 1, 25, Squeeze},
       {"Transpose", 1, 25, Transpose},

@@ -32,9 +32,7 @@ std::vector<double> BiasAt(Scope& s, const Node& node, size_t index, const Store
   const std::vector<float>& scales = weights.scales;
   Require(bias.empty() || scales.size() == 1 || scales.size() == bias.size(),
           "its bias does not match its weights");
-  const float input_scale = s.Float(node.input(1));
-  for (size_t i = 0; i < bias.size(); ++i) bias[i] *= input_scale * scales[i % scales.size()];
-  return bias;
+  return weights.RealBias(std::move(bias), s.Float(node.input(1)));
 }
 
 GraphValue QuantizedBy(Scope& s, const Node& node, size_t scale, GraphValue real) {
