@@ -16,6 +16,11 @@ def for_types(*dtypes):
     return register
 
 
+def foreign(m, x):
+    """A node that the delegate leaves."""
+    return m.node("REVERSE_V2", [x, m.ints([1])])
+
+
 def activation(m):
     return {"fusedActivationFunction": m.between(0, 3)}
 
@@ -149,6 +154,55 @@ def fully_connected(m, x):
     options = options_of("FullyConnected", keepNumDims=keeps, **activation(m))
     y = m.node("FULLY_CONNECTED", [x, weights, m.pick(bias, -1)], options, steps, version=5)
     return y if keeps else m.node("RESHAPE", [y, m.ints([*m.shape_of(x)[:3], -1])])
+
+
+@for_types(np.float32)
+def computed_conv(m, x):
+    kernel, options = window(m, x)
+    channels = m.shape_of(x)[3]
+    if m.pick(0, 1):
+        weights = m.input(1, *kernel, channels)
+        options = options_of("DepthwiseConv2D", depthMultiplier=1, **options)
+        return m.node("DEPTHWISE_CONV_2D", [x, weights, m.constant(m.values([channels]))], options)
+    inputs = [x, m.input(5, *kernel, channels), m.constant(m.values([5]))]
+    return m.node("CONV_2D", inputs, options_of("Conv2D", **options))
+
+
+@for_types(np.float32)
+def attention(m, x):
+    def product(a, b, **options):
+        return m.node("BATCH_MATMUL", [a, b], options_of("BatchMatMul", **options))
+
+    x = m.node("TANH", [x])
+    if m.pick(0, 1):
+        x = product(
+            x, m.constant(m.values([m.shape_of(x)[3]] * 2, spread=0.1)), adjY=m.pick(False, True)
+        )
+    shares = m.node("SOFTMAX", [product(x, x, adjY=True)], options_of("Softmax", beta=0.25))
+    return product(shares, x, adjX=m.pick(False, True))
+
+
+@for_types(np.float32)
+def choice(m, x):
+    """It compares an input, since a rounding error before it could change the choice."""
+    name = m.pick("LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER_EQUAL", "GREATER")
+    compared = m.input(*m.shape_of(x))
+    truth = m.node(name, [compared, operand(m, compared)], dtype=bool)
+    y = m.tensor(m.shape_of(x))
+    if m.pick(0, 1):
+        m.add("SELECT_V2", [truth, x, operand(m, x)], [y])
+    else:
+        m.add("SELECT", [truth, m.node(m.pick("SIN", "COS"), [x]), x], [y])
+    return y
+
+
+@for_types()
+def blocks(m, x):
+    batch, height, width, channels = m.shape_of(x)
+    if height % 2 == 0 and width % 2 == 0:
+        return m.node("SPACE_TO_DEPTH", [x], options_of("SpaceToDepth", blockSize=2))
+    row = m.node("SLICE", [x, m.ints([0, 0, 0, 0]), m.ints([-1, 1, -1, -1])])
+    return m.node("BROADCAST_TO", [row, m.ints([batch, 3, width, channels])], version=2)
 
 
 @for_types()

@@ -21,7 +21,7 @@ from models import (
     run,
     with_delegate,
 )
-from nodes import sparse
+from nodes import foreign, sparse
 
 
 def conv(m, x, weights=None, version=1):
@@ -36,7 +36,7 @@ def conv(m, x, weights=None, version=1):
 def network(m):
     x = m.input(1, 24, 24, 16)
     y = m.node("PRELU", [conv(m, x), m.constant(m.values([16]))])
-    return m.finish(m.node("ADD", [conv(m, m.node("SIN", [y])), x], options_of("Add")))
+    return m.finish(m.node("ADD", [conv(m, foreign(m, y)), x], options_of("Add")))
 
 
 def test_inputs_may_be_resized_at_any_time():
@@ -131,7 +131,7 @@ def test_weights_that_both_sides_read_reach_both():
     halves, weights = sparse(m, m.values([8, 3, 3, 8], np.float16), 2), m.tensor([8, 3, 3, 8])
     m.add("DEQUANTIZE", [halves], [weights], version=3)
     first = conv(m, m.input(1, 9, 9, 8), weights)
-    content = m.finish(conv(m, m.node("SIN", [first]), weights), m.node("COS", [weights]), weights)
+    content = m.finish(conv(m, foreign(m, first), weights), foreign(m, weights), weights)
     assert compare(content, m.feeds())[0] == [["CONV_2D"], ["CONV_2D"]]
 
 
@@ -161,8 +161,10 @@ def test_what_it_does_not_know_is_left():
         return m.node("STRIDED_SLICE", [x, *bounds], options_of("StridedSlice"))
 
     across = options_of("Concatenation", axis=1)
-    assert "no such operator" in reason(lambda m, x: m.node("SIN", [x]))
-    assert "must be constant" in reason(lambda m, x: conv(m, x, m.input(8, 1, 1, 8)))
+    assert "no such operator" in reason(foreign)
+    assert "must be constant" in reason(
+        lambda m, x: m.node("FULLY_CONNECTED", [x, m.input(8, 8), -1], options_of("FullyConnected"))
+    )
     assert "rounds its step" in reason(enlarge, np.int8)
     assert "backward" in reason(backward)
     assert "other types" in reason(lambda m, x: m.node("MAXIMUM", [x, x]), np.int8)

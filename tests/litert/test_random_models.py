@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from models import CASES, FIRST_SEED, Model, compare
-from nodes import NODES, conv, prelu, resize
+from nodes import NODES, conv, foreign, prelu, resize
 
 
 def image(m):
@@ -20,10 +20,6 @@ def test_a_node_is_taken_and_right(name, dtype):
         content = m.finish(NODES[name][0](m, image(m)))
         taken, left = compare(content, m.feeds())
         assert (len(taken), left) == (1, {})
-
-
-def foreign(m, x):
-    return m.node("SIN", [x])
 
 
 @pytest.mark.parametrize("claim", ["all", "auto"])

@@ -1,6 +1,5 @@
 // Describing a model, and XNNPACK's costs, to src/graph/partition/.
 #include "src/bindings/litert/scope.h"
-#include "src/graph/partition/partition.h"
 
 namespace padless::litert {
 namespace {
@@ -15,21 +14,9 @@ constexpr internal::HostCosts kXnnpackCosts = {
     .vector_channels = 1,
     .edge_element = 0.05};
 
-// A size that may vary counts as 64, except for the batch.
-double Elements(const Model& model, int tensor) {
-  const Ints shape = model.ShapeOf(tensor);
-  const std::span signature = ListOf(model.tensor(tensor).dims_signature);
-  double elements = 1;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    const bool varies = axis > 0 && axis < signature.size() && signature[axis] < 0;
-    elements *= varies ? 64 : static_cast<double>(shape[axis]);
-  }
-  return elements;
-}
-
 void DescribeWork(const Model& model, const Node& node, internal::HostNode& described) {
   const auto is = [&](auto... codes) { return ((node.code == codes) || ...); };
-  const double outputs = Elements(model, node.outputs[0]);
+  const double outputs = model.Elements(node.outputs[0]);
   const bool is_depthwise = is(kTfLiteBuiltinDepthwiseConv2d);
   const bool is_3d = is(kTfLiteBuiltinConv3d, kTfLiteBuiltinConv3dTranspose);
   if (!is_depthwise && !is_3d && !is(kTfLiteBuiltinConv2d, kTfLiteBuiltinTransposeConv)) {
@@ -40,7 +27,7 @@ void DescribeWork(const Model& model, const Node& node, internal::HostNode& desc
   Ints w = model.ShapeOf(node.input(1));
   w = is_3d ? Ints{w[4], w[3], w[0], w[1], w[2]} : Ints{w[0], w[3], w[1], w[2]};
   if (is_depthwise) std::swap(w[0], w[1]);
-  const double depth = Elements(model, node.input(1)) / static_cast<double>(w[0]);
+  const double depth = model.Elements(node.input(1)) / static_cast<double>(w[0]);
   const bool hops = !is(kTfLiteBuiltinConv2d) || node.params<TfLiteConvParams>().stride_width > 1;
   described.conv = {outputs * depth, w, is_depthwise ? w[0] : 1, hops};
 }
@@ -49,7 +36,7 @@ void DescribeWork(const Model& model, const Node& node, internal::HostNode& desc
 internal::HostGraph Describe(const Model& model) {
   internal::HostGraph graph;
   for (int i = 0; i < model.tensor_count(); ++i)
-    graph.values.push_back({{}, Elements(model, i), model.IsOutput(i)});
+    graph.values.push_back({{}, model.Elements(i), model.IsOutput(i)});
   for (const Node& node : model.nodes()) {
     internal::HostNode described = {.type = NameOf(node)};
     for (const int input : node.inputs) {

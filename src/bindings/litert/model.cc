@@ -55,7 +55,7 @@ DataType Model::TypeOf(int index) const {
   if (type == kTfLiteFloat32) return DataType::kFloat32;
   if (type == kTfLiteFloat16) return DataType::kFloat16;
   if (type == kTfLiteInt8) return DataType::kInt8;
-  if (type == kTfLiteUInt8) return DataType::kUint8;
+  if (type == kTfLiteUInt8 || type == kTfLiteBool) return DataType::kUint8;
   if (type == kTfLiteInt32) return DataType::kInt32;
   Require(type == kTfLiteInt64, "padless lacks one of its types");
   return DataType::kInt64;
@@ -83,18 +83,12 @@ StoredTensor Model::Read(int index, std::vector<char>& copy) const {
   } else if (reinterpret_cast<uintptr_t>(in_file.data()) % element != 0) {
     copy.assign(in_file.begin(), in_file.end());
   }
-  StoredTensor stored = {{copy.empty() ? in_file.data() : copy.data(), type, shape}};
-  if (!internal::IsByteType(type)) return stored;
+  const ConstTensorView view(copy.empty() ? in_file.data() : copy.data(), type, shape);
+  if (!internal::IsByteType(type)) return {view};
   const TfLiteAffineQuantization& affine = AffineOf(tensor(scales));
-  const int count = affine.scale->size;
-  const std::span zero_points = ListOf(affine.zero_point);
-  stored.scales.assign(affine.scale->data, affine.scale->data + count);
-  stored.zero_points.assign(zero_points.begin(), zero_points.end());
-  stored.zero_points.resize(count, zero_points[0]);  // LiteRT may keep equal ones as one.
-  if (count == 1) return stored;
-  stored.axis = AxisIn(affine.quantized_dimension, std::ssize(shape));
-  Require(shape[stored.axis] == count, "its scales do not suit their axis");
-  return stored;
+  const Ints zero_points = IntsOf(affine.zero_point);
+  return WithScales(view, {affine.scale->data, affine.scale->data + affine.scale->size},
+                    {zero_points.begin(), zero_points.end()}, affine.quantized_dimension);
 }
 
 }  // namespace padless::litert

@@ -9,7 +9,7 @@
 
 #include "src/graph/hosting/declined.h"
 #include "src/graph/hosting/host_options.h"
-#include "src/graph/model/stored_tensor.h"
+#include "src/graph/partition/partition.h"
 
 namespace padless::litert {
 
@@ -22,6 +22,8 @@ inline void Succeed(TfLiteStatus status) { Require(status == kTfLiteOk, "LiteRT 
 inline std::span<const int> ListOf(const TfLiteIntArray* array) {
   return array ? std::span(&array->data[0], array->size) : std::span<const int>();
 }
+
+inline Ints IntsOf(const TfLiteIntArray* x) { return {ListOf(x).begin(), ListOf(x).end()}; }
 
 struct Node {
   bool has_input(size_t i) const { return i < inputs.size() && inputs[i] >= 0; }
@@ -52,9 +54,13 @@ class Model {
   int tensor_count() const { return static_cast<int>(context_.tensors_size); }
   bool IsOutput(int index) const { return std::ranges::count(outputs_, index) > 0; }
   TfLiteTensor& tensor(int index) const { return context_.tensors[index]; }
-  Ints ShapeOf(int index) const {
-    return {ListOf(tensor(index).dims).begin(), ListOf(tensor(index).dims).end()};
+  Ints ShapeOf(int index) const { return IntsOf(tensor(index).dims); }
+  // With -1 for each size that may vary.
+  Ints DeclaredShapeOf(int index) const {
+    const Ints signature = IntsOf(tensor(index).dims_signature);
+    return signature.empty() ? ShapeOf(index) : signature;
   }
+  double Elements(int index) const { return internal::LikelyElements(DeclaredShapeOf(index)); }
   DataType TypeOf(int index) const;
   Quantization QuantizationOf(int index) const;
 

@@ -29,15 +29,6 @@ GraphValue Scope::Fused(GraphValue x, TfLiteFusedActivation activation) {
   return Activate(x, Activation::Clamp(-1, 1));
 }
 
-Ints Scope::Integers(int tensor) {
-  const StoredTensor stored = Weights(tensor);
-  const auto copy = [&](const auto* first) { return Ints(first, first + stored.size()); };
-  const void* const data = stored.view.data();
-  if (stored.view.type() == DataType::kInt32) return copy(static_cast<const int32_t*>(data));
-  Require(stored.view.type() == DataType::kInt64, "an input that must hold integers does not");
-  return copy(static_cast<const int64_t*>(data));
-}
-
 static const Row* RowOf(const Node& node) {
   static const std::array tables = {MathRows(), MoveRows(), WindowRows()};
   for (const std::vector<Row>& rows : tables) {
@@ -61,12 +52,13 @@ void Translate(Scope& scope, const Node& node) {
   const DataType type = model.TypeOf(output);
   const bool is_8_bit = internal::IsByteType(type) && row->kind != kFloats;
   Require(is_8_bit || type == DataType::kFloat32, "padless has it only for other types");
+  const bool may_mix = row->kind == kConverts || row->kind == kTruths;
   for (const int input : node.inputs) {
-    if (input < 0 || model.IsConstant(input) || row->kind == kConverts) continue;
+    if (input < 0 || model.IsConstant(input) || may_mix) continue;
     Require(model.TypeOf(input) == type, "its tensors have different types");
   }
   GraphValue y = row->translate(scope, node);
-  if (is_8_bit && row->kind != kStored) y = scope.Quantize(y, model.QuantizationOf(output));
+  if (is_8_bit && row->kind < kTruths) y = scope.Quantize(y, model.QuantizationOf(output));
   scope.Write(output, y);
   Accept(scope.status());
 }

@@ -25,7 +25,7 @@ class Scope : public internal::FrontEnd {
 
   // These read constants. Weights last as long as the scope.
   StoredTensor Weights(int tensor) { return model_.Read(tensor, copies_.emplace_back()); }
-  Ints Integers(int tensor);
+  Ints Integers(int tensor) { return IntegersOf(Weights(tensor)); }
 
  private:
   const Model& model_;
@@ -40,6 +40,7 @@ struct Row {
     kFloats,    // In 8 bits, LiteRT's results are not those of the real values.
     kReals,     // On floats or on 8 bits, the same for all its tensors.
     kConverts,  // From one of these to another.
+    kTruths,    // Between floats and truth values.
     kStored,    // Moves elements, whatever their scales. It returns those, not real values.
   };
   int code;

@@ -52,6 +52,23 @@ GraphValue Square(Scope& s, const Node& node) {
   return s.Multiply(x, x);
 }
 
+using enum Scope::Comparison;
+
+template <Scope::Comparison kComparison>
+GraphValue Compare(Scope& s, const Node& node) {
+  return s.Compare(kComparison, s.Stored(node.input(0)), s.Stored(node.input(1)));
+}
+
+// For a single element, LiteRT keeps whatever shape the output was declared with.
+GraphValue Select(Scope& s, const Node& node) {
+  const GraphValue truth = s.Stored(node.input(0));
+  const GraphValue y = s.Where(truth, s.Stored(node.input(1)), s.Stored(node.input(2)));
+  Require(s.RankOf(y) == std::ssize(s.model().ShapeOf(node.outputs[0])) &&
+              (node.code != kTfLiteBuiltinSelect || s.RankOf(truth) == s.RankOf(y)),
+          "ranks differ");
+  return y;
+}
+
 GraphValue Softmax(Scope& s, const Node& node) {
   const float beta = node.params<TfLiteSoftmaxParams>().beta;
   const GraphValue x = Convert(s, node);
@@ -81,13 +98,19 @@ std::vector<Row> MathRows() {
       {kTfLiteBuiltinAbs, "ABS", 5, kReals, Unary<UnaryOp::kAbs>},
       {kTfLiteBuiltinAdd, "ADD", 6, kReals, Arithmetic<BinaryOp::kAdd, TfLiteAddParams>},
       {kTfLiteBuiltinConcatenation, "CONCATENATION", 7, kReals, Concatenate},
+      {kTfLiteBuiltinCos, "COS", 1, kFloats, Unary<UnaryOp::kCos>},
       {kTfLiteBuiltinDequantize, "DEQUANTIZE", 9, kConverts, Convert},
       {kTfLiteBuiltinDiv, "DIV", 2, kFloats, Arithmetic<BinaryOp::kDivide, TfLiteDivParams>},
       {kTfLiteBuiltinElu, "ELU", 1, kReals, Elu},
+      {kTfLiteBuiltinEqual, "EQUAL", 4, kTruths, Compare<kEqual>},
       {kTfLiteBuiltinExp, "EXP", 2, kReals, Unary<UnaryOp::kExp>},
       {kTfLiteBuiltinGelu, "GELU", 3, kReals, Gelu},
+      {kTfLiteBuiltinGreater, "GREATER", 2, kTruths, Compare<kGreater>},
+      {kTfLiteBuiltinGreaterEqual, "GREATER_EQUAL", 3, kTruths, Compare<kGreaterOrEqual>},
       {kTfLiteBuiltinHardSwish, "HARD_SWISH", 1, kReals, Activate<Activation::HardSwish>},
       {kTfLiteBuiltinLeakyRelu, "LEAKY_RELU", 2, kReals, LeakyRelu},
+      {kTfLiteBuiltinLess, "LESS", 3, kTruths, Compare<kLess>},
+      {kTfLiteBuiltinLessEqual, "LESS_EQUAL", 2, kTruths, Compare<kLessOrEqual>},
       {kTfLiteBuiltinLog, "LOG", 2, kFloats, Unary<UnaryOp::kLog>},
       {kTfLiteBuiltinLogistic, "LOGISTIC", 3, kReals, Activate<Activation::Sigmoid>},
       {kTfLiteBuiltinMaximum, "MAXIMUM", 4, kFloats, Binary<BinaryOp::kMaximum>},
@@ -95,14 +118,18 @@ std::vector<Row> MathRows() {
       {kTfLiteBuiltinMinimum, "MINIMUM", 4, kFloats, Binary<BinaryOp::kMinimum>},
       {kTfLiteBuiltinMul, "MUL", 8, kReals, Arithmetic<BinaryOp::kMultiply, TfLiteMulParams>},
       {kTfLiteBuiltinNeg, "NEG", 1, kFloats, Negate},
+      {kTfLiteBuiltinNotEqual, "NOT_EQUAL", 3, kTruths, Compare<kNotEqual>},
       {kTfLiteBuiltinPrelu, "PRELU", 1, kReals, Binary<BinaryOp::kPRelu>},
       {kTfLiteBuiltinQuantize, "QUANTIZE", 6, kConverts, Convert},
       {kTfLiteBuiltinReduceMax, "REDUCE_MAX", 3, kFloats, Reduce<ReduceOp::kMax>},
       {kTfLiteBuiltinRelu, "RELU", 3, kReals, Activate<Activation::Relu>},
-      {kTfLiteBuiltinRelu0To1, "RELU_0_TO_1", 1, kReals, Activate<ZeroToOne>},
       {kTfLiteBuiltinRelu6, "RELU6", 3, kReals, Activate<Activation::Relu6>},
+      {kTfLiteBuiltinRelu0To1, "RELU_0_TO_1", 1, kReals, Activate<ZeroToOne>},
       {kTfLiteBuiltinReluN1To1, "RELU_N1_TO_1", 1, kReals, Activate<MinusOneToOne>},
       {kTfLiteBuiltinRsqrt, "RSQRT", 3, kFloats, InverseRoot},
+      {kTfLiteBuiltinSelect, "SELECT", 4, kTruths, Select},
+      {kTfLiteBuiltinSelectV2, "SELECT_V2", 2, kTruths, Select},
+      {kTfLiteBuiltinSin, "SIN", 1, kFloats, Unary<UnaryOp::kSin>},
       {kTfLiteBuiltinSoftmax, "SOFTMAX", 4, kReals, Softmax},
       {kTfLiteBuiltinSqrt, "SQRT", 2, kFloats, Unary<UnaryOp::kSqrt>},
       {kTfLiteBuiltinSquare, "SQUARE", 1, kFloats, Square},

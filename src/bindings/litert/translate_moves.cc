@@ -86,19 +86,29 @@ GraphValue Split(Scope& s, const Node& node) {
   return parts.at(0);
 }
 
-GraphValue DepthToSpace(Scope& s, const Node& node) {
-  const int block = node.params<TfLiteDepthToSpaceParams>().block_size;
-  return s.DepthToSpace(s.Stored(node.input(0)), block, BlockOrder::kBlockMajor);
+template <class Params, auto kMove>
+GraphValue MoveBlocks(Scope& s, const Node& node) {
+  const int block = node.params<Params>().block_size;
+  return (s.*kMove)(s.Stored(node.input(0)), block, BlockOrder::kBlockMajor);
+}
+
+GraphValue BroadcastTo(Scope& s, const Node& node) {
+  const Ints shape = s.Integers(node.input(1));
+  return s.Broadcast(s.Stored(node.input(0)), {shape.begin(), shape.end()});
 }
 
 }  // namespace
 
 std::vector<Row> MoveRows() {
   return {
-      {kTfLiteBuiltinDepthToSpace, "DEPTH_TO_SPACE", 2, kStored, DepthToSpace},
+      {kTfLiteBuiltinBroadcastTo, "BROADCAST_TO", 3, kStored, BroadcastTo},
+      {kTfLiteBuiltinDepthToSpace, "DEPTH_TO_SPACE", 2, kStored,
+       MoveBlocks<TfLiteDepthToSpaceParams, &Scope::DepthToSpace>},
       {kTfLiteBuiltinExpandDims, "EXPAND_DIMS", 1, kStored, ExpandDims},
       {kTfLiteBuiltinReshape, "RESHAPE", 1, kStored, Reshape},
       {kTfLiteBuiltinSlice, "SLICE", 8, kStored, Slice},
+      {kTfLiteBuiltinSpaceToDepth, "SPACE_TO_DEPTH", 2, kStored,
+       MoveBlocks<TfLiteSpaceToDepthParams, &Scope::SpaceToDepth>},
       {kTfLiteBuiltinSplit, "SPLIT", 5, kStored, Split},
       {kTfLiteBuiltinSplitV, "SPLIT_V", 3, kStored, Split},
       {kTfLiteBuiltinSqueeze, "SQUEEZE", 2, kStored, Squeeze},

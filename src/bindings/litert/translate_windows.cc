@@ -18,41 +18,37 @@ std::vector<double> BiasOf(Scope& s, const Node& node, size_t place, int input,
   if (!node.has_input(place)) return {};
   const DataType sum = type == DataType::kFloat32 ? type : DataType::kInt32;
   Require(s.model().TypeOf(node.input(place)) == sum, "its bias has an unusual type");
-  std::vector<double> bias = s.Weights(node.input(place)).Reals();
-  if (sum == DataType::kFloat32) return bias;
-  const float input_scale = s.model().QuantizationOf(input).scale;
-  for (size_t i = 0; i < bias.size(); ++i)
-    bias[i] *= input_scale * weights.scales[i % weights.scales.size()];
-  return bias;
+  const std::vector<double> bias = s.Weights(node.input(place)).Reals();
+  return sum == type ? bias : weights.RealBias(bias, s.model().QuantizationOf(input).scale);
 }
 
 // A transposed one's inputs are its output's shape, the weights, the image and the bias.
 GraphValue Convolve(Scope& s, const Node& node, WeightLayout layout, const Window& window,
                     bool transposed = false) {
   const int input = node.input(transposed ? 2 : 0);
-  const StoredTensor weights = s.Weights(node.input(1));
-  const Ints shape = s.model().ShapeOf(input);
-  const int rank = weights.view.shape().size();
-  Require(std::ssize(shape) == rank && std::ssize(window.strides) + 2 == rank, "a rank is wrong");
+  const Ints shape = s.model().DeclaredShapeOf(input);
+  const Ints filter = s.model().DeclaredShapeOf(node.input(1));
+  Require(shape.size() == filter.size() && shape.size() == window.strides.size() + 2 &&
+              shape.back() > 0 && filter.back() > 0,
+          "a rank is wrong, or its channels may vary");
   ConvOptions options = {window};
   if (layout == WeightLayout::k1HWO) options.groups = shape.back();
   if (layout == WeightLayout::kOHWI && !transposed)
-    options.groups = std::max<int64_t>(shape.back() / weights.view.shape().back(), 1);
-  // A size that may vary is stored as 1, which would be a bad hint.
-  const std::span signature = ListOf(s.model().tensor(input).dims_signature);
-  Require(signature.empty() || signature.back() >= 0, "its number of channels may vary");
-  if (signature.empty() || std::count(signature.begin() + 1, signature.end(), -1) == 0) {
+    options.groups = std::max<int64_t>(shape.back() / filter.back(), 1);
+  if (!s.model().IsConstant(node.input(1)) && !transposed && shape.size() == 4) {
+    const auto y = s.ConvolveByValue(s.Stored(input), s.Stored(node.input(1)), layout, options);
+    return node.has_input(2) ? s.Add(y, s.Stored(node.input(2))) : y;
+  }
+  if (std::count(shape.begin() + 1, shape.end(), -1) == 0) {
     options.input_size_hint.assign(shape.begin() + 1, shape.end() - 1);
-    options.batch_hint = shape[0];
+    options.batch_hint = std::max<int64_t>(shape[0], 1);
   }
-  std::vector<GraphSize> output_size;
-  if (transposed) {
-    const Ints sizes = s.Integers(node.input(0));
-    Require(sizes.size() == shape.size(), "its output's shape has the wrong length");
-    output_size.assign(sizes.begin() + 1, sizes.end() - 1);
-  }
+  const Ints sizes = transposed ? s.Integers(node.input(0)) : Ints(2);
+  Require(!transposed || sizes.size() == shape.size(), "its output's shape has the wrong length");
+  const StoredTensor weights = s.Weights(node.input(1));
   const std::vector<double> bias = BiasOf(s, node, transposed ? 3 : 2, input, weights);
-  return s.Convolve(s.Real(input), {weights, layout, bias, options, transposed}, output_size);
+  return s.Convolve(s.Real(input), {weights, layout, bias, options, transposed},
+                    {sizes.begin() + 1, sizes.end() - 1});
 }
 
 template <class Params, WeightLayout kLayout>
@@ -88,6 +84,15 @@ GraphValue FullyConnected(Scope& s, const Node& node) {
   if (!p.keep_num_dims) x = s.Reshape(x, {-1, weights.view.shape().back()});
   const std::vector<double> bias = BiasOf(s, node, 2, node.input(0), weights);
   return s.Fused(s.MultiplyByMatrix(s.Real(node.input(0), x), weights, true, bias), p.activation);
+}
+
+GraphValue BatchMatMul(Scope& s, const Node& node) {
+  const auto& p = node.params<TfLiteBatchMatMulParams>();
+  const GraphValue x = p.adj_x ? s.SwapLastAxes(s.Stored(node.input(0))) : s.Stored(node.input(0));
+  const int y = node.input(1);
+  if (!s.model().IsConstant(y) || s.model().ShapeOf(y).size() != 2)
+    return s.BatchMatMul(x, p.adj_y ? s.SwapLastAxes(s.Stored(y)) : s.Stored(y));
+  return s.MultiplyByMatrix(x, s.Weights(y), p.adj_y, BiasOf(s, node, 2, node.input(0), {}));
 }
 
 GraphValue Pool2d(Scope& s, const Node& node) {
@@ -148,6 +153,7 @@ GraphValue Pad(Scope& s, const Node& node) {
 std::vector<Row> WindowRows() {
   return {
       {kTfLiteBuiltinAveragePool2d, "AVERAGE_POOL_2D", 3, kReals, Pool2d},
+      {kTfLiteBuiltinBatchMatmul, "BATCH_MATMUL", 4, kFloats, BatchMatMul},
       {kTfLiteBuiltinConv2d, "CONV_2D", 8, kReals, Conv2d<TfLiteConvParams, WeightLayout::kOHWI>},
       {kTfLiteBuiltinConv3d, "CONV_3D", 1, kFloats, Conv3d},
       {kTfLiteBuiltinConv3dTranspose, "CONV_3D_TRANSPOSE", 1, kFloats, Conv3d},
