@@ -39,7 +39,7 @@ def test_compare_takes_a_tflite_file():
     )
     assert result.returncode == 0, result.stderr
     assert "nodes claimed:      4 (2 CONV_2D, 1 PRELU, 1 ADD)" in result.stdout
-    assert "nodes left:         1 (1 BUILTIN_66)" in result.stdout
+    assert "nodes left:         1 (1 BUILTIN_105)" in result.stdout
     assert "[2, 9, 9, 16]" in json.loads(Path("t.json").read_text())["traceEvents"][0]["name"]
 
 

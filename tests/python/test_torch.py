@@ -116,8 +116,8 @@ def test_a_partition_must_pay_unless_all_is_claimed():
 def test_the_log_gives_each_reason(caplog):
     conv = nn.Conv2d(3, 4, 3)
     caplog.set_level(logging.DEBUG, "padless.torch")
-    compiled(lambda x: conv(x).relu().sin().double() * 2)(torch.randn(1, 3, 8, 8))
-    for text in ("takes 2 nodes", 'leaves sin "sin": padless has no', "is not float32", "direct"):
+    compiled(lambda x: conv(x).relu().atan().double() * 2)(torch.randn(1, 3, 8, 8))
+    for text in ("takes 2 nodes", 'leaves atan "atan": padless has no', "is not float32", "direct"):
         assert text in caplog.text
 
 

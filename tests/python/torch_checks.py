@@ -50,7 +50,7 @@ def assert_alike(actual, expected, tolerance=1e-4):
         if not torch.is_tensor(e):
             assert a == e
             continue
-        largest = float(e.nan_to_num(0, 0, 0).abs().max()) if e.numel() else 0
+        largest = float(e.double().nan_to_num(0, 0, 0).abs().max()) if e.numel() else 0
         torch.testing.assert_close(a, e, rtol=0, atol=tolerance * largest, equal_nan=True)
         assert e.numel() == 0 or layout(a) == layout(e)
     assert sharing(actual) == sharing(expected)

@@ -126,6 +126,11 @@ UNARY = [
     lambda x: torch.sin(x),
     lambda x: x.cos_(),
     lambda x: x.flip(1),
+    lambda x: x.atan(),
+    lambda x: torch.stack(x.unbind(1), -1),
+    lambda x: F.scaled_dot_product_attention(x.tanh(), x.tanh(), x),
+    lambda x: (x.tanh() @ x.tanh().transpose(-1, -2)).softmax(-1) @ x,
+    lambda x: F.conv2d(x, x[:1, :, :2, :2] * 0.5, padding=1),
     lambda x: x.clone().unsqueeze_(2),
     lambda x: x[:, :1].zero_(),
     lambda x: x + torch.arange(x.shape[-1], dtype=torch.float32),
@@ -142,6 +147,7 @@ BINARY = [
     lambda a, b: torch.stack([a, b], 2),
     lambda a, b: F.interpolate(a, size=b.shape[2:]),
     lambda a, b: a.reshape_as(b),
+    lambda a, b: torch.addcmul(a, a, b, value=0.5),
 ]
 MAKERS = [conv] * 5 + [activation] * 3 + [norm] * 2 + [pool, resize, pad]
 MAKERS += [lambda r, x: r.choice(UNARY)] * 6

@@ -99,7 +99,9 @@ void BindEdgesAndOperators(nb::class_<GraphBuilder>& builder) {
                             Parse<std::optional<ConvQuantization>>("quantization", quantization)));
           },
           "x"_a, "weights"_a, "bias"_a = nb::none(), nb::kw_only(), "quantization"_a = nb::none(),
-          "x[..., in] times weights[in, out], plus a bias.");
+          "x[..., in] times weights[in, out], plus a bias.")
+      .def("batch_matmul", Node(&GraphBuilder::BatchMatMul), "a"_a, "b"_a,
+           "a[..., rows, in] times b[..., in, out]. The leading axes broadcast.");
 }
 
 void BindArithmetic(nb::class_<GraphBuilder>& builder) {

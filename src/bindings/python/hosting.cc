@@ -66,10 +66,10 @@ void RunHosted(const HostedPlan& hosted, const std::vector<uintptr_t>& addresses
   std::vector<TensorView> outputs;
   inputs.reserve(plan.input_shapes.size());
   outputs.reserve(plan.output_shapes.size());
-  for (const Shape& shape : plan.input_shapes)
-    inputs.emplace_back(At(*address++), DataType::kFloat32, shape);
-  for (const Shape& shape : plan.output_shapes)
-    outputs.emplace_back(At(*address++), DataType::kFloat32, shape);
+  for (size_t i = 0; const Shape& shape : plan.input_shapes)
+    inputs.emplace_back(At(*address++), plan.graph->nodes[plan.graph->inputs[i++]].type, shape);
+  for (size_t i = 0; const Shape& shape : plan.output_shapes)
+    outputs.emplace_back(At(*address++), plan.output_types[i++], shape);
   Check([&] {
     const nb::gil_scoped_release released;
     internal::AlignedBytes workspace;
@@ -125,6 +125,32 @@ void BindFrontEnd(nb::module_& m) {
            [](FrontEnd& b, GraphValue x, const Floats& matrix, const Reals& bias, bool transposed) {
              return Added(b, b.MultiplyByMatrix(x, {ViewOf(matrix)}, transposed, bias));
            })
+      .def("convolve_by_value",
+           [](FrontEnd& b, GraphValue x, GraphValue weights, bool transposed,
+              const nb::kwargs& options) {
+             const WeightLayout layout = transposed ? WeightLayout::kIOHW : WeightLayout::kOIHW;
+             return Added(
+                 b, b.ConvolveByValue(x, weights, layout,
+                                      Parse<ConvOptions>("a convolution", options), transposed));
+           })
+      .def("multiply_values",
+           [](FrontEnd& b, GraphValue x, GraphValue y) { return Added(b, b.MultiplyValues(x, y)); })
+      .def(
+          "attend",
+          [](FrontEnd& b, GraphValue queries, GraphValue keys, GraphValue values, bool groups_heads,
+             std::optional<GraphValue> scale, std::optional<GraphValue> mask) {
+            // PyTorch gives zeros to a query whose scores are all -infinity.
+            return Added(
+                b, b.Attend({queries, keys, values, groups_heads, scale.value_or(GraphValue()),
+                             mask.value_or(GraphValue()), std::numeric_limits<float>::lowest()}));
+          },
+          "queries"_a, "keys"_a, "values"_a, "groups_heads"_a, "scale"_a.none(), "mask"_a.none())
+      .def("compare",
+           [](FrontEnd& b, int comparison, GraphValue x, GraphValue y) {
+             return Added(b, b.Compare(FrontEnd::Comparison{comparison}, x, y));
+           })
+      .def("where", [](FrontEnd& b, GraphValue truth, GraphValue yes,
+                       GraphValue no) { return Added(b, b.Where(truth, yes, no)); })
       .def("resize_by_steps",
            [](FrontEnd& b, GraphValue x, const std::vector<float>& steps, Sizes size,
               const nb::kwargs& options) {

@@ -31,7 +31,8 @@ Names NamesOf(ResizeCoordinates /*tag*/) {
 }
 Names NamesOf(NearestRounding /*tag*/) { return {"half_down", "half_up", "floor", "ceil"}; }
 Names NamesOf(UnaryOp /*tag*/) {
-  return {"abs", "sqrt", "exp", "log", "erf", "tanh", "softplus", "mish", "gelu_tanh"};
+  return {"abs",      "sqrt", "exp",       "log", "erf", "tanh",
+          "softplus", "mish", "gelu_tanh", "sin", "cos"};
 }
 Names NamesOf(BinaryOp /*tag*/) {
   return {"add", "subtract", "multiply", "divide", "minimum", "maximum", "prelu"};

@@ -27,7 +27,7 @@ _Tensor: TypeAlias = ArrayLike | _DLPack
 _Size: TypeAlias = int | GraphSize
 _Binary: TypeAlias = Literal["add", "subtract", "multiply", "divide", "minimum", "maximum", "prelu"]
 _Unary: TypeAlias = Literal[
-    "abs", "sqrt", "exp", "log", "erf", "tanh", "softplus", "mish", "gelu_tanh"
+    "abs", "sqrt", "exp", "log", "erf", "tanh", "softplus", "mish", "gelu_tanh", "sin", "cos"
 ]
 
 class ForeignThreads:
@@ -181,6 +181,7 @@ class GraphBuilder:
         *,
         quantization: ConvQuantization | None = None,
     ) -> GraphValue: ...
+    def batch_matmul(self, a: GraphValue, b: GraphValue) -> GraphValue: ...
     def cast(self, x: GraphValue, dtype: DTypeLike) -> GraphValue: ...
     def quantize(self, x: GraphValue, **quantization: Unpack[Quantization]) -> GraphValue: ...
     def dequantize(self, x: GraphValue, **quantization: Unpack[Quantization]) -> GraphValue: ...
@@ -232,6 +233,21 @@ class FrontEnd(GraphBuilder):
     def multiply_by_matrix(
         self, x: GraphValue, matrix: _Floats, bias: Sequence[float], transposed: bool, /
     ) -> GraphValue: ...
+    def convolve_by_value(
+        self, x: GraphValue, weights: GraphValue, transposed: bool, /, **options: Any
+    ) -> GraphValue: ...
+    def multiply_values(self, a: GraphValue, b: GraphValue, /) -> GraphValue: ...
+    def attend(
+        self,
+        queries: GraphValue,
+        keys: GraphValue,
+        values: GraphValue,
+        groups_heads: bool,
+        scale: GraphValue | None,
+        mask: GraphValue | None,
+    ) -> GraphValue: ...
+    def compare(self, comparison: int, a: GraphValue, b: GraphValue, /) -> GraphValue: ...
+    def where(self, truth: GraphValue, yes: GraphValue, no: GraphValue, /) -> GraphValue: ...
     def resize_by_steps(
         self,
         x: GraphValue,

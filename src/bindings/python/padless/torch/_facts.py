@@ -61,7 +61,7 @@ class Tensor:
     is_dense: bool
     elements: int  # In the call that was traced.
     storage: int  # Whatever may be a view has that of its base.
-    is_float: bool  # Plain float32 on the CPU.
+    dtype: torch.dtype | None  # None unless it is a plain tensor on the CPU.
 
     @property
     def rank(self) -> int:
@@ -120,13 +120,13 @@ class Facts:
         sizes, steps = self._at_trace(shape), self._at_trace(strides)
         order, elements = order_of(sizes, steps), math.prod(sizes)
         span = 1 + sum((size - 1) * step for size, step in zip(sizes, steps, strict=True))
-        is_float = value.dtype == torch.float32 and value.is_cpu and not value.is_neg()
+        dtype = value.dtype if value.is_cpu and not value.is_neg() else None
         storage = value.untyped_storage()._cdata
         if name_of(node) in _MAY_ALIAS or "dropout" in name_of(node):
             source = node.all_input_nodes[0].meta["example_value"].untyped_storage()._cdata
             self._bases[storage] = self._bases.get(source, source)
         storage = self._bases.get(storage, storage)
-        return Tensor(node, shape, order, span == elements, elements, storage, is_float)
+        return Tensor(node, shape, order, span == elements, elements, storage, dtype)
 
 
 def _reshapes(node: fx.Node) -> bool:

@@ -54,8 +54,11 @@ def is_watched() -> bool:
     )
 
 
-def _float_shape(x: torch.Tensor) -> Sequence[int] | None:
-    return x.shape if x.dtype is torch.float32 and x.is_cpu else None
+_Form = tuple[Sequence[int], torch.dtype | None]
+
+
+def _form_of(x: torch.Tensor) -> _Form:
+    return x.shape, x.dtype if x.is_cpu else None
 
 
 @dataclass(eq=False)
@@ -78,7 +81,7 @@ _builds: weakref.WeakSet[_Build] = weakref.WeakSet()
 
 class _Call(NamedTuple):
     plan: HostedPlan
-    input_shapes: list[tuple[int, ...]]
+    input_forms: list[_Form]
     output_layouts: list[tuple[tuple[int, ...], tuple[int, ...]]]  # Shapes and strides.
 
 
@@ -133,14 +136,14 @@ class Kernel:
         call = None if is_watched() else self._call_for(arguments)
         inputs = arguments[self._input_places]
         # An operator of someone else's may not give what it promised Dynamo.
-        if call is None or list(map(_float_shape, inputs)) != call.input_shapes:
+        if call is None or list(map(_form_of, inputs)) != call.input_forms:
             return self._run_in_pytorch(*arguments)
         dense = [
             x.permute(fact.order).contiguous() for x, fact in zip(inputs, self._inputs, strict=True)
         ]
         outputs = [
-            torch.empty_strided(*layout, dtype=torch.float32, device="cpu")
-            for layout in call.output_layouts
+            torch.empty_strided(*layout, dtype=y.dtype, device="cpu")
+            for layout, y in zip(call.output_layouts, self._outputs, strict=True)
         ]
         call.plan.run([*map(address_of, dense), *map(address_of, outputs)], _threads())
         return outputs
@@ -197,7 +200,7 @@ class Kernel:
             layouts.append((shape, dense_strides(shape, order)))
         if log.isEnabledFor(logging.DEBUG):
             log.debug("plan\n%s", plan.describe())
-        return _Call(plan, [tuple(map(at, x.shape)) for x in self._inputs], layouts)
+        return _Call(plan, [(tuple(map(at, x.shape)), x.dtype) for x in self._inputs], layouts)
 
     def _learn_output_orders(self, ones: tuple[bool, ...], arguments: Sequence[Any]) -> list[Order]:
         """Dynamo's guess at whether the channels come last is sometimes wrong, so PyTorch shows us
@@ -213,10 +216,11 @@ class Kernel:
             computed = (x.contiguous() for x in self._compute_arrays(*arguments))
             arrays = dict(zip(self._arrays, computed, strict=True))
         for node, x in arrays.items():
-            require(_float_shape(x) == self._facts[node].shape, "its weights have changed form")
+            expected = self._facts[node].shape, torch.float32
+            require(_form_of(x) == expected, "its weights have changed form")
         scope = self._record(symbols, arrays)
         for y, order in zip(self._outputs, orders, strict=True):
-            scope.output(scope.transpose(scope.value(y), order))
+            scope.output(scope.transpose(scope.value(y, y.dtype), order))
         # The arrays may have been computed with any of the settings.
         assumed = scope.assumed | {
             name: value for name, value in symbols.items() if is_setting(name)

@@ -25,6 +25,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 class Kind(enum.Enum):
     VIEW = enum.auto()  # In PyTorch its result may share its input's memory.
+    TEST = enum.auto()  # As the next, but it gives truth values.
     PASS = enum.auto()  # It gains by fusion alone. If it shares that memory, it writes in place.
     OPERATOR = enum.auto()  # It gains by itself.
 
@@ -99,7 +100,7 @@ class Scope(FrontEnd):
         row, results = row_of(node), self._facts.tensors(node)
         require(results, "its result is not a tensor of known sizes")
         for result in results:
-            self._check(result)
+            self._check(result, torch.bool if row.kind is Kind.TEST else torch.float32)
             for size in result.shape:
                 self.at_least(size, 1)
         args, kwargs = fx.node.map_arg((node.args, node.kwargs), self._argument)
@@ -118,26 +119,30 @@ class Scope(FrontEnd):
         return self.number(fact) if is_setting(fact) else fact
 
     @staticmethod
-    def _check(tensor: Tensor) -> None:
+    def _check(tensor: Tensor, dtype: torch.dtype | None = torch.float32) -> None:
         require(isinstance(tensor, Tensor), "an argument is not a tensor")
-        require(tensor.is_float, "a tensor is not float32 on the CPU")
+        require(
+            tensor.dtype is dtype, f"a tensor is not {str(dtype).removeprefix('torch.')} on the CPU"
+        )
         require(tensor.elements > 0, "a tensor is empty")
 
     # ---- Tensors
 
-    def value(self, x: Tensor | float) -> GraphValue:
+    def value(self, x: Tensor | float, dtype: torch.dtype | None = torch.float32) -> GraphValue:
         if isinstance(x, int | float):
             return self.scalar(x)
-        self._check(x)
+        self._check(x, dtype)
         if x.node not in self._values:
             require(self._facts[x.node] is x, "it is a part of another node's result")
             # Only a scale or a shift gains from being folded. A larger buffer may be a state.
-            if x.node in self._constant and sum(size != 1 for size in x.shape) <= 1:
+            is_list = sum(size != 1 for size in x.shape) <= 1
+            if x.node in self._constant and is_list and dtype is torch.float32:
                 self._values[x.node] = self.lend(self.floats(x))
             else:
                 self.inputs.append(x)
                 inverse = [x.order.index(axis) for axis in range(x.rank)]
-                self._values[x.node] = self.transpose(self.input(x.rank), inverse)
+                stored = self.input(x.rank, "uint8" if dtype is torch.bool else "float32")
+                self._values[x.node] = self.transpose(stored, inverse)
         value: GraphValue = self._values[x.node]
         return value
 
@@ -148,12 +153,23 @@ class Scope(FrontEnd):
         value: GraphValue = self._values[parts[0].node][index]
         return value
 
+    def truth(self, x: Tensor) -> GraphValue:
+        require(isinstance(x, Tensor), "a condition is not a tensor")
+        return self.value(x, torch.bool)
+
+    def are_arrays(self, *tensors: Tensor | None) -> bool:
+        """Whether each that is there is constant, or else one of the graph's own inputs."""
+        return all(
+            (x.node in self._constant or x.node.op == "placeholder")
+            and all(isinstance(size, int) for size in x.shape)
+            for x in tensors
+            if x is not None
+        )
+
     def array(self, x: Tensor) -> NDArray[np.float32]:
-        """Weights, which must be constant or else one of the graph's own inputs."""
+        """Weights that are packed before a run."""
         self._check(x)
-        is_static = all(isinstance(size, int) for size in x.shape)
-        is_given = x.node in self._constant or x.node.op == "placeholder"
-        require(is_static and is_given, "its weights are not constant")
+        require(self.are_arrays(x), "its weights are not constant")
         if x.node in self.arrays:
             return self.arrays[x.node]
         if self._weights is None:

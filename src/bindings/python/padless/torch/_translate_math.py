@@ -32,7 +32,7 @@ def _unary(op: Any, s: Scope, input: Tensor, inplace: bool = False) -> GraphValu
 
 for _name in ("relu", "relu6", "sigmoid", "silu", "hard_swish"):
     takes(_name.replace("_", ""))(functools.partial(_activate, _name))
-for _name in ("abs", "erf", "exp", "log", "mish", "sqrt", "tanh"):
+for _name in ("abs", "cos", "erf", "exp", "log", "mish", "sin", "sqrt", "tanh"):
     takes(_name)(functools.partial(_unary, _name))
 
 
@@ -137,6 +137,15 @@ takes("max maximum")(functools.partial(_extreme, "maximum"))
 takes("min minimum")(functools.partial(_extreme, "minimum"))
 
 
+@takes("addcmul")
+def _addcmul(
+    s: Scope, input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1
+) -> GraphValue:
+    return s.binary(
+        "add", s.value(input), _scale(s, _binary("multiply", s, tensor1, tensor2), value)
+    )
+
+
 @takes("neg")
 def _neg(s: Scope, input: Tensor) -> GraphValue:
     return _scale(s, s.value(input), -1)
@@ -155,6 +164,28 @@ def _pow(s: Scope, input: Tensor, exponent: _Operand) -> GraphValue:
 
 for _name, _exponent in {"square": 2, "rsqrt": -0.5, "reciprocal": -1}.items():
     takes(_name)(functools.partial(_pow, exponent=_exponent))
+
+
+# ---- Truth values
+
+
+def _compare(comparison: int, s: Scope, input: _Operand, other: _Operand) -> GraphValue:
+    return s.compare(comparison, s.value(input), s.value(other))
+
+
+# In the order of FrontEnd::Comparison.
+for _comparison, _name in enumerate(("lt", "le", "eq", "ne", "ge", "gt")):
+    takes(_name, Kind.TEST)(functools.partial(_compare, _comparison))
+
+
+@takes("where")
+def _where(s: Scope, condition: Tensor, input: _Operand, other: _Operand) -> GraphValue:
+    return s.where(s.truth(condition), s.value(input), s.value(other))
+
+
+@takes("masked_fill")
+def _masked_fill(s: Scope, input: Tensor, mask: Tensor, value: _Operand) -> GraphValue:
+    return _where(s, mask, value, input)
 
 
 # ---- Statistics and norms

@@ -92,6 +92,12 @@ def _split(
     return s.split(s.value(input), dim, s.shape([part.shape[dim] for part in s.result]))
 
 
+@takes("unbind", Kind.VIEW)
+def _unbind(s: Scope, input: Tensor, dim: int = 0) -> list[GraphValue]:
+    parts = s.split(s.value(input), dim, [1] * len(s.result))
+    return [s.reshape(part, s.shape(s.result[0].shape)) for part in parts]
+
+
 @takes("cat concat concatenate")
 def _cat(s: Scope, tensors: Sequence[Tensor], dim: int = 0) -> GraphValue:
     return s.concat([s.value(tensor) for tensor in tensors], dim)

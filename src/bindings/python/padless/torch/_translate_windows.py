@@ -1,4 +1,4 @@
-"""Convolutions, products with weights, pools, pads and resizes."""
+"""Convolutions, products, attention, pools, pads and resizes."""
 
 import functools
 import math
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
+import torch
 
 from padless._core import GraphValue
 from padless._options import Border, ResizeOptions
@@ -54,16 +55,24 @@ def _convolve(
     **window: Any,
 ) -> GraphValue:
     axes = weight.rank - 2
-    y = s.convolve(
-        _channels_last(s, input, axes),
-        s.floats(weight),
-        _bias(s, bias, s.result.shape[-axes - 1]),
-        transposed,
-        groups=s.number(groups),
-        input_size_hint=s.likely(input.shape[-axes:]),
-        batch_hint=s.likely(input.shape[0]) if input.rank == weight.rank else 1,
-        **{k: v if isinstance(v, str) else _per_axis(s, v, axes) for k, v in window.items()},
-    )
+    x = _channels_last(s, input, axes)
+    options = {k: v if isinstance(v, str) else _per_axis(s, v, axes) for k, v in window.items()}
+    options["groups"] = s.number(groups)
+    if not s.are_arrays(weight):
+        y = s.convolve_by_value(x, s.value(weight), transposed, **options)
+    else:
+        y = s.convolve(
+            x,
+            s.floats(weight),
+            _bias(s, bias, s.result.shape[-axes - 1]) if s.are_arrays(bias) else [],
+            transposed,
+            input_size_hint=s.likely(input.shape[-axes:]),
+            batch_hint=s.likely(input.shape[0]) if input.rank == weight.rank else 1,
+            **options,
+        )
+    if bias is not None and not s.are_arrays(weight, bias):
+        require(bias.shape == (s.result.shape[-axes - 1],), "its bias is not one for each output")
+        y = s.binary("add", y, s.value(bias))
     return _channels_first(s, y, axes)
 
 
@@ -87,15 +96,45 @@ def _conv_transpose(
     return _convolve(s, input, weight, bias, True, groups, **window)
 
 
+def _require_rows(s: Scope, input: Tensor, packed: Tensor) -> None:
+    """A language model's step reads large weights once, and so cannot repay packing them."""
+    rows = s.likely(input.shape[-2]) if input.rank > 1 else 1
+    require(rows >= 8 or packed.elements < 2**16, "it has too few rows to repay packing")
+
+
 @takes("linear", Kind.OPERATOR)
 def _linear(s: Scope, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> GraphValue:
-    matrix = s.floats(weight)
-    return s.multiply_by_matrix(s.value(input), matrix, _bias(s, bias, weight.shape[0]), True)
+    if s.are_arrays(weight, bias):
+        matrix = s.floats(weight)
+        return s.multiply_by_matrix(s.value(input), matrix, _bias(s, bias, weight.shape[0]), True)
+    _require_rows(s, input, weight)
+    y = s.multiply_values(s.value(input), s.transpose(s.value(weight), [1, 0]))
+    return y if bias is None else s.binary("add", y, s.value(bias))
 
 
-@takes("matmul mm", Kind.OPERATOR)
+@takes("bmm matmul mm", Kind.OPERATOR)
 def _matmul(s: Scope, input: Tensor, other: Tensor) -> GraphValue:
-    return s.multiply_by_matrix(s.value(input), s.floats(other), [], False)
+    if other.rank == 2 and s.are_arrays(other):
+        return s.multiply_by_matrix(s.value(input), s.floats(other), [], False)
+    _require_rows(s, input, other)
+    return s.multiply_values(s.value(input), s.value(other))
+
+
+@takes("scaled_dot_product_attention", Kind.OPERATOR)
+def _attention(
+    s: Scope, query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None = None,
+    dropout_p: float = 0, is_causal: bool = False, *, scale: float | None = None,
+    enable_gqa: bool = False,
+) -> GraphValue:  # fmt: skip
+    require(dropout_p == 0 and not is_causal, "it is causal, or is not inference")
+    _require_rows(s, query, key)
+    mask = None
+    if attn_mask is not None and attn_mask.dtype is torch.bool:
+        mask = s.where(s.truth(attn_mask), s.scalar(0), s.scalar(-math.inf))
+    elif attn_mask is not None:
+        mask = s.value(attn_mask)
+    factor = None if scale is None else s.value(s.number(scale))
+    return s.attend(s.value(query), s.value(key), s.value(value), enable_gqa, factor, mask)
 
 
 # ---- Pools
