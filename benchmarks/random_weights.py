@@ -1,6 +1,7 @@
 """Weights for networks that are only timed."""
 
 import torch
+from timm.layers.grn import GlobalResponseNorm
 
 
 def randomize(model: torch.nn.Module, shape: tuple[int, ...]) -> torch.nn.Module:
@@ -12,6 +13,9 @@ def randomize(model: torch.nn.Module, shape: tuple[int, ...]) -> torch.nn.Module
             module.bias.normal_(0, 0.2)
         if isinstance(getattr(module, "layer_scale", None), torch.Tensor):
             module.layer_scale.uniform_(0.1, 0.5)
+        if isinstance(module, GlobalResponseNorm):  # Its zeros would be optimized away.
+            module.weight.uniform_(0.1, 0.5)
+            module.bias.normal_(0, 0.2)
     model.eval()
     for norm in norms:
         norm.train().momentum = 1

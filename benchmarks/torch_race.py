@@ -15,33 +15,18 @@ from collections.abc import Callable
 import timm
 import torch
 from random_weights import randomize
+from turns import in_turns
 
 import padless.torch
 
 # Inductor's first call for the first model also has what it sets up once.
 MODELS = "resnet50 resnet18 mobilenetv2_100 efficientnet_b0 convnext_atto densenet121"
-ROUNDS = 31
-
-Call = Callable[[], object]
 
 
-def seconds_of(call: Call) -> float:
+def seconds_of(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
-
-
-def ratios(ours: Call, peers: list[Call]) -> tuple[float, list[float]]:
-    """Our median seconds, and the median of each peer's time over ours. The sides take turns."""
-    rounds = []
-    for _ in range(ROUNDS):
-        rounds.append(
-            [statistics.median(seconds_of(call) for _ in range(3)) for call in [ours, *peers]]
-        )
-    own, *others = zip(*rounds, strict=True)
-    return statistics.median(own), [
-        statistics.median(a / b for a, b in zip(theirs, own, strict=True)) for theirs in others
-    ]
 
 
 def race(name: str) -> list[float]:
@@ -59,7 +44,13 @@ def race(name: str) -> list[float]:
         first_calls.append(seconds_of(lambda: inductor(last)))
     expected = model(x)
     torch.testing.assert_close(ours(x), expected, rtol=0, atol=1e-4 * expected.abs().max())
-    seconds, gains = ratios(lambda: ours(x), [lambda: eager(last), lambda: inductor(last)])
+    sides = {
+        "padless": lambda: ours(x),
+        "eager": lambda: eager(last),
+        "inductor": lambda: inductor(last),
+    }
+    seconds, ratios = in_turns(sides, seconds=5, pause=0)
+    gains = [ratios["eager"], ratios["inductor"]]
     print(f"{name:20}" + "".join(f"{v:10.2f}" for v in [1000 * seconds, *gains, *first_calls]))
     return gains
 
