@@ -65,6 +65,7 @@ static_assert(kLanes <= kMaxLanes);
 
 inline constexpr int64_t kFloatBytes = sizeof(float);
 inline constexpr int64_t kVectorBytes = kLanes * kFloatBytes;
+inline constexpr uint32_t kAllLanes = (1U << kLanes) - 1;  // As ZeroLanes gives them.
 inline constexpr float kInfinity = __builtin_huge_valf();
 
 inline constexpr int64_t kLineBytes = 64;

@@ -49,7 +49,7 @@ Floats Noise(const Shape& shape, double spread) {
 
 // The bound is that of docs/functions.md.
 TEST_P(AttentionTest, SoftmaxIsAccurateOnRowsOfAnyLength) {
-  for (const int64_t length : {1, 2, 7, 8, 17, 33, 1000, 40001}) {
+  for (const int64_t length : {1, 2, 7, 8, 17, 33, 384, 1000, 1023, 40001}) {
     for (const double spread : {1e-3, 30.0}) {
       const Floats x = Noise({5, length}, spread);
       const Floats y = Run({g_.Softmax(Input(2), -1)}, x, {5, length});
@@ -72,6 +72,21 @@ TEST_P(AttentionTest, OnlyANanOrAnInfiniteMaximumSpoilsARow) {
   const Floats y = Run({g_.Softmax(Input(2), -1)}, x, {5, 3});
   EXPECT_EQ(Floats(y.begin(), y.begin() + 6), (Floats{0.5F, 0, 0.5F, 1, 0, 0}));
   EXPECT_TRUE(std::all_of(y.begin() + 6, y.end(), [](float value) { return std::isnan(value); }));
+}
+
+// Long rows overlap in time with their neighbours.
+TEST_P(AttentionTest, ASpoiledRowLeavesTheLongRowsBesideItAlone) {
+  constexpr int64_t kLength = 1003;
+  const Floats row = Noise({kLength}, 3);
+  const Floats alone = Run({g_.Softmax(Input(2), -1)}, row, {1, kLength});
+  for (const float spoiler : {NAN, kInfinity}) {
+    Floats x;
+    for (int i = 0; i < 5; ++i) x.insert(x.end(), row.begin(), row.end());
+    x[kLength + 40] = x[4 * kLength - 1] = spoiler;
+    const Floats y = Run({g_.Softmax(g_.Add(Input(2), g_.Scalar(0)), -1)}, x, {5, kLength});
+    for (int64_t i = 0; i < 5 * kLength; ++i)
+      ASSERT_TRUE(i / kLength % 2 == 1 ? std::isnan(y[i]) : y[i] == alone[i % kLength]) << i;
+  }
 }
 
 TEST_P(AttentionTest, AQueryThatIsMaskedThroughoutGetsZerosOnRequest) {

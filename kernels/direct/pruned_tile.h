@@ -37,7 +37,7 @@ static bool MakePlanes(const PrunedArgs& args, const PrunedSlab& slab) {
     }
   }
   const Floats all = Abs(faults[0] + faults[1] + faults[2] + faults[3]);
-  return ZeroLanes(AsInts(all)) == (1U << kLanes) - 1;
+  return ZeroLanes(AsInts(all)) == kAllLanes;
 }
 
 // Adds a slab to the sums of these outputs, which start from the bias if it is the first.

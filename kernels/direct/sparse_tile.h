@@ -11,8 +11,6 @@
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 
-inline constexpr uint32_t kAllLanes = (1U << kLanes) - 1;
-
 // Bit i is set unless float i is +0. The second takes up to 64.
 PADLESS_INLINE uint64_t NonzeroBits(const char* floats) {
   uint64_t zeros = 0;

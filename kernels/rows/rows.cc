@@ -1,13 +1,13 @@
 // Softmax and layer norm. Several rows go side by side, so that one's sum across the lanes and its
-// division do not hold up the others, however short they are.
+// division do not hold up the others, however short they are. Long rows of a softmax go in turn.
 #include "kernels/elementwise/curves.h"
 #include "kernels/reduce/join_lanes.h"
 
 namespace padless::kernels::PADLESS_KERNEL_NAMESPACE {
 namespace {
 
-// The sum of `part` and of term(at) at each step up to `bytes`, in every lane. Parts are added up in
-// double, so that the rounding error does not grow with the row.
+// The sum of `part` and of term(at) at each step up to `bytes`, in every lane. Parts are added up
+// in double, so that the rounding error does not grow with the row.
 template <int64_t kStepBytes, int kRows, class Term>
 PADLESS_INLINE Bundle<kRows> SumOf(Bundle<kRows> part, int64_t bytes, const Term& term) {
   constexpr int64_t kPartBytes = 32 * kStepBytes;
@@ -185,14 +185,15 @@ struct SoftmaxPipeline {
     const RowBundle<1> row(args, i);
     const RowBundle<1> before(args, i > 0 ? i - 1 : i);
     const RowBundle<1> after(args, i + 1 < args.rows ? i + 1 : i);
-    SoftmaxPipeline pipeline = {after.input(),
-                                row.input(),
-                                row.output(),
-                                i > 0 ? before.output() : row.input(),
-                                before.output(),
-                                top.at[0],
-                                factor.at[0],
-                                after.WithinTail(after.InputTail(), -kInfinity).at[0]};
+    SoftmaxPipeline pipeline = {
+        .after = after.input(),
+        .input = row.input(),
+        .output = row.output(),
+        .unscaled = i > 0 ? before.output() : row.input(),
+        .scaled = before.output(),
+        .top = top.at[0],
+        .factor = factor.at[0],
+        .largest_after = after.WithinTail(after.InputTail(), -kInfinity).at[0]};
     const V tail = row.has_tail() ? curves::ExpUpToOne(row.InputTail() - top) : 0.0F;
     const int64_t bundled_bytes = row.whole_bytes() / kBundleBytes * kBundleBytes;
     V rest = row.WithinTail(tail, 0);
@@ -240,7 +241,7 @@ void ForEachRow(const RowArgs& args) {
 }
 
 void Softmax(const RowArgs& args) {
-  constexpr int64_t kLongRow = 24 * kLanes;
+  constexpr int64_t kLongRow = int64_t{24} * kLanes;
   if (args.length >= kLongRow) {
     LongSoftmax(args);
   } else {
