@@ -119,3 +119,16 @@ def test_both_bodies_of_an_if_are_taken():
         taken = compare(model, {"x": gaussian(1, 16, 20, 20), "m": np.array(choice)}, claim="auto")
         assert taken["Conv"] == (4 if TAKES_BODIES else 2)
     assert count_partitions(start(model, plugin_options())) == (4 if TAKES_BODIES else 2)
+
+
+def test_a_body_does_not_trust_the_declared_rank_of_an_outer_value():
+    def body(name):
+        output = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+        return helper.make_graph([node("Mish", ["s"], [name])], name, [], [output])
+
+    nodes = [node("Squeeze", ["x"], ["s"])]
+    nodes += [node("If", ["m"], ["y"], then_branch=body("yes"), else_branch=body("no"))]
+    model = make_model(nodes, {"x": ["n", 64, 1], "m": []}, {}, declared={"s": ["n", 64]})
+    for batch in (1, 2):
+        feeds = {"x": gaussian(batch, 64, 1), "m": np.array(True)}
+        compare(with_truths(model, "m"), feeds)

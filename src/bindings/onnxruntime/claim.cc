@@ -169,7 +169,9 @@ bool RankMayVary(const Node& node, const Forms& forms) {
 
 internal::HostGraph Describe(const Ort::ConstGraph& graph, const std::vector<Node>& nodes,
                              Forms& forms) {
-  bool sizes_vary = graph.GetParentNode() != nullptr;  // A body cannot see the model's inputs.
+  // A body cannot see the model's inputs, nor the nodes that compute what it reads from outside.
+  const bool is_body = graph.GetParentNode() != nullptr;
+  bool sizes_vary = is_body;
   for (const Value& input : graph.GetInputs()) {
     const std::optional<Ints> shape = DeclaredShape(input);
     if (!shape) forms[input.GetName()] = {Form::kDoubtful};
@@ -187,6 +189,10 @@ internal::HostGraph Describe(const Ort::ConstGraph& graph, const std::vector<Nod
     return entry->second;
   };
   for (const Node& node : nodes) {
+    for (const Value& input : node.Reads()) {
+      if (is_body && !IsFixed(input) && !numbers.contains(input.GetName()))
+        forms[input.GetName()] = {Form::kDoubtful};
+    }
     HostNode described = Describe(node, ObstacleTo(node, forms));
     const bool is_doubtful = sizes_vary && !described.obstacle.empty() && RankMayVary(node, forms);
     for (const Value& input : node.Reads()) {
