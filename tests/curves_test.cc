@@ -175,6 +175,13 @@ TEST_P(CurvesTest, DirectedRoundingCostsOnlyAFewBits) {
   }
 }
 
+// So that a rotation by 0 changes nothing.
+TEST_P(CurvesTest, WavesAreExactAtTheirPeaks) {
+  using Values = std::vector<float>;
+  EXPECT_EQ(Evaluate(Function::kCos, {}, {Values{0, 1e-4F, 3.1415927F}}), (Values{1, 1, -1}));
+  EXPECT_EQ(Evaluate(Function::kSin, {}, {Values{1.5707964F, -1.5707964F}}), (Values{1, -1}));
+}
+
 TEST_P(CurvesTest, ArithmeticIsExactAndNanWins) {
   std::vector<float> as;
   std::vector<float> bs;

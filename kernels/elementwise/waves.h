@@ -50,6 +50,8 @@ PADLESS_INLINE Bundle<kCount> Wave(const Bundle<kCount>& x) {
   Bundle<kCount> y = Fma(
       r * z,
       Polynomial(z, -0.16666667F, 8.333331e-3F, -1.9840861e-4F, 2.7525043e-6F, -2.3882782e-8F), r);
+  constexpr float kSquareAtPeak = 2.466635F;  // Beyond it, the sine rounds to 1. So cos(0) is 1.
+  y = IfLess(kSquareAtPeak, z, Bundle<kCount>(1.0F).template Each<CopySign>(r), y);
   Floats sizes = Splat(0.0F);
   for (const Floats angles : x.at) sizes += Abs(angles);
   if (!Any(IsNan(sizes)) && !Any(Splat(kLargestQuickAngle) < sizes)) return y;
