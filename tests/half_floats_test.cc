@@ -168,7 +168,7 @@ TEST(HalfFloats, OtherTypesAreRefused) {
   EXPECT_TRUE(Refuses(g.Build().status(), "it must be float32, float16 or bfloat16"));
   g.Cast(g.Input(OpaqueType(2), 1), DataType::kFloat32);
   EXPECT_TRUE(Refuses(g.Build().status(), "opaque (2 bytes)", kUnsupported));
-#if defined(__FLT16_MAX__)
+#if defined(__FLT16_MAX__) && defined(__x86_64__)  // On Arm, GCC 12 has the macro without the type.
   static_assert(DataTypeOf<_Float16>() == OpaqueType(2));
 #endif
 }
