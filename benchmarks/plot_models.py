@@ -38,7 +38,7 @@ def main() -> None:
 
     plt.rcParams.update({"svg.fonttype": "none", "text.parse_math": False})
     figure, panels = plt.subplots(
-        1, 2, figsize=(8, 5.5), sharex=True, sharey=True, layout="constrained"
+        1, 2, figsize=(8, 6.5), sharex=True, sharey=True, layout="constrained"
     )
     for axes, table, title in zip(panels, (one, two), ("One thread", "Two threads"), strict=True):
         for peer, style in PEERS.items():
