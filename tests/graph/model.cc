@@ -268,8 +268,8 @@ Id Model::Compare(Comparison comparison, Id a, Id b) {
       [=](Replay& r) { return r.builder.Compare(comparison, r.values[a], r.values[b]); },
       [&](int trial) {
         return reference::Compare(ResultOf(a, trial), ResultOf(b, trial), [&](double x, double y) {
-          return std::array{
-              x<y, x <= y, x == y, x != y, x >= y, x> y}[static_cast<size_t>(comparison)];
+          const std::array holds = {(x < y), (x <= y), (x == y), (x != y), (x >= y), (x > y)};
+          return holds[static_cast<size_t>(comparison)];
         });
       });
 }

@@ -1,9 +1,9 @@
 // The front end's nodes that are only other ways to write a reshape, a slice or a resize.
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "src/graph/hosting/front_end.h"
+#include "src/graph/model/writer.h"
 
 namespace padless::internal {
 
@@ -30,10 +30,9 @@ GraphValue FrontEnd::InsertAxes(GraphValue x, const std::vector<int>& axes) {
 }
 
 GraphValue FrontEnd::SwapLastAxes(GraphValue x) {
-  std::vector<int> order(std::max(RankOf(x), 2));
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order.back(), order[order.size() - 2]);
-  return Transpose(x, order);
+  const int rank = std::max(RankOf(x), 2);
+  const AxisOrder order = LastTwoSwapped(rank);
+  return Transpose(x, {order.begin(), order.begin() + rank});
 }
 
 GraphValue FrontEnd::Flatten(GraphValue x, int axis) {

@@ -48,8 +48,8 @@ class ComputedConvStage final : public ConvStage {
  private:
   void ComputeRegion(const Region& region, const Operands& operands,
                      Scratch scratch) const override {
-    static constexpr int64_t kOneStep =
-        0;  // A depthwise tile needs a list of each segment's steps.
+    // A depthwise tile needs a list of each segment's steps.
+    static constexpr int64_t kOneStep = 0;
     const FilterShape& filter = spec().filter;
     const int64_t tap_length = matrix_.is_depthwise() ? 1 : filter.group_inputs * kFloatBytes;
     const Addressing addressing(operands.input, operands.output, operands.residual);

@@ -16,7 +16,6 @@ class PanelMatrix {
   // column also has an input channel of its own.
   PanelMatrix(const Machine& machine, int64_t rows, int64_t columns, bool is_depthwise = false);
 
-  const Machine& machine() const { return machine_; }
   bool is_depthwise() const { return kernel_.layout.SpansGroups(); }
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }
