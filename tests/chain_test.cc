@@ -185,6 +185,20 @@ TEST(Chains, RunWholeOnMoreThreadsThanTheirRowsCanFeed) {
   EXPECT_LT(plan.WorkspaceBytes(256) - plan.WorkspaceBytes(64), kTensorBytes);
 }
 
+TEST(Chains, ThatRunWholeReuseTheRoomOfTheirTensors) {
+  constexpr int64_t kTensorBytes = int64_t{112} * 112 * 96 * sizeof(float);
+  const AddLayers layers = [](Network& network) {
+    GraphValue x = network.Conv(network.input, 16, 96);
+    for (int i = 0; i < 2; ++i) x = network.Conv(network.Depthwise(x, 96), 96, i == 0 ? 96 : 16);
+    return x;
+  };
+  const GraphPlan plan = PlanOf(layers, {1, 112, 112, 16}, 4 * kMegabyte);
+  ASSERT_TRUE(Says(plan, "a chain of the next 5")) << *plan.Describe();
+  // Of the four tensors inside, two are in use at a time. The rest is the threads' scratch.
+  EXPECT_GT(plan.WorkspaceBytes(64), 2 * kTensorBytes);
+  EXPECT_LT(plan.WorkspaceBytes(64), 4 * kTensorBytes);
+}
+
 TEST(Chains, AreLeftOutWhereABandWouldBeTheWholeTensor) {
   const AddLayers pooled = [](Network& network) {
     return network.builder.Pool(network.Conv(network.input, 3, 64), {.global = true});

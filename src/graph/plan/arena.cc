@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 
 #include "src/base/errors.h"
 #include "src/graph/plan/plan.h"
@@ -7,14 +8,14 @@
 namespace padless::internal {
 namespace {
 
-// The arena's buffers that some step uses, in order of their first use.
-std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan) {
+// The arena's buffers that these steps use and that have no life yet, in order of their first use.
+std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan, std::span<const Step> steps) {
   std::vector<Buffer*> used;
-  for (int index = 0; index < std::ssize(plan.steps); ++index) {
-    plan.steps[index].ForEachOperand([&](const Placement& placement) {
+  for (int index = 0; index < std::ssize(steps); ++index) {
+    steps[index].ForEachOperand([&](const Placement& placement) {
       if (placement.buffer < static_cast<int>(plan.edges())) return;
       Buffer& buffer = plan.buffers[placement.buffer];
-      if (buffer.constant != nullptr) return;
+      if (buffer.constant != nullptr || buffer.is_placed) return;
       if (buffer.first_step < 0) {
         buffer.first_step = index;
         used.push_back(&buffer);
@@ -25,18 +26,50 @@ std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan) {
   return used;
 }
 
-// For the outputs of its links that no step outside uses.
-void LayOutInsides(GraphPlanImpl& plan, Step& chain) {
-  for (const Step& link : chain.links) {
-    Buffer& buffer = plan.buffers[link.output.buffer];
-    if (link.output.buffer < static_cast<int>(plan.edges()) || buffer.first_step >= 0) continue;
-    buffer.is_in_chain = true;
-    buffer.offset = chain.inner_bytes;
-    chain.inner_bytes += RoundUpToOddLines(buffer.bytes);
+// Each buffer takes the lowest gap that holds it, which is also the likeliest to be in cache. They
+// avoid those in `taken`, which is sorted by offset. Returns how far they reach.
+Result<int64_t> Place(std::span<Buffer* const> buffers, std::vector<Buffer> taken) {
+  constexpr int64_t kMaxArenaBytes = int64_t{1} << 56;
+  int64_t reach = 0;
+  for (Buffer* const buffer : buffers) {
+    std::erase_if(taken, [&](const Buffer& other) { return other.last_step < buffer->first_step; });
+    buffer->bytes = RoundUpToOddLines(buffer->bytes);
+    auto next = taken.begin();
+    for (; next != taken.end() && next->offset < buffer->offset + buffer->bytes; ++next) {
+      buffer->offset = next->offset + next->bytes;
+    }
+    buffer->is_placed = true;
+    taken.insert(next, *buffer);
+    reach = std::max(reach, buffer->offset + buffer->bytes);
+    if (reach > kMaxArenaBytes) {
+      return Unsupported("the inner tensors need more than ", kMaxArenaBytes,
+                         " bytes; that is the limit");
+    }
   }
+  return reach;
+}
+
+// Those of the buffers that are in use during one step, as they stand in the way of its links'.
+std::vector<Buffer> TakenDuring(int step, std::span<Buffer* const> buffers) {
+  std::vector<Buffer> taken;
+  for (const Buffer* const buffer : buffers) {
+    if (buffer->first_step > step || buffer->last_step < step) continue;
+    taken.push_back(*buffer);
+    taken.back().last_step = INT_MAX;
+  }
+  std::ranges::sort(taken, {}, &Buffer::offset);
+  return taken;
 }
 
 }  // namespace
+
+int64_t GraphPlanImpl::ArenaBytes(int slots) const {
+  int64_t bytes = arena_bytes;
+  for (const Step& step : steps) {
+    if (slots > step.most_slots) bytes = std::max(bytes, step.arena_bytes);
+  }
+  return bytes;
+}
 
 // A chain's rows still count on more slots than it runs on, so that a workspace also serves fewer.
 int64_t GraphPlanImpl::ScratchBytes(int slots) const {
@@ -53,32 +86,18 @@ int64_t GraphPlanImpl::ScratchBytes(int slots) const {
 }
 
 int64_t GraphPlanImpl::WorkspaceBytes(int slots) const {
-  int64_t inner_bytes = 0;
-  for (const Step& step : steps) {
-    if (slots > step.most_slots) inner_bytes = std::max(inner_bytes, step.inner_bytes);
-  }
-  return Workspace::BytesToHold(arena_bytes + ScratchBytes(slots) + inner_bytes);
+  return Workspace::BytesToHold(ArenaBytes(slots) + ScratchBytes(slots));
 }
 
-// Each buffer takes the lowest gap that holds it, which is also the likeliest to be in cache.
 Status LayOutWorkspace(GraphPlanImpl& plan) {
-  constexpr int64_t kMaxArenaBytes = int64_t{1} << 56;
-  std::vector<const Buffer*> live;  // By offset.
-  for (Buffer* const buffer : FindLifetimes(plan)) {
-    std::erase_if(live, [&](const Buffer* other) { return other->last_step < buffer->first_step; });
-    buffer->bytes = RoundUpToOddLines(buffer->bytes);
-    auto next = live.begin();
-    for (; next != live.end() && (*next)->offset < buffer->offset + buffer->bytes; ++next) {
-      buffer->offset = (*next)->offset + (*next)->bytes;
-    }
-    live.insert(next, buffer);
-    plan.arena_bytes = std::max(plan.arena_bytes, buffer->offset + buffer->bytes);
-    if (plan.arena_bytes > kMaxArenaBytes) {
-      return Unsupported("the inner tensors need more than ", kMaxArenaBytes,
-                         " bytes; that is the limit");
-    }
+  const std::vector<Buffer*> outer = FindLifetimes(plan, plan.steps);
+  PADLESS_ASSIGN_OR_RETURN(plan.arena_bytes, Place(outer, {}));
+  for (int index = 0; index < std::ssize(plan.steps); ++index) {
+    Step& chain = plan.steps[index];
+    if (chain.most_slots == kMaxConcurrency) continue;
+    PADLESS_ASSIGN_OR_RETURN(chain.arena_bytes,
+                             Place(FindLifetimes(plan, chain.links), TakenDuring(index, outer)));
   }
-  for (Step& step : plan.steps) LayOutInsides(plan, step);
   return {};
 }
 

@@ -17,11 +17,11 @@ namespace padless::internal {
 struct Buffer {
   int64_t bytes = 0;
   const void* constant = nullptr;
-  // The rest is for a buffer in the arena.
+  // The rest is for a buffer in the arena. Inside a chain, the steps are its links.
   int first_step = -1;  // -1 if no step uses it.
   int last_step = -1;
+  bool is_placed = false;
   int64_t offset = 0;
-  bool is_in_chain = false;  // The offset then counts from the end of the scratch.
 };
 
 struct Step {
@@ -54,10 +54,10 @@ struct Step {
   NodeId op = kNoNode;   // The node whose stage it has, beside any programs.
 
   // Of a chain: the steps that it stands for. They run by themselves on more than `most_slots`, and
-  // the tensors between them then take `inner_bytes` after the scratch.
+  // the tensors between them then make the arena reach `arena_bytes`.
   std::vector<Step> links = {};
   int most_slots = kMaxConcurrency;
-  int64_t inner_bytes = 0;
+  int64_t arena_bytes = 0;
 
   template <class Visit>
   void ForEachOperand(const Visit& visit) const {
@@ -80,9 +80,10 @@ struct GraphPlanImpl {
   std::vector<Step> steps;
   std::forward_list<float> numbers;  // The values of the NumberNodes.
   int views = 0;  // Transpositions, reshapes, slices and parts of concatenations that need no step.
-  int64_t arena_bytes = 0;
+  int64_t arena_bytes = 0;  // While every chain runs as one.
 
   size_t edges() const { return input_shapes.size() + output_shapes.size(); }
+  int64_t ArenaBytes(int slots) const;
   int64_t ScratchBytes(int slots) const;
   int64_t WorkspaceBytes(int slots) const;
 };

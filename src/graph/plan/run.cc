@@ -110,9 +110,7 @@ void RunSteps(const GraphPlanImpl& plan, std::span<const Step> steps, const Edge
     char* data = static_cast<char*>(const_cast<void*>(buffer.constant));
     if (data == nullptr) {
       const bool is_edge = static_cast<size_t>(placement.buffer) < plan.edges();
-      char* const memory =
-          buffer.is_in_chain ? team.scratch + plan.ScratchBytes(team.slots) : arena;
-      data = is_edge ? edges.Data(placement.buffer) : memory + buffer.offset;
+      data = is_edge ? edges.Data(placement.buffer) : arena + buffer.offset;
     }
     return {data + placement.offset, 0, placement.strides};
   };
@@ -152,7 +150,7 @@ Status RunPlan(const GraphPlanImpl& plan, ListView<ConstTensorView> inputs,
   PADLESS_RETURN_IF_ERROR(edges.CheckOverlaps(options.workspace, workspace.callers_bytes()));
   char* const arena = workspace.Aligned();
   RunSteps(plan, plan.steps, edges, arena,
-           {options.executor, slots, arena + plan.arena_bytes, options.profiler});
+           {options.executor, slots, arena + plan.ArenaBytes(slots), options.profiler});
   return {};
 }
 
