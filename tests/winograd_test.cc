@@ -189,6 +189,22 @@ TEST_P(WinogradTest, UnusualFiltersKeepTheBound) {
   }
 }
 
+// With such weights and inputs, nothing cancels: neither in the sums nor in their errors.
+TEST_P(WinogradTest, ABlurStaysWithinATenthOfTheBound) {
+  ConvOptions options = Same(ConvAlgorithm::kWinograd);
+  options.input_size_hint = {5040};
+  for (const int64_t taps : {3, 7}) {
+    Problem problem = GaussianConv({1, 13, 14, 48}, {48, 3, taps, 48}, options);
+    problem.bias = {};
+    for (double& w : problem.weights.values) w = static_cast<float>(w + 40);
+    for (double& x : problem.input.values) x = static_cast<float>(x + 1e4);
+    const Array scales = WindowScales(problem);
+    EXPECT_EQ(Difference(Solve(problem, GetParam())->output, Reference(problem).output,
+                         [&](size_t i) { return 1e-6 * scales.values[i]; }),
+              "");
+  }
+}
+
 TEST(Winograd, IsNotChosenForAFilterOfOneSignOrOfWholeNumbers) {
   for (const Problem& layer : TransformedLayers()) {
     const auto first_output = Volume(layer.weights.shape) / layer.weights.shape[0];

@@ -77,15 +77,21 @@ double ConcentrationOfTaps(std::span<const float> row, std::span<const int64_t> 
   const auto unit = static_cast<float>(1 / total);
   double independent = 0;
   double alike = 0;
+  double uncancelled = 0;
   for (const int64_t tap : taps) {
     const std::span<const float> weights = row.subspan(tap * inputs, inputs);
     independent =
         std::max(independent, SumOver(weights, [=](float w) { return w * unit * (w * unit); }));
     const double sum = SumOver(weights, [=](float w) { return w * unit; });
     alike += std::pow(sum * (0.8 + 2 * ShareOfRepeats(weights)), 2);
+    uncancelled += sum * sum;
   }
-  return std::sqrt(std::max(
-      {independent * static_cast<double>(taps.size()), alike, matched / (4 * total * total)}));
+  matched /= total * total;
+  // Where the many weights of each tap share a sign, alike inputs are the usual case and not the
+  // worst one, as in a blur. Its errors should stay as far inside the bound as those of noise do.
+  constexpr int64_t kManyInputs = 8;
+  if (inputs >= kManyInputs) alike *= 1 + 35 * std::pow(uncancelled / matched, 4);
+  return std::sqrt(std::max({independent * static_cast<double>(taps.size()), alike, matched / 4}));
 }
 
 }  // namespace
