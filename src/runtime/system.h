@@ -2,6 +2,8 @@
 #ifndef PADLESS_SRC_RUNTIME_SYSTEM_H_
 #define PADLESS_SRC_RUNTIME_SYSTEM_H_
 
+#include <functional>
+
 #include "src/runtime/caches.h"
 
 namespace padless::internal {
@@ -24,6 +26,11 @@ void KeepLoaded(void (*code)());
 
 // Either may be null. Nothing is ever called on a system without fork.
 void CallAroundFork(void (*before)(), void (*in_child)());
+
+// If a file is mapped at this address, shared and read-only, the function takes its pages out of
+// this process's resident memory. They stay in the system's cache, and come back if they are read.
+// For any other memory, and on systems other than Linux, it does nothing.
+std::function<void()> FilePageReleaser(const void* address);
 
 #if defined(__linux__)
 // What a folder like /sys/devices/system/cpu/cpu0/cache lists; 0 for a level that it lacks.

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,8 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <memory>
 
 #include "src/runtime/system.h"
 
@@ -57,6 +60,21 @@ int UsableCpus() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
   return std::max(1, static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)));  // Too many for the set.
+}
+
+// The kind of mapping matters, since the same advice would erase private memory.
+std::function<void()> FilePageReleaser(const void* address) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> maps(std::fopen("/proc/self/maps", "re"),
+                                                   std::fclose);
+  char* begin = nullptr;
+  char* end = nullptr;
+  Text rights = {};
+  while (maps && std::fscanf(maps.get(), "%p-%p %4s%*[^\n]", reinterpret_cast<void**>(&begin),
+                             reinterpret_cast<void**>(&end), rights.data()) == 3) {
+    if (begin <= address && address < end && std::strcmp(rights.data(), "r--s") == 0)
+      return [=] { madvise(begin, end - begin, MADV_DONTNEED); };
+  }
+  return [] {};
 }
 
 bool HasNeonDotProducts() {

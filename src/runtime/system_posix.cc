@@ -19,6 +19,12 @@ void CallAroundFork(void (*before)(), void (*in_child)()) {
   pthread_atfork(before, nullptr, in_child);
 }
 
+#if !defined(__linux__)
+std::function<void()> FilePageReleaser(const void* /*address*/) {
+  return [] {};
+}
+#endif
+
 #if !defined(__linux__) && !defined(__APPLE__)
 
 CacheSizes SystemCacheSizes() { return {}; }

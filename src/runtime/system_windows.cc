@@ -50,4 +50,8 @@ void KeepLoaded(void (*code)()) {
 
 void CallAroundFork(void (* /*before*/)(), void (* /*in_child*/)()) {}
 
+std::function<void()> FilePageReleaser(const void* /*address*/) {
+  return [] {};
+}
+
 }  // namespace padless::internal

@@ -2,9 +2,11 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +48,24 @@ def test_inputs_may_be_resized_at_any_time():
     for shape in [(1, 24, 24, 16), (3, 5, 40, 16), (1, 1, 1, 16), (1, 24, 24, 16)]:
         feeds = [m.values(shape)]
         assert_close(run(ours, feeds), run(plain, feeds))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked to release pages")
+def test_packed_weights_leave_the_file_out_of_memory(tmp_path):
+    m = Model()
+    content = m.finish(conv(m, conv(m, m.input(1, 4, 4, 256))))
+    path = tmp_path / "large.tflite"
+    path.write_bytes(content)
+    feeds = m.feeds()
+    # The second has the weights in memory of its own, which must stay as it is.
+    interpreters = [Interpreter(str(path), None, [delegate()]), with_delegate(content)]
+    results = [run(interpreter, feeds) for interpreter in interpreters]
+    assert content == path.read_bytes()
+    for result in results:
+        assert_close(result, run(reference(content), feeds))
+    maps = Path("/proc/self/smaps").read_text()
+    (kilobytes,) = re.findall(r"large\.tflite\n(?:.*\n)*?Rss: *(\d+)", maps)
+    assert 1024 * int(kilobytes) < len(content) / 10
 
 
 def test_even_the_rank_may_change():

@@ -19,9 +19,9 @@ void DescribeWork(const Model& model, const Node& node, internal::HostNode& desc
   const double outputs = model.Elements(node.outputs[0]);
   const bool is_depthwise = is(kTfLiteBuiltinDepthwiseConv2d);
   const bool is_3d = is(kTfLiteBuiltinConv3d, kTfLiteBuiltinConv3dTranspose);
+  if (is(kTfLiteBuiltinFullyConnected, kTfLiteBuiltinReshape)) return;
   if (!is_depthwise && !is_3d && !is(kTfLiteBuiltinConv2d, kTfLiteBuiltinTransposeConv)) {
-    if (!is(kTfLiteBuiltinFullyConnected, kTfLiteBuiltinReshape))
-      described.fusable_elements = outputs;
+    described.fusable_elements = outputs;
     return;
   }
   Ints w = model.ShapeOf(node.input(1));

@@ -1,6 +1,7 @@
 #include "src/bindings/litert/model.h"
 
 #include "src/graph/hosting/sparse_weights.h"
+#include "src/runtime/system.h"
 
 namespace padless::litert {
 namespace {
@@ -27,6 +28,8 @@ Model::Model(TfLiteContext& context) : context_(context) {
   for (int i = 0; i < tensor_count(); ++i) {
     if (tensor(i).allocation_type == kTfLiteMmapRo && tensor(i).data.raw) stored_[i] = {i, i};
   }
+  const void* const weight = stored_.empty() ? nullptr : tensor(stored_.begin()->first).data.raw;
+  release_file = internal::FilePageReleaser(weight);
   TfLiteIntArray* plan = nullptr;
   Succeed(context.GetExecutionPlan(&context, &plan));
   // LiteRT does not list the outputs, but they are what a partition of every node would give out.
@@ -56,9 +59,8 @@ DataType Model::TypeOf(int index) const {
   if (type == kTfLiteFloat16) return DataType::kFloat16;
   if (type == kTfLiteInt8) return DataType::kInt8;
   if (type == kTfLiteUInt8 || type == kTfLiteBool) return DataType::kUint8;
-  if (type == kTfLiteInt32) return DataType::kInt32;
-  Require(type == kTfLiteInt64, "padless lacks one of its types");
-  return DataType::kInt64;
+  Require(type == kTfLiteInt32 || type == kTfLiteInt64, "padless lacks one of its types");
+  return type == kTfLiteInt32 ? DataType::kInt32 : DataType::kInt64;
 }
 
 Quantization Model::QuantizationOf(int index) const {

@@ -68,6 +68,7 @@ class Model {
   bool IsConstant(int index) const { return stored_.contains(index); }
   // A constant's values. `copy` takes them if the file's are sparse or not aligned.
   StoredTensor Read(int index, std::vector<char>& copy) const;
+  std::function<void()> release_file;  // From FilePageReleaser.
 
  private:
   TfLiteContext& context_;

@@ -10,7 +10,9 @@ namespace padless::litert {
 // An 8-bit node is spelled as Dequantize, the float function and Quantize, which passes rewrite.
 class Scope : public internal::FrontEnd {
  public:
-  Scope(const Model& model, const GraphOptions& options) : FrontEnd(options), model_(model) {}
+  Scope(const Model& model, const GraphOptions& options) : FrontEnd(options), model_(model) {
+    release_weights = model.release_file;
+  }
 
   const Model& model() const { return model_; }
   const std::vector<int>& inputs() const { return inputs_; }  // The graph's, as LiteRT's tensors.

@@ -74,13 +74,8 @@ GraphValue Split(Scope& s, const Node& node) {
   const GraphValue x = s.Stored(node.input(is_even ? 1 : 0));
   const int axis = AxisIn(s.Integers(node.input(is_even ? 0 : 2))[0], s.RankOf(x));
   std::vector lengths(node.outputs.size(), s.Over(s.SizeOf(x, axis), std::ssize(node.outputs)));
-  if (!is_even) {
-    const Ints given = s.Integers(node.input(1));
-    Require(given.size() == lengths.size(), "it has not one length for each output");
-    GraphSize rest = s.SizeOf(x, axis);
-    for (const int64_t length : given) rest = s.Minus(rest, std::max<int64_t>(length, 0));
-    for (size_t i = 0; i < given.size(); ++i) lengths[i] = given[i] == -1 ? rest : given[i];
-  }
+  if (!is_even) lengths = s.LengthsWithRest(x, axis, s.Integers(node.input(1)));
+  Require(lengths.size() == node.outputs.size(), "it has not one length for each output");
   const std::vector<GraphValue> parts = s.Split(x, axis, lengths);
   for (size_t i = 1; i < lengths.size(); ++i) s.Write(node.outputs[i], parts.at(i));
   return parts.at(0);

@@ -36,6 +36,8 @@ Result<NodeId> RecordStoredConv(BuilderImpl& b, GraphValue x, StoredConv conv, D
 
 GraphValue FrontEnd::Convolve(GraphValue x, StoredConv conv,
                               const std::vector<GraphSize>& output_size) {
+  release_weights();  // The bias has been read.
+  conv.after_reading = release_weights;
   return BuilderImpl::Record(
       *this, conv.transposed ? "ConvTranspose" : "Conv", [&](BuilderImpl& b) {
         return RecordStoredConv(b, x, std::move(conv), DataType::kFloat32, output_size);

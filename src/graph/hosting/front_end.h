@@ -23,6 +23,10 @@ class FrontEnd : public GraphBuilder {
  public:
   using GraphBuilder::GraphBuilder;
 
+  // It is called after each reading of a convolution's weights, while the graph is recorded and
+  // built. A host may then page them out, so that memory never holds them beside their packed form.
+  std::function<void()> release_weights = [] {};
+
   // A constant that is dense and aligned.
   GraphValue Lend(const ConstTensorView& tensor);
 
@@ -103,6 +107,8 @@ class FrontEnd : public GraphBuilder {
   GraphValue SpaceToDepth(GraphValue x, int64_t block, BlockOrder order);
   // Equal lengths that make up the axis, but for a shorter last one.
   std::vector<GraphSize> EvenLengths(GraphValue x, int axis, int64_t count);
+  // The given lengths, where a -1 stands for what the others leave of the axis.
+  std::vector<GraphSize> LengthsWithRest(GraphValue x, int axis, const std::vector<int64_t>& given);
   // A channels-first x, to a shape that as a rule keeps its batch and its channels.
   GraphValue ResizeToShape(GraphValue x, const ResizeOptions& options,
                            const std::vector<GraphSize>& shape);

@@ -79,6 +79,15 @@ std::vector<GraphSize> FrontEnd::EvenLengths(GraphValue x, int axis, int64_t cou
 }
 
 // Where the batch or the channels do change, they are resized afterwards as a map of their own.
+std::vector<GraphSize> FrontEnd::LengthsWithRest(GraphValue x, int axis,
+                                                 const std::vector<int64_t>& given) {
+  GraphSize rest = SizeOf(x, axis);
+  for (const int64_t length : given) rest = Minus(rest, std::max<int64_t>(length, 0));
+  std::vector<GraphSize> lengths(given.size());
+  for (size_t i = 0; i < given.size(); ++i) lengths[i] = given[i] == -1 ? rest : given[i];
+  return lengths;
+}
+
 GraphValue FrontEnd::ResizeToShape(GraphValue x, const ResizeOptions& options,
                                    const std::vector<GraphSize>& shape) {
   const GraphValue y =

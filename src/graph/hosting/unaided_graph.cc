@@ -16,6 +16,7 @@ void UnaidedGraph::Build(FrontEnd& recorded) {
   plan_ = nullptr;
   FrontEnd* const builder = &recorded;
   graph_.emplace(front_ends::Checked(HostedGraph::BuildTogether({&builder, 1}))[0]);
+  recorded.release_weights();
 }
 
 const std::vector<Shape>& UnaidedGraph::Prepare(const std::vector<TensorView>& inputs) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -62,6 +63,7 @@ struct StoredConv {
   std::vector<double> bias = {};  // In real values. It is empty, or has one for each output.
   ConvOptions options = {};
   bool transposed = false;
+  std::function<void()> after_reading = [] {};  // FrontEnd::release_weights
 };
 
 // Its weights have been read, but not yet packed, so other nodes can be folded into them.

@@ -65,9 +65,13 @@ Status ReadStoredConv(Rewriter& g, NodeId id, const StoredConv& conv) {
           ViewOfBias(bias), options, conv.transposed, use);
     };
     PADLESS_ASSIGN_OR_RETURN(ConvProblem problem, read(WeightUse::kLeave));
-    node.what = g.shared().constants.Keep(std::move(problem), conv.weights, [read] {
-      return std::move(read(WeightUse::kCopy)->filter.weights);
-    });
+    const auto copy = [read, after_reading = conv.after_reading] {
+      std::vector<float> weights = std::move(read(WeightUse::kCopy)->filter.weights);
+      after_reading();
+      return weights;
+    };
+    node.what = g.shared().constants.Keep(std::move(problem), conv.weights, copy);
+    conv.after_reading();
     g.Replace(id, g.Add(std::move(node)));
     return {};
   };
