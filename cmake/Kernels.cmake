@@ -4,11 +4,13 @@
 # SOURCE takes the place of them all.
 function(padless_add_kernels name isa header)
   cmake_parse_arguments(arg "DOT_ONLY" "SOURCE" "OPTIONS" ${ARGN})
-  set(sources depthwise/bytes.cc direct/byte_dot.cc)
+  # A system maps code in blocks of several pages, so what one model runs should lie together. This
+  # is the order in the library: rare kernels, those for floats, those for both, those for bytes.
+  set(sources direct/byte_dot.cc depthwise/bytes.cc)
   if(NOT arg_DOT_ONLY)
-    list(APPEND sources depthwise/floats.cc direct/products.cc elementwise/functions.cc
-         epilogue/store.cc layout/transpose.cc pool/pool.cc reduce/reduce.cc resize/resize.cc
-         rows/rows.cc winograd/bytes.cc winograd/floats.cc)
+    list(PREPEND sources winograd/bytes.cc resize/resize.cc rows/rows.cc reduce/reduce.cc
+         winograd/floats.cc depthwise/floats.cc direct/products.cc pool/pool.cc
+         elementwise/functions.cc epilogue/store.cc layout/transpose.cc)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
   if(arg_SOURCE)

@@ -122,11 +122,11 @@ target_sources(padless PRIVATE
   src/planner/resampling.cc
   src/planner/runs.cc
   src/planner/whole_window.cc
+  src/runtime/machine.cc  # Before those that it calls, so that they are linked beside it.
   src/runtime/caches.cc
+  src/runtime/kernel_sets.cc
   src/runtime/cpu_features.cc
   src/runtime/extensions.cc
-  src/runtime/kernel_sets.cc
-  src/runtime/machine.cc
   src/runtime/parallel.cc)
 
 if(WIN32)
