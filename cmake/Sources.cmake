@@ -50,9 +50,11 @@ target_sources(padless PRIVATE
   src/graph/plan/graph.cc
   src/graph/plan/homes.cc
   src/graph/plan/lower.cc
+  src/graph/plan/lower_operator.cc
   src/graph/plan/measure.cc
   src/graph/plan/placement.cc
   src/graph/plan/run.cc
+  src/graph/plan/step_writer.cc
   src/ops/checked_view.cc
   src/ops/conv/activation.cc
   src/ops/conv/algorithm.cc
