@@ -1,5 +1,6 @@
 """The PyTorch back end notices each change of a weight, and does no work for others."""
 
+import ctypes
 import gc
 
 import numpy as np
@@ -74,6 +75,12 @@ def _and_marked_by_another_trace(conv):
     return lambda: (conv.weight.data.add_(0.1), other(torch.randn(1, 3, 5, 5)))
 
 
+def _through_an_earlier_address(conv):
+    address = conv.weight.data_ptr()
+    weights = (ctypes.c_float * conv.weight.numel()).from_address(address)
+    return lambda: np.ctypeslib.as_array(weights).__iadd__(0.1)
+
+
 WRITES = {
     "in_place": lambda conv: lambda: conv.weight.add_(0.1),
     "data": lambda conv: lambda: conv.bias.data.add_(0.1),
@@ -86,6 +93,7 @@ WRITES = {
     "earlier_numpy": _through_an_earlier(lambda weight: weight.numpy()),
     "earlier_dlpack": _through_an_earlier(lambda w: torch.from_dlpack(w.__dlpack__()).numpy()),
     "earlier_capsule": _through_an_earlier_capsule,
+    "earlier_address": _through_an_earlier_address,
     "foreign": _through_foreign_memory,
     "shared": _through_shared_memory,
     "swapped": _by_swapping_storages,

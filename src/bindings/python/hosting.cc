@@ -28,6 +28,16 @@ TensorView ViewOf(const Floats& floats) {
   return {At(floats.first), DataType::kFloat32, floats.second};
 }
 
+size_t DigestSamples(const std::vector<std::pair<uintptr_t, size_t>>& ranges) {
+  std::string samples;
+  for (const auto& [address, bytes] : ranges) {
+    const size_t length = std::min<size_t>(bytes, 16);
+    for (const size_t offset : {size_t{0}, (bytes - length) / 2, bytes - length})
+      samples.append(static_cast<const char*>(At(address + offset)), length);
+  }
+  return internal::Digest(samples.data(), samples.size());
+}
+
 struct Hosted {
   Hosted(std::shared_ptr<const internal::GraphImpl> built, internal::PackingHistory::Convs used)
       : graph(std::move(built)), convs(std::move(used)) {}
@@ -188,6 +198,8 @@ void BindHosting(nb::module_& m) {
         return internal::Digest(At(address), bytes);
       },
       "A hash of so many bytes from an address.");
+  m.def("digest_samples", DigestSamples,
+        "A hash of the start, the middle and the end of each range, given as address and bytes.");
 }
 
 }  // namespace padless::python

@@ -2,7 +2,8 @@
 
 A tensor's version counter misses writes through `.data`, NumPy and fused optimizers. But PyTorch
 can mark a storage as copy-on-write, and drops that mark before it hands anyone a pointer to write
-through. Where the mark is gone, or could not be trusted, a digest of the contents decides.
+through. Where the mark is gone, or could not be trusted, a digest of the contents decides. A raw
+address may have been handed out before the mark was set, so each call also compares a few samples.
 """
 
 import contextlib
@@ -34,11 +35,10 @@ def identity_of(tensors: Sequence[torch.Tensor]) -> tuple[object, ...]:
     return (*places, *map(torch.Tensor.size, tensors), *map(torch.Tensor.stride, tensors))
 
 
-def _digest(tensor: torch.Tensor) -> int:
+def _memory_of(tensor: torch.Tensor) -> tuple[int, int]:
+    """Its address, and the bytes that its elements span."""
     last = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
-    return _core.digest(
-        address_of(tensor), (last + 1) * tensor.element_size() * (tensor.numel() > 0)
-    )
+    return address_of(tensor), (last + 1) * tensor.element_size() * (tensor.numel() > 0)
 
 
 def _users_of_storage(tensor: torch.Tensor) -> int:
@@ -76,18 +76,22 @@ class Watch:
 
     def __init__(self, tensors: Sequence[torch.Tensor], on_free: Callable[..., object]) -> None:
         self._storages = [weakref.ref(tensor.untyped_storage(), on_free) for tensor in tensors]
-        self._digests = list(map(_digest, tensors))
+        self._memory = list(map(_memory_of, tensors))
+        self._digests = [_core.digest(*memory) for memory in self._memory]
+        self._samples = _core.digest_samples(self._memory)
         self._markings = list(map(_mark, tensors))
         # The latest marking of any storage, when all of these were last found with their own.
         self._all_marked_at: object | None = None
 
     def finds_unchanged(self, tensors: Sequence[torch.Tensor]) -> bool:
         """The tensors must have the identity_of those that it was given."""
+        if _core.digest_samples(self._memory) != self._samples:
+            return False
         if self._all_marked_at is _latest_marking and all(map(_is_marked, tensors)):
             return True
         for i, tensor in enumerate(tensors):
             if self._markings[i] is None or self._markings[i] is not _marking_of(tensor):
-                if _digest(tensor) != self._digests[i]:
+                if _core.digest(*self._memory[i]) != self._digests[i]:
                     return False
                 self._markings[i] = _mark(tensor)
         self._all_marked_at = _latest_marking if all(self._markings) else None
