@@ -78,7 +78,6 @@ std::vector<GraphSize> FrontEnd::EvenLengths(GraphValue x, int axis, int64_t cou
   return lengths;
 }
 
-// Where the batch or the channels do change, they are resized afterwards as a map of their own.
 std::vector<GraphSize> FrontEnd::LengthsWithRest(GraphValue x, int axis,
                                                  const std::vector<int64_t>& given) {
   GraphSize rest = SizeOf(x, axis);
@@ -88,6 +87,7 @@ std::vector<GraphSize> FrontEnd::LengthsWithRest(GraphValue x, int axis,
   return lengths;
 }
 
+// Where the batch or the channels do change, they are resized afterwards as a map of their own.
 GraphValue FrontEnd::ResizeToShape(GraphValue x, const ResizeOptions& options,
                                    const std::vector<GraphSize>& shape) {
   const GraphValue y =

@@ -8,7 +8,7 @@
 namespace padless::internal {
 namespace {
 
-// The arena's buffers that these steps use and that have no life yet, in order of their first use.
+// The arena's buffers that these steps use and that have no place yet, in order of first use.
 std::vector<Buffer*> FindLifetimes(GraphPlanImpl& plan, std::span<const Step> steps) {
   std::vector<Buffer*> used;
   for (int index = 0; index < std::ssize(steps); ++index) {
@@ -49,7 +49,8 @@ Result<int64_t> Place(std::span<Buffer* const> buffers, std::vector<Buffer> take
   return reach;
 }
 
-// Those of the buffers that are in use during one step, as they stand in the way of its links'.
+// Copies of the buffers that are in use during a chain's step, sorted by offset. They never expire,
+// since the tensors inside the chain must avoid them in all of its links.
 std::vector<Buffer> TakenDuring(int step, std::span<Buffer* const> buffers) {
   std::vector<Buffer> taken;
   for (const Buffer* const buffer : buffers) {

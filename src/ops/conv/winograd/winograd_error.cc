@@ -89,6 +89,7 @@ double ConcentrationOfTaps(std::span<const float> row, std::span<const int64_t> 
   matched /= total * total;
   // Where the many weights of each tap share a sign, alike inputs are the usual case and not the
   // worst one, as in a blur. Its errors should stay as far inside the bound as those of noise do.
+  // So one sign counts six times over. The high power leaves weights of mixed signs as they are.
   constexpr int64_t kManyInputs = 8;
   if (inputs >= kManyInputs) alike *= 1 + 35 * std::pow(uncancelled / matched, 4);
   return std::sqrt(std::max({independent * static_cast<double>(taps.size()), alike, matched / 4}));
