@@ -76,13 +76,29 @@ TEST(OwnThreads, RunEachTaskOnceForCallersAtTheSameTime) {
 }
 
 #if !defined(_WIN32)
+// Whether `body` returns true in a forked child.
+bool HoldsInChild(bool (*body)()) {
+  const pid_t child = fork();
+  if (child == 0) _exit(body() ? 0 : 1);
+  int status = -1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
 TEST(OwnThreads, StartAgainAfterFork) {
   ASSERT_TRUE(RunsAtOnce(2));
-  const pid_t child = fork();
-  if (child == 0) _exit(RunsAtOnce(2) ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(HoldsInChild([] { return RunsAtOnce(2); }));
+}
+
+// The caller could do these empty tasks and fork before its new threads are up. One of those might
+// hold a lock of AddressSanitizer's allocator, which the grandchild's threads would then wait for.
+TEST(OwnThreads, StartAgainAfterForkRightAfterTheFirstCall) {
+  for (int round = 0; round < 100; ++round) {
+    ASSERT_TRUE(HoldsInChild([] {
+      RunOnDefaultThreads(
+          8, 8, [](void* /*context*/, int /*index*/) {}, nullptr);
+      return HoldsInChild([] { return RunsAtOnce(2); });
+    }));
+  }
 }
 #endif
 

@@ -97,7 +97,7 @@ test_wheel() {
 
 # test_library TARGET
 test_library() {
-  [[ $1 != linux-aarch64 ]] || local -x GTEST_FILTER=-OwnThreads.StartAgainAfterFork  # qemu aborts in it.
+  [[ $1 != linux-aarch64 ]] || local -x GTEST_FILTER='-OwnThreads.StartAgainAfterFork*'  # qemu aborts in them.
   configure "$1"
   compile "$1" padless_{conformance,{kernel,api,memory,system}_tests}
   PADLESS_TEST_CASES=${PADLESS_TEST_CASES:-100} check "$1" -R 'conformance|_tests'

@@ -44,6 +44,9 @@ struct Job {
   void Run() const { task(context, index); }
 };
 
+// Threads that have been made, but have not reached Worker::Serve.
+std::atomic<int> starting_threads = 0;
+
 // A thread that is offered one job at a time. Whoever offers it takes it back if the thread has
 // not begun, so a sleeping or descheduled one delays nobody. It lives as long as the process.
 class alignas(kCacheLine) Worker {
@@ -64,6 +67,7 @@ class alignas(kCacheLine) Worker {
   }
 
   [[noreturn]] void Serve() {
+    --starting_threads;
     const auto is_offered = [this] { return state_ == State::kOffered; };
     for (;;) {
       if (!SpinUntil(is_offered)) {
@@ -116,13 +120,23 @@ void AddWorker(Team& team) {
   KeepLoaded([] {});  // The thread will wait in this code.
   auto worker = std::make_unique<Worker>();
   std::thread(&Worker::Serve, worker.get()).detach();
+  ++starting_threads;
   team.workers[team.size++] = worker.release();
 }
 
-// A forked child has none of its parent's threads.
-[[gnu::constructor]] void ForgetTeamsAfterFork() {
-  CallAroundFork(nullptr, [] { teams = nullptr; });
+// A call may return while its threads are still starting. One may then be inside an allocator that
+// does not guard against fork, such as AddressSanitizer's, whose lock the child would inherit.
+void AwaitStartingThreads() {
+  while (starting_threads > 0) std::this_thread::yield();
 }
+
+// A forked child has none of its parent's threads.
+void ForgetThreads() {
+  teams = nullptr;
+  starting_threads = 0;
+}
+
+[[gnu::constructor]] void PrepareForForks() { CallAroundFork(AwaitStartingThreads, ForgetThreads); }
 
 int PositiveVariable(const char* name, int otherwise) {
   const char* const text = std::getenv(name);
