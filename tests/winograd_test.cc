@@ -52,10 +52,12 @@ TEST(Winograd, OnAnyAxisStaysWithinItsStatedError) {
 TEST(Winograd, OnAMatchedFilterStaysWithinItsStatedError) {
   for (uint64_t seed = 0; seed < 256; ++seed) {
     SCOPED_TRACE(seed);
-    ExpectStatedError({.op = Op::kConvTranspose,
+    Problem problem = {.op = Op::kConvTranspose,
                        .conv = {.algorithm = ConvAlgorithm::kWinograd},
                        .input = WholeNumbers({1, 86, 80}, -9, 9, seed),
-                       .weights = WholeNumbers({1, 3, 80}, -9, 9, seed)});
+                       .weights = WholeNumbers({1, 3, 80}, -9, 9, seed)};
+    for (double& w : problem.weights.values) w /= 16;  // Whole ones would get exact transforms.
+    ExpectStatedError(problem);
   }
 }
 
@@ -218,6 +220,23 @@ TEST(Winograd, IsNotChosenForAFilterOfOneSignOrOfWholeNumbers) {
     Problem pruned = layer;
     std::fill_n(pruned.weights.values.begin(), first_output, 0);
     EXPECT_TRUE(KernelOf(pruned).starts_with("winograd"));
+  }
+}
+
+TEST_P(WinogradTest, IsExactOnWholeNumbersIfItIsAskedFor) {
+  for (const Problem& layer : TransformedLayers()) {
+    for (const bool has_hint : {true, false}) {
+      Problem problem = layer;
+      problem.conv.algorithm = ConvAlgorithm::kWinograd;
+      if (!has_hint) problem.conv.input_size_hint = {};
+      problem.input = WholeNumbers(layer.input.shape, -9, 9, 1);
+      problem.weights = WholeNumbers(layer.weights.shape, -9, 9, 2);
+      problem.bias = WholeNumbers(layer.bias.shape, -9, 9, 3);
+      const std::string kernel = KernelOf(problem, GetParam());
+      EXPECT_TRUE(kernel.starts_with("winograd")) << kernel;
+      EXPECT_EQ(Difference(Solve(problem, GetParam())->output, Reference(problem).output), "")
+          << kernel;
+    }
   }
 }
 

@@ -75,7 +75,8 @@ enum class ConvAlgorithm : int32_t {
   kDirect = 1,  // Never Winograd.
   // The best of Winograd's transforms for each axis, also where kAuto would not take any, as in a
   // causal layer or for a filter of one sign. It needs finite weights, and a kernel that is longer
-  // than its stride. In 8 bits it is exact.
+  // than its stride. In 8 bits it is exact. Float weights that are all whole numbers get only the
+  // smallest transforms, in which small whole inputs give exact sums.
   kWinograd = 4,
 };
 

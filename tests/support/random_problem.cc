@@ -242,7 +242,7 @@ std::optional<Problem> DrawConv(Family family, Dice& dice) {
   if (pixels < 0 || input[0] * std::max<int64_t>(pixels, 4) * Volume(weights) > kMaxWork)
     return std::nullopt;
 
-  // Whole numbers let the direct sums be compared exactly, which Winograd's never can be.
+  // Whole numbers let the direct sums be compared exactly, but keep Winograd's transforms small.
   const bool whole = dice.OneIn(3) == (options.algorithm != ConvAlgorithm::kDirect);
   problem.input = Values(dice, input, whole);
   // Never the input's seed: the bound on Winograd's error is for independent operands.

@@ -92,6 +92,13 @@ bool IsPlain3x3(const ConvProblem& problem) {
          std::ranges::all_of(problem.spec.axes, is_plain);
 }
 
+// The smallest transforms have only powers of two as factors, so float sums of whole numbers stay
+// exact in them. People who write such weights expect that.
+int MostPointsFor(const ConvProblem& problem) {
+  const bool keeps_exact = !IsExact(problem.spec.types.sum) && AllWhole(problem.filter.weights);
+  return keeps_exact ? kernels::kLeastPoints : kernels::kMostPoints;
+}
+
 // Finds the fastest tiling within the limits on error and size. If there is none, a caller who
 // insists gets the first, which is the smallest; but in 8 bits never one that could be inexact.
 class TilingSearch {
@@ -102,7 +109,8 @@ class TilingSearch {
         kernel_(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types)),
         shape_(MergedShape(problem)),
         whole_(IsExact(problem.spec.types.sum)),
-        range_(whole_ ? RangeOf(problem.filter) : WeightRange()) {
+        range_(whole_ ? RangeOf(problem.filter) : WeightRange()),
+        most_points_(MostPointsFor(problem)) {
     if (!whole_ && !problem.concentration) problem.concentration = ConcentrationOf(problem);
     // Without a hint, rarer transforms would only be fitted to a size that is a guess.
     if (problem.size_hint.empty() && IsPlain3x3(problem)) {
@@ -159,6 +167,10 @@ class TilingSearch {
   }
 
   void Try(Tiling& tiling) {
+    const auto is_too_large = [&](const AxisTiling& axis) {
+      return axis.transform.points() > most_points_;
+    };
+    if (std::ranges::any_of(tiling.axes, is_too_large)) return;
     if (tiling.points() == 1 || (whole_ && !StaysExact(tiling, range_))) return;
     const bool is_accurate = UseSlabs(tiling, whole_ ? 256 : 64) || UseSlabs(tiling, 32);
     const int64_t terms = tiling.points() * tiling.pieces() * tiling.phases();
@@ -182,6 +194,7 @@ class TilingSearch {
   FilterShape shape_;
   bool whole_;
   WeightRange range_;
+  int most_points_;
   double cycles_ = kNever;
   Tiling best_;
 };
