@@ -13,8 +13,7 @@
 #include "src/runtime/default_threads.h"
 
 #if !defined(_WIN32)
-#include <sys/wait.h>
-#include <unistd.h>
+#include "tests/support/forked_child.h"
 #endif
 
 namespace padless::internal {
@@ -76,13 +75,7 @@ TEST(OwnThreads, RunEachTaskOnceForCallersAtTheSameTime) {
 }
 
 #if !defined(_WIN32)
-// Whether `body` returns true in a forked child.
-bool HoldsInChild(bool (*body)()) {
-  const pid_t child = fork();
-  if (child == 0) _exit(body() ? 0 : 1);
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
-}
+using testing::HoldsInChild;
 
 TEST(OwnThreads, StartAgainAfterFork) {
   ASSERT_TRUE(RunsAtOnce(2));

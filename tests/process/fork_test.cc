@@ -1,30 +1,17 @@
 // Forking beside padless's threads, and running where none may be started.
 #include <omp.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <thread>
 
 #include "tests/harness.h"
+#include "tests/support/forked_child.h"
 
 namespace padless::testing {
 namespace {
 
 int64_t CountThreads() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-}
-
-// Whether `body` returns true in a forked child. One that hangs is killed.
-template <class Body>
-bool HoldsInChild(const Body& body) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(30);
-    _exit(body() ? 0 : 1);
-  }
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
 }
 
 class Fork : public ::testing::Test {
