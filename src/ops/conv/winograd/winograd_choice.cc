@@ -67,7 +67,8 @@ FilterShape MergedShape(const ConvProblem& problem) {
 }
 
 // The identity, and each transform that is the smallest for its number of pieces.
-std::vector<AxisTiling> OptionsFor(const ConvProblem& problem, const AxisSpec& axis) {
+std::vector<AxisTiling> OptionsFor(const ConvProblem& problem, const AxisSpec& axis,
+                                   int most_points) {
   const bool transposed = problem.spec.transposed;
   std::vector<AxisTiling> options = {{axis, transposed, {}}};
   if (!MayTransform(problem, axis)) return options;
@@ -75,8 +76,7 @@ std::vector<AxisTiling> OptionsFor(const ConvProblem& problem, const AxisSpec& a
   for (int taps = 2; taps < kernels::kMostPoints; ++taps) {
     const int64_t before = std::exchange(pieces, AxisTiling(axis, transposed, {2, taps}).pieces);
     if (pieces == before) continue;
-    for (int points = std::max(kernels::kLeastPoints, taps + 1); points <= kernels::kMostPoints;
-         ++points) {
+    for (int points = std::max(kernels::kLeastPoints, taps + 1); points <= most_points; ++points) {
       const Transform transform = {points + 1 - taps, taps, IsExact(problem.spec.types.sum)};
       if (transform.whole && points != 4 && points != 6) continue;
       options.emplace_back(axis, transposed, transform);
@@ -109,14 +109,16 @@ class TilingSearch {
         kernel_(GeneralDirectKernel(*problem.machine.kernels, problem.spec.types)),
         shape_(MergedShape(problem)),
         whole_(IsExact(problem.spec.types.sum)),
-        range_(whole_ ? RangeOf(problem.filter) : WeightRange()),
-        most_points_(MostPointsFor(problem)) {
+        range_(whole_ ? RangeOf(problem.filter) : WeightRange()) {
     if (!whole_ && !problem.concentration) problem.concentration = ConcentrationOf(problem);
+    const int most_points = MostPointsFor(problem);
     // Without a hint, rarer transforms would only be fitted to a size that is a guess.
     if (problem.size_hint.empty() && IsPlain3x3(problem)) {
-      for (const int outputs : {2, 4}) TryOnEachAxis({outputs, 3});
+      for (const Transform transform : {Transform{2, 3}, Transform{4, 3}}) {
+        if (transform.points() <= most_points) TryOnEachAxis(transform);
+      }
     } else {
-      TryAll();
+      TryAll(most_points);
     }
   }
 
@@ -124,10 +126,12 @@ class TilingSearch {
   const Tiling& best() const { return best_; }
 
  private:
-  void TryAll() {
+  void TryAll(int most_points) {
     std::vector<std::vector<AxisTiling>> options;
     options.reserve(problem_.spec.axes.size());
-    for (const AxisSpec& axis : problem_.spec.axes) options.push_back(OptionsFor(problem_, axis));
+    for (const AxisSpec& axis : problem_.spec.axes) {
+      options.push_back(OptionsFor(problem_, axis, most_points));
+    }
     Tiling tiling = {{}, 0, whole_};
     Extend(options, tiling);
   }
@@ -167,10 +171,6 @@ class TilingSearch {
   }
 
   void Try(Tiling& tiling) {
-    const auto is_too_large = [&](const AxisTiling& axis) {
-      return axis.transform.points() > most_points_;
-    };
-    if (std::ranges::any_of(tiling.axes, is_too_large)) return;
     if (tiling.points() == 1 || (whole_ && !StaysExact(tiling, range_))) return;
     const bool is_accurate = UseSlabs(tiling, whole_ ? 256 : 64) || UseSlabs(tiling, 32);
     const int64_t terms = tiling.points() * tiling.pieces() * tiling.phases();
@@ -194,7 +194,6 @@ class TilingSearch {
   FilterShape shape_;
   bool whole_;
   WeightRange range_;
-  int most_points_;
   double cycles_ = kNever;
   Tiling best_;
 };
